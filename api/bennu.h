@@ -1,0 +1,237 @@
+/*
+ * Bennu: PostgreSQL-style SQL over wide-column storage, as a library.
+ *
+ *     bennu_db *db;  bennu_conn *conn;  bennu_stmt *stmt;
+ *     bennu_open("shop", &db);
+ *     bennu_connect(db, &conn);
+ *     bennu_prepare(conn, "SELECT name FROM users WHERE id = $1", &stmt);
+ *     bennu_bind_int64(stmt, 1, 7);
+ *     while (bennu_step(stmt) == BENNU_ROW)
+ *         puts(bennu_column_text(stmt, 0, NULL));
+ *     bennu_finalize(stmt);
+ *     bennu_disconnect(conn);
+ *     bennu_close(db);
+ *
+ * A database is shared between threads. A connection, with its statements, is used by one thread
+ * at a time. All text is UTF-8. The library never prints, exits or installs a signal handler.
+ */
+#ifndef BENNU_H
+#define BENNU_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define BENNU_API __attribute__((visibility("default")))
+#else
+#define BENNU_API
+#endif
+
+typedef struct bennu_db bennu_db;
+typedef struct bennu_conn bennu_conn;
+typedef struct bennu_stmt bennu_stmt;
+
+/* What functions that return int give, unless their comment says otherwise. */
+enum {
+    BENNU_OK = 0,
+    BENNU_ERROR = 1,  /* bennu_sqlstate() and bennu_errmsg() say what went wrong. */
+    BENNU_MISUSE = 2, /* The call broke this header's rules, and did nothing. */
+    BENNU_ROW = 100,
+    BENNU_DONE = 101
+};
+
+/* Types have PostgreSQL's OIDs. Arrays have too, and are bound and read as text. */
+enum {
+    BENNU_BOOLEAN = 16,
+    BENNU_BYTEA = 17,
+    BENNU_BIGINT = 20,
+    BENNU_SMALLINT = 21,
+    BENNU_INTEGER = 23,
+    BENNU_TEXT = 25,
+    BENNU_JSON = 114,
+    BENNU_REAL = 700,
+    BENNU_DOUBLE = 701,
+    BENNU_CHAR = 1042,
+    BENNU_VARCHAR = 1043,
+    BENNU_DATE = 1082,
+    BENNU_TIME = 1083,
+    BENNU_TIMESTAMP = 1114,
+    BENNU_TIMESTAMPTZ = 1184,
+    BENNU_INTERVAL = 1186,
+    BENNU_NUMERIC = 1700,
+    BENNU_UUID = 2950,
+    BENNU_JSONB = 3802
+};
+
+/* Such as "0.1.0". */
+BENNU_API const char *bennu_version(void);
+
+/* ---- Databases and connections ---- */
+
+/* Opens the database in the directory `location`, and makes it if absent. */
+BENNU_API int bennu_open(const char *location, bennu_db **db);
+
+/* Zero it, and set what should differ from the default. */
+typedef struct bennu_options {
+    size_t memory_limit; /* In bytes. Default: half of the machine's or the container's. */
+    int threads;         /* For one statement. Default: the number of cores. */
+    int read_only;       /* Changes no file, and refuses writes (25006). */
+    int temporary;       /* A private database that vanishes on close; `location` must be NULL. */
+    int must_exist;      /* Fail rather than make a new database. */
+} bennu_options;
+
+BENNU_API int bennu_open_with(const char *location, const bennu_options *options, bennu_db **db);
+/* BENNU_MISUSE while a connection is open. Otherwise the handle is gone, even on BENNU_ERROR. */
+BENNU_API int bennu_close(bennu_db *db);
+
+BENNU_API int bennu_connect(bennu_db *db, bennu_conn **conn);
+/*
+ * Rolls back an open transaction. Statements that are still open can only be finalized after
+ * this, and keep the database from closing until they are.
+ */
+BENNU_API void bennu_disconnect(bennu_conn *conn);
+
+/* Stops the running statement with 57014. Safe from any thread and from a signal handler. */
+BENNU_API void bennu_interrupt(bennu_conn *conn);
+
+enum { BENNU_IDLE, BENNU_IN_TRANSACTION, BENNU_IN_FAILED_TRANSACTION };
+/* One of the three above. */
+BENNU_API int bennu_transaction_state(const bennu_conn *conn);
+
+/* ---- Statements ---- */
+
+/* Runs one or more statements, discards their rows, and stops at the first error. */
+BENNU_API int bennu_exec(bennu_conn *conn, const char *sql);
+
+/* Prepares one statement. Parameters are written $1 or ?, and their types are inferred. */
+BENNU_API int bennu_prepare(bennu_conn *conn, const char *sql, bennu_stmt **stmt);
+/*
+ * Prepares the first statement in `size` bytes of `sql`, and stores in `*used` how many bytes it
+ * took, its semicolon included. `*stmt` is NULL if only space and comments were left.
+ */
+BENNU_API int bennu_prepare_next(bennu_conn *conn, const char *sql, size_t size, bennu_stmt **stmt,
+                                 size_t *used);
+BENNU_API void bennu_finalize(bennu_stmt *stmt);
+
+BENNU_API int bennu_parameter_count(const bennu_stmt *stmt);
+/* The type of parameter `n`, from 1; 0 if there is none. */
+BENNU_API int bennu_parameter_type(const bennu_stmt *stmt, int n);
+
+/*
+ * These set parameter `n`, from 1, until it is set again. The value is copied, and converted to the
+ * parameter's type as an assignment would convert it. Text can stand for any type. Bind before the
+ * first bennu_step(), or after bennu_reset(), BENNU_DONE or an error.
+ */
+BENNU_API int bennu_bind_null(bennu_stmt *stmt, int n);
+BENNU_API int bennu_bind_bool(bennu_stmt *stmt, int n, int value);
+BENNU_API int bennu_bind_int64(bennu_stmt *stmt, int n, int64_t value);
+BENNU_API int bennu_bind_double(bennu_stmt *stmt, int n, double value);
+BENNU_API int bennu_bind_text(bennu_stmt *stmt, int n, const char *text, size_t size);
+BENNU_API int bennu_bind_blob(bennu_stmt *stmt, int n, const void *bytes, size_t size);
+/* `units` / 10^`scale`: 1999 and 2 give 19.99. */
+BENNU_API int bennu_bind_decimal(bennu_stmt *stmt, int n, int64_t units, int scale);
+/* Days since 1970-01-01. */
+BENNU_API int bennu_bind_date(bennu_stmt *stmt, int n, int32_t days);
+/* Microseconds since 1970-01-01 00:00, which for a TIMESTAMPTZ is in UTC. */
+BENNU_API int bennu_bind_timestamp(bennu_stmt *stmt, int n, int64_t micros);
+
+/*
+ * Runs the statement up to its next row: BENNU_ROW, BENNU_DONE or an error. After the last two, the
+ * next step runs it anew. A query reads one snapshot, whatever else the connection does meanwhile.
+ */
+BENNU_API int bennu_step(bennu_stmt *stmt);
+/* Ends a run early. Parameters keep their values. */
+BENNU_API int bennu_reset(bennu_stmt *stmt);
+
+/* Whether the statement gives rows, even if of no columns. */
+BENNU_API int bennu_returns_rows(const bennu_stmt *stmt);
+/* After BENNU_DONE: PostgreSQL's tag, such as "INSERT 0 2" or "CREATE TABLE". */
+BENNU_API const char *bennu_command_tag(bennu_stmt *stmt);
+/* The rows that the connection's last finished statement wrote or copied. */
+BENNU_API int64_t bennu_changes(const bennu_conn *conn);
+
+/* ---- Results ---- */
+
+/* Known after prepare. `i` counts from 0; out of range, these give 0 or NULL. */
+BENNU_API int bennu_column_count(const bennu_stmt *stmt);
+BENNU_API const char *bennu_column_name(const bennu_stmt *stmt, int i);
+BENNU_API int bennu_column_type(const bennu_stmt *stmt, int i);
+/* The type as SQL, such as "numeric(10,2)". Valid until the next call on the statement. */
+BENNU_API const char *bennu_column_type_name(bennu_stmt *stmt, int i);
+
+/*
+ * These read the current row, converting as a cast would. NULL gives 0 or a NULL pointer. So does
+ * a wrong `i` or a failed conversion, which also sets the connection's error and fails the next
+ * bennu_step(). Pointers are valid until the next step or reset. `size` may be NULL.
+ */
+BENNU_API int bennu_column_is_null(bennu_stmt *stmt, int i);
+BENNU_API int bennu_column_bool(bennu_stmt *stmt, int i);
+BENNU_API int64_t bennu_column_int64(bennu_stmt *stmt, int i);
+BENNU_API double bennu_column_double(bennu_stmt *stmt, int i);
+/* Any type, as PostgreSQL prints it, with a NUL after it. */
+BENNU_API const char *bennu_column_text(bennu_stmt *stmt, int i, size_t *size);
+/* The bytes of a BYTEA or of text, without a copy and so without a NUL. */
+BENNU_API const void *bennu_column_blob(bennu_stmt *stmt, int i, size_t *size);
+/* The value times 10^`scale`, rounded. */
+BENNU_API int64_t bennu_column_decimal(bennu_stmt *stmt, int i, int scale);
+BENNU_API int32_t bennu_column_date(bennu_stmt *stmt, int i);
+BENNU_API int64_t bennu_column_timestamp(bennu_stmt *stmt, int i);
+
+/* ---- Errors ---- */
+
+/*
+ * These describe the connection's last failure, until a statement next starts. With NULL, they
+ * describe this thread's last failed open, connect or close. Without one they give "" or "00000".
+ */
+BENNU_API const char *bennu_errmsg(const bennu_conn *conn);
+BENNU_API const char *bennu_sqlstate(const bennu_conn *conn);
+BENNU_API const char *bennu_error_detail(const bennu_conn *conn);
+BENNU_API const char *bennu_error_hint(const bennu_conn *conn);
+/* Where the work stood, such as "COPY orders, line 12, column amount". */
+BENNU_API const char *bennu_error_context(const bennu_conn *conn);
+/* The byte of the SQL text that is at fault, from 1; 0 if none is. */
+BENNU_API size_t bennu_error_position(const bennu_conn *conn);
+
+/* ---- Callbacks: they run on the connection's thread, and must not use the connection ---- */
+
+/* `severity` is "NOTICE" or "WARNING". */
+typedef void bennu_log_fn(void *context, const char *severity, const char *sqlstate,
+                          const char *message);
+BENNU_API void bennu_set_log(bennu_conn *conn, bennu_log_fn *log, void *context);
+
+/* About ten times a second in a long statement. `unit` is "rows" or "bytes"; `total` may be 0. */
+typedef void bennu_progress_fn(void *context, const char *unit, uint64_t done, uint64_t total);
+BENNU_API void bennu_set_progress(bennu_conn *conn, bennu_progress_fn *progress, void *context);
+
+/* For COPY FROM STDIN: fills `buffer`, and returns the bytes, 0 at the end or -1 on failure. */
+typedef ptrdiff_t bennu_read_fn(void *context, char *buffer, size_t size);
+/* For COPY TO STDOUT: returns 0, or -1 on failure. */
+typedef int bennu_write_fn(void *context, const char *bytes, size_t size);
+BENNU_API void bennu_set_copy(bennu_conn *conn, bennu_read_fn *read, bennu_write_fn *write,
+                              void *context);
+
+/* ---- SQL text ---- */
+
+enum {
+    BENNU_TOKEN_SPACE,
+    BENNU_TOKEN_COMMENT,
+    BENNU_TOKEN_WORD, /* A keyword or a name without quotes. */
+    BENNU_TOKEN_QUOTED_NAME,
+    BENNU_TOKEN_STRING,
+    BENNU_TOKEN_NUMBER,
+    BENNU_TOKEN_SYMBOL,    /* An operator, punctuation or a parameter. */
+    BENNU_TOKEN_UNFINISHED /* A quote or comment that the text does not close. */
+};
+
+/* The length of the first token in `size` bytes of `sql`, which is 0 only if `size` is. */
+BENNU_API size_t bennu_token(const char *sql, size_t size, int *kind);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

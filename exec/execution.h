@@ -1,0 +1,36 @@
+/* What a running statement uses of its session. The session owns it and all that it points to. */
+#pragma once
+
+#include "kv/store.h"
+#include "sql/schema.h"
+
+struct catalog;
+
+/* Takes one row, which it copies. */
+struct row_sink {
+    enum status (*add)(struct row_sink *sink, const struct value *row, struct error *err);
+};
+
+struct execution {
+    struct store *store;
+    struct store_session *session;
+    struct store_view *view; /* Set for each run. */
+    struct budget *budget;
+    struct pool *pool;
+    struct fs *fs; /* For FS_TEMPORARY files. */
+    const struct sql_context *context;
+    const struct catalog *catalog;
+    struct statistics *statistics;
+    const struct value *parameters; /* The user's. Fixed during a run. */
+    bool analyze;                   /* Keep `struct node_counters`. */
+
+    /* These run on the session's thread only. */
+    enum status (*read_system_table)(const struct execution *execution, const struct table *table,
+                                     struct row_sink *sink, struct error *err);
+    /* Reserves `count` consecutive values of the table's hidden key. */
+    enum status (*reserve_row_ids)(const struct execution *execution, const struct table *table,
+                                   uint64_t count, int64_t *first, struct error *err);
+    /* `total` is 0 when it is unknown. `unit` is "rows" or "bytes". */
+    void (*report_progress)(const struct execution *execution, const char *unit, uint64_t done,
+                            uint64_t total);
+};

@@ -1,0 +1,26 @@
+/*
+ * Reads an access one row at a time: point lookups, range and skip scans in either direction,
+ * the merge of salt buckets, and the fetch of table rows for an index that does not cover.
+ * Once warm it does not allocate.
+ */
+#pragma once
+
+#include "exec/execution.h"
+#include "planner/plan.h"
+#include "sql/expr/evaluate.h"
+
+struct row_cursor;
+
+/* The other arguments live as long as `arena`, which frees the cursor. */
+MUST_USE enum status row_cursor_create(struct arena *arena, const struct access *access,
+                                       const struct execution *execution, struct eval_env *env,
+                                       struct row_cursor **cursor, struct error *err);
+/* Starts, or starts again, with the execution's view and the environment's parameters. */
+MUST_USE enum status row_cursor_start(struct row_cursor *cursor, struct error *err);
+/* The access's columns, valid until the next call; NULL at the end. */
+MUST_USE enum status row_cursor_next(struct row_cursor *cursor, const struct value **row,
+                                     struct error *err);
+/* Lets go of the view. */
+void row_cursor_stop(struct row_cursor *cursor);
+/* Since the cursor was created. */
+struct store_read_counters row_cursor_counters(const struct row_cursor *cursor);

@@ -1,0 +1,26 @@
+/* Fills an index from its table, and checks that the two agree. */
+#pragma once
+
+#include "kv/store.h"
+#include "sql/schema.h"
+
+struct index_job {
+    struct store *store;
+    struct store_session *session;
+    struct store_view *view; /* The table's rows. */
+    struct pool *pool;
+    const struct sql_context *context;
+    const struct table *table;
+    const struct index *index;
+    atomic_uint_least64_t *rows_done; /* For progress; may be NULL. */
+};
+
+/*
+ * Loads the index's empty space, in the session's transaction. The caller keeps writers of the
+ * table out. A unique index over repeated values fails with 23505.
+ */
+MUST_USE enum status index_build(const struct index_job *job, struct error *err);
+
+/* Counts missing, stray and wrong entries, and appends a line for each of the first few. */
+MUST_USE enum status index_verify(const struct index_job *job, struct buffer *report,
+                                  uint64_t *faults, struct error *err);

@@ -1,0 +1,59 @@
+/*
+ * What the store is told about a space: one sorted set of rows, such as a table or an index.
+ *
+ * A row is a key and cells. A cell is absent, NULL or a value. A reader of an absent cell gets the
+ * column's `fill`.
+ */
+#pragma once
+
+#include "kv/key.h"
+
+enum compression { COMPRESSION_NONE, COMPRESSION_ZLIB, COMPRESSION_LZ4, COMPRESSION_ZSTD };
+
+/* A family's position in the schema is its id. There is always at least one. */
+struct space_family {
+    enum compression compression;
+    uint32_t versions; /* Kept per cell, at least 1. */
+};
+
+struct space_column {
+    uint32_t id; /* Never reused in a space. Columns are listed by ascending id. */
+    enum value_kind kind;
+    uint32_t family;
+    struct value fill; /* NULL, unless the column was added to existing rows with a default. */
+};
+
+struct space_schema {
+    struct key_layout key;
+    const struct space_family *families;
+    uint32_t family_count;
+    const struct space_column *columns;
+    uint32_t column_count;
+
+    /*
+     * A row expires whole `ttl` microseconds after its last write; 0 for never. Each view has one
+     * "now". Rows that have expired stay so when store_alter_space() raises or removes the TTL.
+     */
+    int64_t ttl;
+
+    /*
+     * A local space has its regions where its parent has, and keeps each row with the parent's row
+     * that its key names. Readers still see one sorted space. NULL `parent_parts` if it is not one.
+     */
+    uint32_t parent;
+    const uint8_t *parent_parts; /* For each of the parent's key parts after its salt, ours. */
+};
+
+/* A cell whose column is not declared. The store sees its value as bytes. NULL removes it. */
+struct dynamic_cell {
+    uint32_t family;
+    struct slice name;
+    struct value value;
+};
+
+/* Something to read from each row. */
+struct space_field {
+    enum { FIELD_KEY_PART, FIELD_COLUMN, FIELD_DYNAMIC } source;
+    uint32_t id;       /* The part's position, the column's id, or the dynamic column's family. */
+    struct slice name; /* The dynamic column's. */
+};

@@ -1,0 +1,341 @@
+/*
+ * The wide-column store: spaces of sorted rows, cut into regions, changed by transactions.
+ * This is all that the layers above know of storage.
+ *
+ * A `store` is shared between threads. A `store_session`, and whatever is opened from it, belongs
+ * to one thread at a time, except that a view may be read from many at once. Every function that
+ * frees or closes accepts NULL. Arguments are copied unless a comment says otherwise.
+ */
+#pragma once
+
+#include "base/budget.h"
+#include "base/clock.h"
+#include "base/fs.h"
+#include "base/pool.h"
+#include "base/vector.h"
+#include "kv/space.h"
+
+struct store;
+struct store_session;
+struct store_view;
+struct store_reader;
+struct store_scan;
+struct store_scanner;
+struct store_load;
+
+/* ---- The store ---- */
+
+/* 0 picks the default. Tests shrink these to reach every path with few rows. */
+struct store_tuning {
+    size_t flush_size;             /* Memtable bytes of a region at which it is flushed. */
+    size_t region_size;            /* Bytes above which a region splits. */
+    size_t spill_size;             /* Bytes of a transaction at which it moves to private runs. */
+    uint32_t compaction_threshold; /* Runs of a size at which they are merged. */
+    uint32_t page_rows;            /* At most VECTOR_SIZE. */
+};
+
+struct store_options {
+    struct fs *fs; /* These three outlive the store. */
+    struct budget *budget;
+    struct pool *pool;
+    bool read_only;
+    bool manual_upkeep; /* Start no background thread; the caller runs store_upkeep(). */
+    struct store_tuning tuning;
+};
+
+/* Creates the database if the directory is empty, and recovers it otherwise. */
+MUST_USE enum status store_open(const struct store_options *options, struct store **store,
+                                struct error *err);
+/* Frees the store even when it fails. All sessions must be closed. */
+MUST_USE enum status store_close(struct store *store, struct error *err);
+void store_tune(struct store *store, const struct store_tuning *tuning);
+/* Does the flushes, compactions, splits and merges that are due, on the caller's thread. */
+MUST_USE enum status store_upkeep(struct store *store, struct error *err);
+/* Copies what is committed now into the empty directory `target`, while writes go on. */
+MUST_USE enum status store_backup(struct store_session *session, struct fs *target,
+                                  struct error *err);
+
+/* ---- Sessions and transactions ---- */
+
+/* `cancel` outlives the session, and ends its waits and long operations. */
+MUST_USE enum status store_session_open(struct store *store, const struct cancel *cancel,
+                                        struct store_session **session, struct error *err);
+/* Rolls back an open transaction. */
+void store_session_close(struct store_session *session);
+/* How long to wait for a lock before failing with 55P03; 0 for ever. */
+void store_set_lock_timeout(struct store_session *session, int64_t micros);
+
+enum store_isolation {
+    STORE_READ_COMMITTED, /* Each view sees what was committed when it opened. */
+    /* All views see what the first saw. Locking a row that has changed since gives 40001. */
+    STORE_SNAPSHOT,
+};
+
+/* Locks and writes need a transaction; reads do not. One that does neither costs nothing. */
+void store_begin(struct store_session *session, enum store_isolation isolation);
+/* Ends the transaction either way. Without `durable`, power loss may undo it, but only whole. */
+MUST_USE enum status store_commit(struct store_session *session, bool durable, struct error *err);
+void store_rollback(struct store_session *session);
+
+/* A point in the transaction. Rolling back to it undoes later writes, loads and space changes. */
+uint64_t store_savepoint(struct store_session *session);
+/* Also releases later locks. The savepoint stays usable. */
+void store_rollback_to(struct store_session *session, uint64_t savepoint);
+
+/* ---- Locks: held until the transaction ends. A deadlock fails one waiter with 40P01. ---- */
+
+enum store_lock_mode { STORE_LOCK_SHARED, STORE_LOCK_EXCLUSIVE };
+
+/*
+ * Locks a number that the caller gives meaning to, such as a table's id. Writers take their table
+ * shared and schema changes take it exclusive, so an uncontended shared lock is nearly free.
+ */
+MUST_USE enum status store_lock_object(struct store_session *session, uint64_t object,
+                                       enum store_lock_mode mode, struct error *err);
+/*
+ * Locks a key, whether or not it has a row; it may be a key's prefix, as the name of a unique
+ * value. With a non-NULL `granted` it does not wait, and says whether it got the lock.
+ */
+MUST_USE enum status store_lock_row(struct store_session *session, uint32_t space, struct slice key,
+                                    enum store_lock_mode mode, bool *granted, struct error *err);
+
+/* ---- Spaces: changes take effect with the transaction, which itself sees them at once ---- */
+
+/* The caller's own records go here. It always exists, with one bytes key part and bytes column 0.
+ */
+#define STORE_ROOT_SPACE 0
+
+/* `splits` ascend. They become region boundaries that only store_merge_regions() removes. */
+MUST_USE enum status store_create_space(struct store_session *session,
+                                        const struct space_schema *schema,
+                                        const struct slice *splits, size_t split_count,
+                                        uint32_t *space, struct error *err);
+/* Adds and drops columns, adds families and changes options. Rewrites nothing. */
+MUST_USE enum status store_alter_space(struct store_session *session, uint32_t space,
+                                       const struct space_schema *schema, struct error *err);
+/* Views that were open before the commit can still read it. Space ids are never reused. */
+MUST_USE enum status store_drop_space(struct store_session *session, uint32_t space,
+                                      struct error *err);
+
+/* ---- Writes ---- */
+
+enum change_kind {
+    CHANGE_PUT,   /* Replaces the row: cells that it does not name become absent. */
+    CHANGE_MERGE, /* Sets the named cells and keeps the others; creates the row if need be. */
+    CHANGE_DELETE,
+};
+
+struct row_change {
+    uint32_t space;
+    enum change_kind kind;
+    struct slice key;
+    const uint32_t *columns; /* Ids, ascending. */
+    const struct value *values;
+    uint32_t count;
+    const struct dynamic_cell *dynamic; /* Ascending by family, then name. */
+    uint32_t dynamic_count;
+};
+
+/* A row's change with what it means for the row's indexes. An addition beats a removal. */
+struct store_write {
+    struct row_change row;
+    const struct row_change *index_additions;
+    uint32_t addition_count;
+    const struct row_change *index_removals;
+    uint32_t removal_count;
+};
+
+/*
+ * Locks the row exclusively, which covers its index entries too, and buffers the write. A caller
+ * whose write depends on the stored row calls store_lock_row() before reading that row.
+ * After a failure, roll back at least to a savepoint from before the call.
+ */
+MUST_USE enum status store_write(struct store_session *session, const struct store_write *write,
+                                 struct error *err);
+
+/*
+ * A load writes many whole rows, in any order and from several threads, straight to sorted runs
+ * that belong to the transaction. Its memory is bounded by the budget.
+ */
+enum load_mode {
+    LOAD_DISTINCT, /* The caller knows that the keys are new and differ, as index entries do. */
+    LOAD_UNIQUE,   /* A key that repeats, or that has a row already, is a conflict. */
+    LOAD_REPLACE,  /* The row with the highest ordinal wins, also over a stored row. */
+};
+
+struct load_outcome {
+    uint64_t replaced; /* Rows that lost to another row of the load. */
+    bool conflict;     /* Then the caller rolls back, and the next two say why. */
+    struct slice key;  /* Valid until the load is freed. */
+    bool key_was_stored;
+};
+
+/* `workers` is how many threads will append. Other writers to the space wait for the commit. */
+MUST_USE enum status store_load_open(struct store_session *session, uint32_t space,
+                                     enum load_mode mode, unsigned workers,
+                                     struct store_load **load, struct error *err);
+/*
+ * `rows` has the key's parts, then the schema's columns, in any vector form. Its selected rows
+ * have ordinals that count up from `ordinal`. Each thread passes its own `worker` number.
+ */
+MUST_USE enum status store_load_append(struct store_load *load, unsigned worker,
+                                       const struct batch *rows, uint64_t ordinal,
+                                       struct error *err);
+/* Makes the rows part of the transaction, above its earlier writes. */
+MUST_USE enum status store_load_finish(struct store_load *load, struct load_outcome *outcome,
+                                       struct error *err);
+void store_load_free(struct store_load *load);
+
+/* ---- Reads ---- */
+
+/*
+ * A view is a fixed state of all spaces: a snapshot, with the writes that the session's transaction
+ * had made when the view opened. It stays valid until closed, even past the transaction's end.
+ * A session may have several, and reuses their memory.
+ */
+MUST_USE enum status store_view_open(struct store_session *session, struct store_view **view,
+                                     struct error *err);
+/* As above, but of the newest commit whatever the isolation level. */
+MUST_USE enum status store_view_open_latest(struct store_session *session, struct store_view **view,
+                                            struct error *err);
+/* Its readers must be released and its scans freed. */
+void store_view_close(struct store_view *view);
+
+/* What reading has cost, for EXPLAIN ANALYZE. */
+struct store_read_counters {
+    uint64_t rows;
+    uint64_t pages_read;
+    uint64_t pages_skipped;
+    uint64_t bytes;
+};
+
+/* Valid until the next call on the reader. */
+struct store_row {
+    bool found;
+    struct slice key;
+    const struct value *values; /* One for each of the reader's fields. */
+    /* Differs whenever the row has been written between two reads; the store's own choice. */
+    uint64_t version;
+};
+
+/*
+ * A reader fetches rows one at a time, by key or in key order. It is meant to be kept with a
+ * prepared statement: once warm, no call allocates. Between store_reader_release() and the next
+ * read it holds nothing of the store, and may outlive its space. It reads for any thread, one at a
+ * time. Reading a space that the view does not have gives 42P01.
+ */
+MUST_USE enum status store_reader_open(struct store *store, uint32_t space,
+                                       const struct space_field *fields, uint32_t field_count,
+                                       struct store_reader **reader, struct error *err);
+void store_reader_release(struct store_reader *reader);
+void store_reader_free(struct store_reader *reader);
+struct store_read_counters store_reader_counters(const struct store_reader *reader);
+
+MUST_USE enum status store_get(struct store_reader *reader, struct store_view *view,
+                               struct slice key, struct store_row *row, struct error *err);
+/* The newest committed row under all of the session's own writes: what a lock's holder acts on. */
+MUST_USE enum status store_get_latest(struct store_reader *reader, struct store_session *session,
+                                      struct slice key, struct store_row *row, struct error *err);
+
+/* Positions before the range's first row, or its last in reverse. Cheap enough to skip with. */
+MUST_USE enum status store_seek(struct store_reader *reader, struct store_view *view,
+                                struct key_range range, bool reverse, struct error *err);
+MUST_USE enum status store_next(struct store_reader *reader, struct store_row *row,
+                                struct error *err);
+
+/*
+ * From now on the reader gives rows as they were at `time`, on clock_wall(), that instant included,
+ * and fails with 72000 where a version that it needs is gone. INT64_MAX returns to the present.
+ */
+void store_reader_as_of(struct store_reader *reader, int64_t time);
+
+struct store_cell {
+    uint32_t family;
+    uint32_t column;    /* An id, if `name` is empty. */
+    struct slice name;  /* A dynamic column's. */
+    int64_t written_at; /* The commit's time, on clock_wall() and strictly increasing. */
+    struct value value;
+};
+
+/* Every kept version of every cell of the row that the reader last gave, in `arena`. */
+MUST_USE enum status store_read_cells(struct store_reader *reader, struct arena *arena,
+                                      struct store_cell **cells, size_t *count, struct error *err);
+
+/*
+ * A scan hands out the rows of some ranges as chunks of vectors, each row once, in no promised
+ * order. Any number of scanners, one to a thread, share the work, also within one region.
+ * The ranges ascend and do not overlap; they and the fields outlive the scan.
+ */
+MUST_USE enum status store_scan_open(struct store_view *view, uint32_t space,
+                                     const struct key_range *ranges, size_t range_count,
+                                     const struct space_field *fields, uint32_t field_count,
+                                     struct store_scan **scan, struct error *err);
+/* An upper bound on the rows, to size parallelism and hash tables by. */
+uint64_t store_scan_rows(const struct store_scan *scan);
+/* Its scanners must be freed first. */
+void store_scan_free(struct store_scan *scan);
+
+MUST_USE enum status store_scanner_open(struct store_scan *scan, struct store_scanner **scanner,
+                                        struct error *err);
+void store_scanner_free(struct store_scanner *scanner);
+struct store_read_counters store_scanner_counters(const struct store_scanner *scanner);
+
+/* Moves to another chunk without reading its columns, and gives its live rows: none at the end. */
+MUST_USE enum status store_scanner_next(struct store_scanner *scanner, struct selection *rows,
+                                        struct error *err);
+/* Reads one field of the chunk. The vector is valid until the scanner moves. */
+MUST_USE enum status store_scanner_read(struct store_scanner *scanner, uint32_t field,
+                                        struct vector *vector, struct error *err);
+
+/* Bounds that hold for a field in the chunk, though they need not be tight. */
+struct field_bounds {
+    bool may_have_nulls;
+    bool may_have_values;
+    struct value min; /* NULL when unknown. Bytes are in byte order; a NaN is above all reals. */
+    struct value max;
+};
+
+/* Costs no I/O. */
+struct field_bounds store_scanner_bounds(struct store_scanner *scanner, uint32_t field);
+
+/* ---- Regions and estimates ---- */
+
+struct store_estimate {
+    uint64_t rows; /* Never 0 for a range that holds a row. */
+    uint32_t regions;
+};
+
+/* Finds both ends of `range` in each run and memtable, so it costs about as much as two seeks. */
+MUST_USE enum status store_estimate(struct store_view *view, uint32_t space, struct key_range range,
+                                    struct store_estimate *estimate, struct error *err);
+/* Rows written to the space since the store opened: tells statistics when they are stale. */
+uint64_t store_change_count(struct store_view *view, uint32_t space);
+
+struct region_info {
+    uint64_t id;
+    struct key_range range;
+    uint64_t row_estimate;
+    uint64_t bytes;
+    uint32_t runs;
+    uint64_t reads; /* Rows, since the store opened. */
+    uint64_t writes;
+};
+
+/* The space's regions in key order, in `arena`. */
+MUST_USE enum status store_list_regions(struct store_view *view, uint32_t space,
+                                        struct arena *arena, struct region_info **regions,
+                                        size_t *count, struct error *err);
+
+/* These act at once on a committed space, outside any transaction, and never change an answer. */
+MUST_USE enum status store_flush(struct store_session *session, uint32_t space, struct error *err);
+/* Flushes, then leaves each region one run that holds nothing dead. */
+MUST_USE enum status store_compact(struct store_session *session, uint32_t space,
+                                   struct error *err);
+/* Adds a boundary at `key`; with an empty key, halves each region that can be halved. */
+MUST_USE enum status store_split_regions(struct store_session *session, uint32_t space,
+                                         struct slice key, struct error *err);
+/* Leaves the space one region. */
+MUST_USE enum status store_merge_regions(struct store_session *session, uint32_t space,
+                                         struct error *err);
+/* Rereads the space's files, past the cache, and verifies checksums and key order (XX001). */
+MUST_USE enum status store_verify(struct store_session *session, uint32_t space, struct error *err);

@@ -1,0 +1,79 @@
+/*
+ * The table of functions and operators. Each overload is declared once, next to its body, and
+ * that entry feeds the binder, the reference page and the shell's completion.
+ */
+#pragma once
+
+#include "sql/expr/evaluate.h"
+
+#define FUNCTION_ARGUMENTS_MAX 6
+
+enum function_kind { FUNCTION_SCALAR, FUNCTION_AGGREGATE, FUNCTION_WINDOW, FUNCTION_SET };
+
+/* A signature is made of `enum type_id` values, these, and ARRAY_OF(either). */
+enum {
+    ANY_ELEMENT = 64, /* All of these in one call are cast to one type. */
+    ANY_TYPE,         /* Passed as it is. */
+};
+#define ARRAY_OF(element) ((element) | 128)
+
+enum function_flag {
+    FUNCTION_TAKES_NULLS = 1 << 0, /* Otherwise a NULL argument gives NULL, or is not aggregated. */
+    FUNCTION_VARIADIC = 1 << 1,    /* The last argument may repeat. */
+    FUNCTION_STABLE = 1 << 2,      /* These three give the `enum expr_trait` of the same name. */
+    FUNCTION_VOLATILE = 1 << 3,
+    FUNCTION_SERIAL = 1 << 4,
+    /* Called WITHIN GROUP: the direct arguments come first, and the ordered one last. */
+    FUNCTION_ORDERED_SET = 1 << 5,
+};
+
+/* One use of a function in an expression, on one thread. */
+struct call {
+    const struct expr *expr; /* For the count and types of the arguments, and the result's type. */
+    const struct sql_context *context;
+    struct arena *arena;   /* For the result's bytes. */
+    struct arena *lasting; /* For `state`. */
+    void *state;           /* The function's own, such as a compiled pattern; NULL at first. */
+};
+
+typedef enum status scalar_function(struct call *call, const struct value *args,
+                                    struct value *result, struct error *err);
+
+/* A function that returns rows. Only it uses `call->arena` between `start` and the last `next`. */
+struct set_function {
+    /* A function of one column leaves these empty, and the column has the call's type. */
+    uint32_t column_count;
+    const char *const *column_names;
+    const struct type *column_types;
+    /* The arguments' bytes stay valid until the last row has been read. */
+    enum status (*start)(struct call *call, const struct value *args, struct error *err);
+    /* Fills a buffer for each column with up to VECTOR_SIZE rows; 0 at the end. */
+    enum status (*next)(struct call *call, struct vector_buffer *columns, uint32_t *count,
+                        struct error *err);
+};
+
+struct function {
+    const char *name; /* An operator's is its spelling. */
+    uint8_t result;
+    uint8_t args[FUNCTION_ARGUMENTS_MAX]; /* Ended by 0, which is TYPE_UNKNOWN. */
+    uint8_t kind;
+    uint8_t flags;
+    union {
+        scalar_function *scalar;
+        const struct aggregate *aggregate;    /* sql/aggregates/aggregate.h */
+        const struct window_function *window; /* sql/aggregates/window.h */
+        const struct set_function *set;
+    };
+    const struct scalar_loops *loops; /* Typed loops made from the same body, for hot functions. */
+    const char *summary;              /* One sentence; only a name's first overload needs it. */
+};
+
+/* The entries of one source file. */
+struct function_group {
+    const char *title;
+    const struct function *functions;
+    size_t count;
+};
+
+/* Every group, ended by NULL. */
+extern const struct function_group *const function_groups[];

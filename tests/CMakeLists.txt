@@ -1,0 +1,31 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# Each tests/FOLDER/NAME_test.c is a cmocka suite, FOLDER_NAME_test, for the library of that folder.
+# The other C files beside it are helpers, which the suites of later folders can use too.
+add_library(test_support INTERFACE)
+target_link_libraries(test_support INTERFACE PkgConfig::CMOCKA)
+set(helpers test_support)
+foreach(folder ${BENNU_FOLDERS})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+  set(suites ${sources})
+  list(FILTER suites INCLUDE REGEX "_test\\.c$")
+  list(FILTER sources EXCLUDE REGEX "_test\\.c$")
+  if(sources)
+    add_library(test_${folder} STATIC ${sources})
+    target_link_libraries(test_${folder} PUBLIC ${helpers} bennu_${folder})
+    set(helpers test_${folder})
+  endif()
+  foreach(suite ${suites})
+    get_filename_component(name ${suite} NAME_WE)
+    add_executable(${folder}_${name} ${suite})
+    target_link_libraries(${folder}_${name} PRIVATE ${helpers} bennu_${folder})
+    add_test(NAME ${folder}_${name} COMMAND ${folder}_${name})
+  endforeach()
+endforeach()
+
+# Folders with programs of their own.
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list ${lists})
+  get_filename_component(folder ${list} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
