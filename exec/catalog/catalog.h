@@ -1,0 +1,103 @@
+/*
+ * The catalog: every named object of a database, as immutable, reference-counted versions.
+ * Versions share the objects that they have in common. Reading one is safe from any thread.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "sql/schema.h"
+
+#define DEFAULT_SCHEMA "public"
+#define SYSTEM_SCHEMA "system"
+/* A session's temporary objects live in a schema named by this and the session's number. */
+#define TEMPORARY_SCHEMA_PREFIX "pg_temp_"
+
+/* Ids below this belong to the built-in objects. */
+#define FIRST_USER_OBJECT 16384
+
+struct sequence {
+    uint32_t counter; /* Names its current value (exec/catalog/counters.h). RESTART changes it. */
+    struct type type;
+    int64_t start;
+    int64_t first; /* Where this counter begins: `start`, or the value of a RESTART. */
+    int64_t increment;
+    int64_t min;
+    int64_t max;
+    bool cycle;
+    uint32_t owner; /* The id of the table that it is dropped with, or 0. */
+    uint32_t owner_column;
+};
+
+/* Stored in the catalog: only add at the end. */
+enum object_kind { OBJECT_SCHEMA, OBJECT_TABLE, OBJECT_SEQUENCE, OBJECT_SETTING };
+
+struct object {
+    enum object_kind kind;
+    uint32_t id;             /* Never reused. Indexes draw theirs from the same series. */
+    const char *schema_name; /* "" for an object that is in no schema. */
+    const char *name;
+    const char *comment;
+    union {
+        struct table table; /* Also of a view. It repeats the four fields above. */
+        struct sequence sequence;
+        const char *setting; /* The value that ALTER SYSTEM gave. */
+    };
+
+    atomic_uint references;
+    struct slice image; /* What is stored (exec/catalog/image.h). */
+    struct arena arena; /* Holds the object itself. */
+};
+
+void object_retain(const struct object *object);
+void object_release(const struct object *object);
+
+static inline const struct object *object_of_table(const struct table *table)
+{
+    return CONTAINER_OF(table, const struct object, table);
+}
+
+/* A NULL `object` drops the one with that id. */
+struct catalog_change {
+    uint32_t id;
+    const struct object *object;
+};
+
+struct catalog;
+
+/* A new version: `base`, which may be NULL, with the changes applied in order. */
+MUST_USE enum status catalog_derive(const struct catalog *base,
+                                    const struct catalog_change *changes, size_t count,
+                                    const struct catalog **catalog, struct error *err);
+void catalog_retain(const struct catalog *catalog);
+void catalog_release(const struct catalog *catalog);
+
+/* The objects, by ascending id. */
+size_t catalog_count(const struct catalog *catalog);
+const struct object *catalog_at(const struct catalog *catalog, size_t position);
+
+/* These give NULL if there is none. */
+const struct object *catalog_object(const struct catalog *catalog, uint32_t id);
+const struct table *catalog_table(const struct catalog *catalog, uint32_t id);
+/* A schema or another object that is in none. */
+const struct object *catalog_find_global(const struct catalog *catalog, enum object_kind kind,
+                                         const char *name);
+
+/* Tables, views, sequences and indexes share a schema's names. An index comes with its table. */
+struct catalog_entry {
+    const struct object *object;
+    const struct index *index;
+};
+
+struct catalog_entry catalog_find(const struct catalog *catalog, const char *schema,
+                                  const char *name);
+
+/* A foreign key, seen from its parent. */
+struct reference {
+    const struct table *child;
+    const struct foreign_key *key;
+};
+
+/* The foreign keys whose parent is the table `id`, its own included. */
+const struct reference *catalog_references(const struct catalog *catalog, uint32_t id,
+                                           size_t *count);
