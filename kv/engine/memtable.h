@@ -1,0 +1,80 @@
+/*
+ * Recent entries of one region, or of one transaction's space, sorted by key.
+ *
+ * Each key has a chain of versions, newest first. One thread writes at a time; readers take no
+ * lock and see what was written up to their snapshot. Nothing moves or is freed before the
+ * memtable is, so every pointer into it lasts as long as it does.
+ */
+#pragma once
+
+#include "base/budget.h"
+#include "kv/key.h"
+
+/*
+ * A stamp is a commit's time on clock_wall(), made strictly increasing, and so its number too.
+ * A transaction's own writes have stamps from STAMP_PENDING on.
+ */
+#define STAMP_PENDING (UINT64_C(1) << 62)
+#define STAMP_UNDONE UINT64_MAX
+
+struct memtable;
+struct memtable_leaf;
+
+struct memtable_version {
+    const struct memtable_version *older;
+    _Atomic uint64_t stamp;
+    uint32_t body_size;
+    uint16_t key_size;
+    uint8_t kind; /* enum change_kind */
+    char bytes[]; /* The key, then the body. */
+};
+
+static inline struct slice memtable_key(const struct memtable_version *version)
+{
+    return slice_make(version->bytes, version->key_size);
+}
+
+static inline struct slice memtable_body(const struct memtable_version *version)
+{
+    return slice_make(version->bytes + version->key_size, version->body_size);
+}
+
+static inline uint64_t memtable_stamp(const struct memtable_version *version)
+{
+    return atomic_load_explicit(&version->stamp, memory_order_relaxed);
+}
+
+/* The first of `version` and those older than it that `snapshot` sees; NULL if there is none. */
+static inline const struct memtable_version *
+memtable_visible(const struct memtable_version *version, uint64_t snapshot)
+{
+    while (version != NULL && memtable_stamp(version) > snapshot)
+        version = version->older;
+    return version;
+}
+
+/* Keys so far, seen by a snapshot or not. */
+uint64_t memtable_key_count(const struct memtable *memtable);
+size_t memtable_size(const struct memtable *memtable);
+
+/* The key's newest version that `snapshot` sees, or NULL. */
+const struct memtable_version *memtable_get(const struct memtable *memtable, struct slice key,
+                                            uint64_t snapshot);
+
+/* Needs no freeing. */
+struct memtable_cursor {
+    /* The newest version that the snapshot sees of the current key; NULL past the last key. */
+    const struct memtable_version *version;
+
+    const struct memtable *memtable;
+    uint64_t snapshot;
+    bool reverse;
+    const struct memtable_leaf *leaf;
+    uint32_t revision;
+    uint32_t position;
+};
+
+/* Finds the first key from `bound` on, or in reverse the last before it. Empty is unbounded. */
+void memtable_seek(struct memtable_cursor *cursor, const struct memtable *memtable,
+                   struct slice bound, bool reverse, uint64_t snapshot);
+void memtable_next(struct memtable_cursor *cursor);
