@@ -1,0 +1,96 @@
+/*
+ * Reads a run by key or in key order, one entry at a time.
+ *
+ * A cursor can move from run to run. While it stands in one it keeps the pages near it in memory,
+ * so the bytes that it has given stay valid until it next moves or is released. It holds no
+ * reference: release it before the run can go. Once warm, no call allocates.
+ */
+#pragma once
+
+#include "kv/run/run.h"
+
+/* A key, or any bytes as a bound, taken apart once for searching any number of runs. */
+struct key_probe {
+    struct slice key;
+    uint32_t part_count; /* Whole parts at its start. */
+    bool has_rest;       /* More bytes follow them. */
+    uint64_t hash;       /* Of those parts. */
+    uint64_t prefix_hash;
+    struct arena arena;
+    struct value parts[KEY_PARTS_MAX];
+};
+
+/* A zeroed probe is ready. `key` must outlive the searches. */
+MUST_USE enum status key_probe_set(struct key_probe *probe, const struct key_layout *layout,
+                                   struct slice key, struct error *err);
+void key_probe_free(struct key_probe *probe);
+/* Whether all keys of the range, whose start is in `start`, share their first part after the salt.
+ */
+bool key_probe_spans_one_prefix(const struct key_probe *start, const struct key_layout *layout,
+                                struct slice end);
+
+/* A zeroed cursor is ready. Callers may read the first four fields. */
+struct run_cursor {
+    bool valid;                          /* It stands on an entry. */
+    uint8_t state;                       /* The entry's; see entry_kind_of(). */
+    uint32_t position;                   /* In the run. */
+    struct store_read_counters counters; /* Pages and bytes. */
+
+    struct run_ref ref;
+    struct run_group *group; /* Pinned. */
+    uint32_t block;          /* In the group. */
+    uint32_t block_begin;    /* Positions in the run. */
+    uint32_t block_end;
+    bool reverse;
+    struct buffer key;
+    struct buffer entry;
+};
+
+/* Lets go of the run. Nearly free if the cursor stands in none. */
+void run_cursor_release(struct run_cursor *cursor);
+/* Releases it too. */
+void run_cursor_free(struct run_cursor *cursor);
+
+/* Starts fetching what run_cursor_find() will look at first; call it for all runs, then find. */
+void run_prefetch(const struct run_ref *ref, const struct key_probe *probe);
+
+enum {
+    /* The key is probably there, as in a region's oldest run: skip the Bloom filter. */
+    RUN_EXPECTED = 1,
+    RUN_REVERSE = 2,
+    /*
+     * The caller wants only keys that have the same first part as `prefix`, as
+     * key_probe_spans_one_prefix() tells. The cursor may be invalid if there is none.
+     */
+    RUN_ONE_PREFIX = 4,
+};
+
+/*
+ * Stands on the entry with exactly the probe's key, or is not valid. `fill`, which may be NULL,
+ * only says which columns to start fetching.
+ */
+MUST_USE enum status run_cursor_find(struct run_cursor *cursor, const struct run_ref *ref,
+                                     const struct key_probe *probe, unsigned flags,
+                                     const struct row_fill *fill, struct error *err);
+/*
+ * Stands on the first entry at or after `bound`; with RUN_REVERSE, on the last one before it, where
+ * an empty bound is the end. The caller checks the range's other end. `prefix` is the range's
+ * start, and is needed only with RUN_ONE_PREFIX.
+ */
+MUST_USE enum status run_cursor_seek(struct run_cursor *cursor, const struct run_ref *ref,
+                                     const struct key_probe *bound, unsigned flags,
+                                     const struct key_probe *prefix, struct error *err);
+
+/* The rest need a valid cursor. This one moves on in the direction of the seek. */
+MUST_USE enum status run_cursor_step(struct run_cursor *cursor, struct error *err);
+/* Encodes the key from its columns, anew on each call. */
+MUST_USE enum status run_cursor_key(struct run_cursor *cursor, struct slice *key,
+                                    struct error *err);
+/* Reads a column of its own, so ask only for a TTL, a conflict check or a row's version. */
+MUST_USE enum status run_cursor_time(struct run_cursor *cursor, int64_t *time, struct error *err);
+/* As entry_fill(), but reads only the missing fields' columns. */
+MUST_USE enum status run_cursor_fill(struct run_cursor *cursor, struct row_fill *fill,
+                                     struct error *err);
+/* The whole entry with its history, for folding. */
+MUST_USE enum status run_cursor_entry(struct run_cursor *cursor, struct entry *entry,
+                                      struct error *err);
