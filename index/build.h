@@ -24,3 +24,11 @@ MUST_USE enum status index_build(const struct index_job *job, struct error *err)
 /* Counts missing, stray and wrong entries, and appends a line for each of the first few. */
 MUST_USE enum status index_verify(const struct index_job *job, struct buffer *report,
                                   uint64_t *faults, struct error *err);
+
+/*
+ * Completes an index that is committed as INDEX_BUILDING, while writers go on and keep it up.
+ * The session is in no transaction: this runs many short ones, and opens its own views in place of
+ * the job's. Each takes the shared lock of the object `table->id`. After success the caller makes
+ * the index active; after a failure, such as 23505, it drops it.
+ */
+MUST_USE enum status index_backfill(const struct index_job *job, struct error *err);
