@@ -25,6 +25,7 @@ enum function_flag {
     FUNCTION_SERIAL = 1 << 4,
     /* Called WITHIN GROUP: the direct arguments come first, and the ordered one last. */
     FUNCTION_ORDERED_SET = 1 << 5,
+    FUNCTION_COMPARES = 1 << 6, /* ANY_ELEMENT must be an ordered type. */
 };
 
 /* One use of a function in an expression, on one thread. */
@@ -68,7 +69,7 @@ struct function {
     const char *summary;              /* One sentence; only a name's first overload needs it. */
 };
 
-/* The entries of one source file. */
+/* The entries of one source file, in strcmp() order of their names, for binary search. */
 struct function_group {
     const char *title;
     const struct function *functions;
@@ -77,3 +78,7 @@ struct function_group {
 
 /* Every group, ended by NULL. */
 extern const struct function_group *const function_groups[];
+
+/* The overloads of `name` in one group, which are adjacent. Returns their number. */
+size_t function_find(const struct function_group *group, const char *name,
+                     const struct function **first);

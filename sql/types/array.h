@@ -1,0 +1,44 @@
+/* One-dimensional arrays that count from 1, and anonymous rows. array.c describes their bytes. */
+#pragma once
+
+#include "sql/types/type.h"
+
+static inline struct type type_element(struct type array)
+{
+    array.array = false;
+    return array;
+}
+
+static inline struct type type_array_of(struct type element)
+{
+    element.array = true;
+    return element;
+}
+
+/* Copies the elements, which may be NULL, into one value in `arena`. */
+MUST_USE enum status array_make(enum value_kind kind, const struct value *elements, size_t count,
+                                struct arena *arena, struct value *array, struct error *err);
+uint32_t array_count(struct slice array);
+/* `index` is from 0. The element's bytes lie in the array's. */
+struct value array_get(struct slice array, enum value_kind kind, uint32_t index);
+/* All elements, in `arena`, with room for `spare` more. */
+MUST_USE enum status array_unpack(struct slice array, enum value_kind kind, size_t spare,
+                                  struct arena *arena, struct value **elements, struct error *err);
+
+MUST_USE enum status array_parse(struct type element, struct slice text,
+                                 const struct sql_context *context, struct arena *arena,
+                                 struct value *array, struct error *err);
+void array_format(struct buffer *out, struct type element, struct slice array,
+                  const struct sql_context *context);
+
+struct record_field {
+    struct slice name; /* At most LIMIT_NAME_SIZE bytes; may be empty. */
+    struct type type;  /* Its modifiers are not kept. */
+    struct value value;
+};
+
+MUST_USE enum status record_make(const struct record_field *fields, size_t count,
+                                 struct arena *arena, struct value *record, struct error *err);
+/* array_count() gives the number of fields. */
+struct record_field record_get(struct slice record, uint32_t index);
+void record_format(struct buffer *out, struct slice record, const struct sql_context *context);

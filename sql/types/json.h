@@ -1,0 +1,53 @@
+/*
+ * JSON and JSONB. Both are held as valid JSON text: json as it was written, and jsonb in the form
+ * that PostgreSQL prints, with sorted, distinct keys and plain numbers. So one set of readers
+ * serves both, and output is a copy.
+ */
+#pragma once
+
+#include "sql/types/type.h"
+
+/* Fails with 22P02 on bad syntax, and with 54001 past LIMIT_NESTING. */
+MUST_USE enum status json_validate(struct slice text, struct error *err);
+/* Validates JSON text and turns it into a jsonb value in `arena`. */
+MUST_USE enum status jsonb_from_text(struct slice text, struct arena *arena, struct value *value,
+                                     struct error *err);
+
+/* Appends `text` as a JSON string. */
+void json_append_string(struct buffer *out, struct slice text);
+/* Appends what to_json() gives for any value, and `null` for NULL. */
+void json_append_value(struct buffer *out, struct type type, const struct value *value,
+                       const struct sql_context *context);
+/* Appends a value as an object's key. Fails if it is NULL or not a scalar. */
+MUST_USE enum status json_append_key(struct buffer *out, struct type type,
+                                     const struct value *value, const struct sql_context *context,
+                                     struct error *err);
+
+/* The rest reads valid JSON without space around it, which json_trim() removes. */
+
+/* In the order in which jsonb sorts them. */
+enum json_kind { JSON_NULL, JSON_STRING, JSON_NUMBER, JSON_BOOLEAN, JSON_ARRAY, JSON_OBJECT };
+
+struct slice json_trim(struct slice json);
+enum json_kind json_kind_of(struct slice json);
+/* As json_typeof() names it. */
+const char *json_kind_name(enum json_kind kind);
+
+/* Steps through the members of an array or object. */
+struct json_cursor {
+    struct slice rest;
+    bool object;
+    struct slice key; /* A JSON string, with its quotes. */
+    struct slice value;
+};
+
+struct json_cursor json_open(struct slice container);
+bool json_next(struct json_cursor *cursor);
+size_t json_length(struct slice container);
+
+/* The text that a JSON string stands for, which lies in the string or in `arena`. */
+MUST_USE enum status json_unquote(struct slice string, struct arena *arena, struct slice *text,
+                                  struct error *err);
+/* Appends the normal form (sql/types/type.h) of a jsonb value. */
+void jsonb_append_normal(struct buffer *out, struct slice jsonb);
+int jsonb_compare(struct slice a, struct slice b);
