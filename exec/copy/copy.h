@@ -1,20 +1,13 @@
 /* COPY FROM and COPY TO, in PostgreSQL's text and CSV formats, and out as JSON Lines too. */
 #pragma once
 
-#include "exec/query/runner.h"
-
-/* An option as it was written. The old syntax is given in the new one's terms. */
-struct copy_option {
-    const char *name;           /* Lower case. */
-    const char *value;          /* NULL if it has none, or a list; "*" for a star. */
-    const char *const *columns; /* The list, if it has one. */
-    size_t column_count;
-    size_t position; /* In the statement. */
-};
+#include "exec/query/row_store.h"
+#include "planner/plan.h"
+#include "sql/parse/statement.h"
 
 struct copy_request {
-    const struct copy_option *options;
-    size_t option_count;
+    syntax_option_list options;
+    const struct expr *where; /* COPY FROM's, over the table's positions; or NULL. */
     /* A file, which is gzipped if its name ends in ".gz". With NULL, the callback is used. */
     const char *path;
     /* As in api/bennu.h. Called on the session's thread only. */
@@ -38,3 +31,8 @@ MUST_USE enum status copy_from(const struct execution *execution,
 MUST_USE enum status copy_to(const struct execution *execution, const struct copy_request *request,
                              const struct plan *plan, const char *const *names, uint32_t count,
                              uint64_t *copied, struct error *err);
+/* The same for rows that are at hand, as those of RETURNING are. */
+MUST_USE enum status copy_rows_to(const struct execution *execution,
+                                  const struct copy_request *request, struct row_store *rows,
+                                  const struct type *types, const char *const *names,
+                                  uint32_t count, uint64_t *copied, struct error *err);

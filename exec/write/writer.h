@@ -18,6 +18,8 @@ MUST_USE enum status writer_create(const struct bound_write *write, const struct
                                    struct error *err);
 void writer_free(struct writer *writer);
 
+/* False if a run reads only what it locks, so that the execution need not have a view. */
+bool writer_needs_view(const struct writer *writer);
 /* Runs the whole statement. `returned` takes the rows of RETURNING, and is NULL without it. */
 MUST_USE enum status writer_run(struct writer *writer, struct row_store *returned,
                                 uint64_t *changed, struct error *err);
