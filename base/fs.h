@@ -33,7 +33,7 @@ struct fs_methods {
     enum status (*remove)(struct fs *fs, const char *name, struct error *err);
     enum status (*list)(struct fs *fs, fs_visitor *visit, void *context, struct error *err);
     enum status (*sync_directory)(struct fs *fs, struct error *err);
-    /* Claims the directory until `free`. If another holds it, 55006 says who. */
+    /* Claims the directory until `free`, and writes nothing. If it is held, 55006 says by whom. */
     enum status (*lock)(struct fs *fs, struct error *err);
     void (*free)(struct fs *fs);
 
@@ -62,6 +62,12 @@ MUST_USE enum status fs_read_all(struct fs *fs, const char *name, struct buffer 
 /* Creates the file, writes and syncs it. Does not sync the directory. */
 MUST_USE enum status fs_write_synced(struct fs *fs, const char *name, struct slice content,
                                      struct error *err);
+
+/* An expression worth STATUS_ERROR that sets XX001, with the file's full path and the cause. */
+#define fs_error_damaged(fs, name, cause, err) \
+    (fs_report_damage(fs, name, cause, err), error_status())
+COLD void fs_report_damage(const struct fs *fs, const char *name, const char *cause,
+                           struct error *err);
 
 #define FS_CALL(object, method, ...) ((object)->methods->method(object, __VA_ARGS__))
 #define fs_open(fs, name, mode, file, err) FS_CALL(fs, open, name, mode, file, err)

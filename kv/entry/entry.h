@@ -94,6 +94,14 @@ static inline void row_fill_start(struct row_fill *fill)
         fill->wanted[i].known = false;
 }
 
+static inline void row_fill_set(struct row_fill *fill, struct fill_field *wanted,
+                                const struct value *value)
+{
+    fill->values[wanted->index] = *value;
+    wanted->known = true;
+    fill->missing--;
+}
+
 /* Gives the fields still missing the entry's cells. Bytes point into the entry. */
 void entry_fill(const struct entry *entry, struct row_fill *fill);
 /* Gives the fields still missing their columns' `fill`. */

@@ -21,6 +21,13 @@ void folder_free(struct folder *folder);
 /* Whether some family keeps more than one version, so that overwritten entries still matter. */
 bool schema_keeps_versions(const struct space_schema *schema);
 
+/* Whether the entries below one of this state add nothing to a fold but ENTRY_FORGETS. */
+static inline bool entry_hides_lower(uint8_t state, bool keeps_versions)
+{
+    return (state & (ENTRY_FORGETS | ENTRY_COMPLETE)) != 0 ||
+           (!keeps_versions && entry_kind_of(state) != ENTRY_PARTIAL);
+}
+
 /*
  * Folds `count` entries, at least one and newest first, in O(size log count). The result may point
  * into them, and is valid until the folder's next use. Cells of dropped columns may be left out.
@@ -45,7 +52,7 @@ static inline void entry_complete(struct entry *entry)
  */
 MUST_USE enum status entry_fill_as_of(const struct entry *entry, int64_t time,
                                       struct row_fill *fill, bool *found, struct error *err);
-/* What store_read_cells() gives: copies in `arena`, without the versions that are deletions. */
+/* What store_read_cells() gives: copies in `arena`, without NULLs and deletions. */
 MUST_USE enum status entry_list_cells(const struct entry *entry, const struct space_schema *schema,
                                       struct arena *arena, struct store_cell **cells, size_t *count,
                                       struct error *err);

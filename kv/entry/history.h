@@ -1,0 +1,57 @@
+/*
+ * An entry taken apart into versions, for folding and for reading the past.
+ *
+ * A track is the versions of one cell, newest first. The row's existence is a track too, whose
+ * versions are births and deaths. The history section holds what the cells do not tell:
+ *
+ *   history   reset time, base time, the existence track, then the other tracks in order
+ *   track     varint (id << 1 | dynamic), [sized name], varint (versions << 1 | lost), versions
+ *   version   time, varint mark, and with MARK_VALUE a tagged value (kv/entry/cell.h)
+ *   time      varint 0 for none, 1 for the entry's own, else 2 + zigzag(time - the time before)
+ *
+ * A cell without a track has one version, written at the base time. The newest version of a track
+ * takes its value from the cells.
+ */
+#pragma once
+
+#include "kv/entry/fold.h"
+
+struct version {
+    int64_t time;
+    bool absent; /* The cell was removed, or the row deleted. */
+    enum value_kind kind;
+    struct value value;
+};
+
+struct track {
+    bool dynamic;
+    bool lost;   /* Older versions existed and were not kept. */
+    uint32_t id; /* The column's, or a dynamic cell's family. */
+    struct slice name;
+    struct version *versions;
+    uint32_t count; /* At least 1. */
+};
+
+struct history {
+    uint8_t state;
+    int64_t time;
+    /* The oldest write that replaced or deleted the row, and so ends the cells below; or 0. */
+    int64_t reset;
+    struct track existence;
+    struct track *tracks; /* Columns by id, then dynamic cells by family and name. */
+    size_t track_count;
+};
+
+static inline int track_compare(const struct track *a, const struct track *b)
+{
+    if (a->dynamic != b->dynamic)
+        return a->dynamic ? 1 : -1;
+    return a->id != b->id ? COMPARE(a->id, b->id) : slice_compare(a->name, b->name);
+}
+
+/* Bytes point into the entry. */
+MUST_USE enum status history_decode(const struct entry *entry, struct arena *arena,
+                                    struct history *history, struct error *err);
+/* The entry lies in the folder's buffers. */
+MUST_USE enum status history_encode(const struct history *history, struct folder *folder,
+                                    struct entry *entry, struct error *err);
