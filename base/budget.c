@@ -75,7 +75,11 @@ size_t budget_ceiling(const struct budget *budget, enum budget_use use)
     size_t others = use == BUDGET_WRITES ? queries : writes + (use == BUDGET_CACHE ? queries : 0);
     /* Each use can count on an eighth, so that none of them starves another. */
     size_t least = limit / 8;
-    size_t shared = use == BUDGET_CACHE ? limit : limit - least;
+    unsigned share = atomic_load_explicit(&budget->cache_share, memory_order_relaxed);
+    size_t cache_least = share != 0 ? limit / 100 * share : least;
+    size_t shared = use == BUDGET_CACHE ? limit : limit - cache_least;
+    if (use == BUDGET_CACHE)
+        least = cache_least;
     size_t left = others + least < shared ? shared - others : least;
     return use == BUDGET_WRITES ? MIN(left, limit / 2) : left;
 }

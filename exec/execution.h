@@ -5,6 +5,7 @@
 #include "sql/schema.h"
 
 struct catalog;
+struct write_observer;
 
 /* Takes one row, which it copies. */
 struct row_sink {
@@ -33,4 +34,10 @@ struct execution {
     /* `total` is 0 when it is unknown. `unit` is "rows" or "bytes". */
     void (*report_progress)(const struct execution *execution, const char *unit, uint64_t done,
                             uint64_t total);
+    /* The table's coprocessors, or NULL if it has none. Asked once a run. May be NULL. */
+    struct write_observer *(*find_observer)(const struct execution *execution,
+                                            const struct table *table);
+    /* Takes a sample of how many upserts overwrote a row. May be NULL. */
+    void (*count_upserts)(const struct execution *execution, const struct table *table,
+                          uint64_t rows, uint64_t overwrote);
 };

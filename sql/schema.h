@@ -12,6 +12,7 @@
 struct stored_expr {
     const char *sql;
     const struct expr *expr;
+    const char *time_zone; /* The one that its literals are read in; NULL for UTC. */
 };
 
 enum column_source {
@@ -42,7 +43,8 @@ struct family {
 };
 
 struct key_field {
-    struct stored_expr value; /* For a table's key, always a plain column. */
+    /* For a table's key, always a plain column. The hidden key's has no `sql`. */
+    struct stored_expr value;
     bool descending;
 };
 
@@ -60,6 +62,8 @@ struct keyspace {
     uint32_t field_count;
     struct space_schema schema;
     const uint32_t *stored; /* For each of `schema.columns`, the table column's position. */
+    const struct slice *splits; /* SPLIT ON's points, as keys without their salt. */
+    uint32_t split_count;
 };
 
 enum index_state {
@@ -126,6 +130,8 @@ struct table {
     uint32_t column_count;
     const struct table *base; /* For TABLE_CELLS. */
     const char *view_sql;     /* The query, which `columns` renames. */
+    const uint32_t *view_reads; /* The ids of the tables and views that the query names. */
+    uint32_t view_read_count;
     const char *comment;
 
     struct keyspace keyspace;
@@ -139,6 +145,8 @@ struct table {
     const struct foreign_key *foreign_keys;
     uint32_t foreign_key_count;
     bool immutable_rows;
+    enum { ON_COMMIT_PRESERVE, ON_COMMIT_DELETE, ON_COMMIT_DROP } on_commit;
+    uint32_t next_column_id;
     /* TTL by condition: a row for which it is true is absent. TTL by age is in the keyspace. */
     struct stored_expr expiry;
 };
