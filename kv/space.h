@@ -23,6 +23,13 @@ struct space_column {
     struct value fill; /* NULL, unless the column was added to existing rows with a default. */
 };
 
+/* As in store_tuning, for one space. 0 leaves the store's setting. */
+struct space_tuning {
+    uint64_t flush_size;
+    uint64_t region_size;
+    uint32_t compaction_threshold;
+};
+
 struct space_schema {
     struct key_layout key;
     const struct space_family *families;
@@ -35,6 +42,7 @@ struct space_schema {
      * "now". Rows that have expired stay so when store_alter_space() raises or removes the TTL.
      */
     int64_t ttl;
+    struct space_tuning tuning;
 
     /*
      * A local space has its regions where its parent has, and keeps each row with the parent's row
@@ -53,7 +61,8 @@ struct dynamic_cell {
 
 /* Something to read from each row. */
 struct space_field {
-    enum { FIELD_KEY_PART, FIELD_COLUMN, FIELD_DYNAMIC } source;
+    /* FIELD_WRITE_TIME is an integer: the row's last write, or INT64_MAX if that is uncommitted. */
+    enum { FIELD_KEY_PART, FIELD_COLUMN, FIELD_DYNAMIC, FIELD_WRITE_TIME } source;
     uint32_t id;       /* The part's position, the column's id, or the dynamic column's family. */
     struct slice name; /* The dynamic column's. */
 };

@@ -34,6 +34,16 @@ struct store_tuning {
     uint32_t page_rows;            /* At most VECTOR_SIZE. */
 };
 
+/* A piece of upkeep that has just taken effect. */
+struct store_event {
+    enum { STORE_FLUSHED, STORE_COMPACTED, STORE_SPLIT, STORE_MERGED } kind;
+    uint32_t space;
+    uint64_t region;        /* After a split or merge, one event for each new region. */
+    struct key_range range; /* The region's; valid during the call. */
+    uint64_t rows;          /* In the run that was written, or in the new region. */
+    uint64_t bytes;
+};
+
 struct store_options {
     struct fs *fs; /* These three outlive the store. */
     struct budget *budget;
@@ -41,6 +51,9 @@ struct store_options {
     bool read_only;
     bool manual_upkeep; /* Start no background thread; the caller runs store_upkeep(). */
     struct store_tuning tuning;
+    /* May be NULL. Called from any thread, while upkeep waits: it must not call the store. */
+    void (*observe)(void *observer, const struct store_event *event);
+    void *observer;
 };
 
 /* Creates the database if the directory is empty, and recovers it otherwise. */
@@ -79,6 +92,8 @@ void store_rollback(struct store_session *session);
 
 /* A point in the transaction. Rolling back to it undoes later writes, loads and space changes. */
 uint64_t store_savepoint(struct store_session *session);
+/* A savepoint against which store_row.own_write stays exact, until the next such call. */
+uint64_t store_mark_statement(struct store_session *session);
 /* Also releases later locks. The savepoint stays usable. */
 void store_rollback_to(struct store_session *session, uint64_t savepoint);
 
@@ -134,6 +149,7 @@ struct row_change {
     uint32_t count;
     const struct dynamic_cell *dynamic; /* Ascending by family, then name. */
     uint32_t dynamic_count;
+    int64_t written_at; /* For a copy of a row that must expire with it; 0 for the commit's time. */
 };
 
 /* A row's change with what it means for the row's indexes. An addition beats a removal. */
@@ -152,6 +168,9 @@ struct store_write {
  */
 MUST_USE enum status store_write(struct store_session *session, const struct store_write *write,
                                  struct error *err);
+
+/* False if no row of the space has ever had a dynamic cell. Ask once the rows are locked. */
+bool store_has_dynamic_cells(struct store_session *session, uint32_t space);
 
 /*
  * A load writes many whole rows, in any order and from several threads, straight to sorted runs
@@ -201,6 +220,9 @@ MUST_USE enum status store_view_open_latest(struct store_session *session, struc
 /* Its readers must be released and its scans freed. */
 void store_view_close(struct store_view *view);
 
+/* True only if nothing has been committed to the space since the view's snapshot. */
+bool store_view_is_current(struct store_view *view, uint32_t space);
+
 /* What reading has cost, for EXPLAIN ANALYZE. */
 struct store_read_counters {
     uint64_t rows;
@@ -214,15 +236,18 @@ struct store_row {
     bool found;
     struct slice key;
     const struct value *values; /* One for each of the reader's fields. */
-    /* Differs whenever the row has been written between two reads; the store's own choice. */
-    uint64_t version;
+    /*
+     * From store_get_latest(), found or not: 0 unless the transaction has written the row, and
+     * above the last store_mark_statement() exactly if it has done so since.
+     */
+    uint64_t own_write;
 };
 
 /*
  * A reader fetches rows one at a time, by key or in key order. It is meant to be kept with a
  * prepared statement: once warm, no call allocates. Between store_reader_release() and the next
  * read it holds nothing of the store, and may outlive its space. It reads for any thread, one at a
- * time. Reading a space that the view does not have gives 42P01.
+ * time. Reading a space that the view does not have gives 42P01, or 40001 under STORE_SNAPSHOT.
  */
 MUST_USE enum status store_reader_open(struct store *store, uint32_t space,
                                        const struct space_field *fields, uint32_t field_count,

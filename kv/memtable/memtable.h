@@ -18,15 +18,16 @@
 #define STAMP_UNDONE UINT64_MAX
 
 struct memtable;
-struct memtable_leaf;
+struct memtable_node;
 
 struct memtable_version {
     const struct memtable_version *older;
     _Atomic uint64_t stamp;
     uint32_t body_size;
     uint16_t key_size;
-    uint8_t kind; /* enum change_kind */
-    char bytes[]; /* The key, then the body. */
+    bool dated;    /* The body starts with the entry's time, which is otherwise the stamp. */
+    uint8_t depth; /* How many older versions, up to 255, it has not taken in. */
+    char bytes[];  /* The key, then the body. */
 };
 
 static inline struct slice memtable_key(const struct memtable_version *version)
@@ -53,6 +54,39 @@ memtable_visible(const struct memtable_version *version, uint64_t snapshot)
     return version;
 }
 
+/* The next version to fold under `version`; NULL if it has taken in all of this memtable's. */
+static inline const struct memtable_version *memtable_below(const struct memtable_version *version)
+{
+    return version->depth != 0 ? version->older : NULL;
+}
+
+/* With one reference. Its memory counts as BUDGET_WRITES. NULL without memory. */
+MUST_USE struct memtable *memtable_create(struct budget *budget);
+struct memtable *memtable_ref(struct memtable *memtable);
+void memtable_unref(struct memtable *memtable);
+
+struct memtable_change {
+    struct slice key;
+    struct slice body;
+    uint64_t stamp; /* At least that of the key's earlier changes that were not undone. */
+    bool dated;
+    bool folded; /* It has taken in all of the key's versions here. */
+};
+
+/* Returns the new version, or NULL without memory. */
+MUST_USE const struct memtable_version *memtable_insert(struct memtable *memtable,
+                                                        const struct memtable_change *change);
+/* Takes back the key's versions from `stamp` on. For the writer. */
+void memtable_undo(struct memtable *memtable, struct slice key, uint64_t stamp);
+
+#define MEMTABLE_PREFETCH_MAX 16
+/* Brings in the nodes that inserting each key in its memtable will need. For the writer. */
+void memtable_prefetch(struct memtable *const *memtables, const struct slice *keys, size_t count);
+
+/* The least stamp of any change; 0 while there is none. */
+uint64_t memtable_first_stamp(const struct memtable *memtable);
+/* Exact for a few keys, and otherwise a guess that is never 0. */
+uint64_t memtable_estimate(const struct memtable *memtable, struct key_range range);
 /* Keys so far, seen by a snapshot or not. */
 uint64_t memtable_key_count(const struct memtable *memtable);
 size_t memtable_size(const struct memtable *memtable);
@@ -69,7 +103,7 @@ struct memtable_cursor {
     const struct memtable *memtable;
     uint64_t snapshot;
     bool reverse;
-    const struct memtable_leaf *leaf;
+    const struct memtable_node *leaf;
     uint32_t revision;
     uint32_t position;
 };

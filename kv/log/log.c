@@ -1,0 +1,555 @@
+/*
+ * Writes and recovers the log, whose format is in log_format.h.
+ *
+ * A segment gets its name only once its header is durable and the segment before it is, so only
+ * the last one can end torn. Syncing bytes that the file already has is much cheaper than growing
+ * it; so small records land on zeros written ahead, and files are recycled.
+ */
+#include "kv/log/log.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "kv/log/log_format.h"
+
+#define NEW_SEGMENT_NAME "next.log"
+#define SEGMENT_SIZE ((uint64_t)16 << 20)
+#define ZEROS_MIN ((uint64_t)32 << 10)
+#define ZEROS_MAX ((uint64_t)512 << 10)
+/* From this size on, writing zeros first costs more than it saves. */
+#define LARGE_RECORD_SIZE ((size_t)16 << 10)
+#define PENDING_MAX ((size_t)256 << 10)
+#define SPARES_MAX 16
+
+struct segment {
+    uint64_t number;
+    uint64_t file_size;
+    uint64_t last_stamp;
+};
+
+struct log {
+    struct fs *fs;
+    uint64_t identity;
+    pthread_mutex_t mutex;
+    /* Those whom a sync will satisfy wait on the one of its parity. */
+    pthread_cond_t synced_conditions[2];
+
+    /* Oldest first. The first `dropped` are only files, to recycle or remove. */
+    struct buffer segments;
+    size_t dropped;
+    uint64_t newest_number;
+    struct fs_file *file; /* The newest segment; NULL when the next record starts another. */
+    uint64_t written;
+    struct buffer pending; /* Records that follow `written`. */
+    uint64_t appended_stamp;
+    uint64_t written_stamp;
+    bool sealed;
+
+    uint64_t sync_count;
+    bool syncing;
+    uint64_t syncing_stamp;
+    uint64_t synced;
+    uint64_t synced_stamp;
+    bool failed;
+    struct error failure;
+};
+
+static struct segment *segments_of(const struct log *log)
+{
+    return (struct segment *)(void *)log->segments.data;
+}
+
+static size_t segment_count(const struct log *log)
+{
+    return log->segments.size / sizeof(struct segment);
+}
+
+static struct segment *newest_segment(const struct log *log)
+{
+    return &segments_of(log)[segment_count(log) - 1];
+}
+
+static enum status add_segment(struct log *log, struct segment segment, struct error *err)
+{
+    buffer_append(&log->segments, slice_make(&segment, sizeof segment));
+    return buffer_check(&log->segments, err);
+}
+
+static void forget_oldest_segment(struct log *log)
+{
+    log->segments.size -= sizeof(struct segment);
+    memmove(segments_of(log), segments_of(log) + 1, log->segments.size);
+    log->dropped--;
+}
+
+/* Unlike buffer_reserve(), leaves the content usable when it fails. */
+static enum status reserve(struct buffer *buffer, size_t size, struct error *err)
+{
+    if (buffer_reserve(buffer, size) != NULL)
+        return STATUS_OK;
+    buffer->failed = false;
+    return error_out_of_memory(err);
+}
+
+/* ---- Recovery ---- */
+
+bool log_parse_name(const char *name, uint64_t *number)
+{
+    char expected[LOG_NAME_SIZE];
+    *number = strtoull(name, NULL, 10);
+    log_format_name(expected, *number);
+    return strcmp(name, *number != 0 ? expected : NEW_SEGMENT_NAME) == 0;
+}
+
+static enum status note_segment(void *context, const char *name, struct error *err)
+{
+    uint64_t number;
+    if (!log_parse_name(name, &number) || number == 0)
+        return STATUS_OK;
+    return add_segment(context, (struct segment){.number = number}, err);
+}
+
+static int compare_segments(const void *a, const void *b)
+{
+    return COMPARE(((const struct segment *)a)->number, ((const struct segment *)b)->number);
+}
+
+static enum status report_damage(const struct log *log, uint64_t number, const char *cause,
+                                 struct error *err)
+{
+    char name[LOG_NAME_SIZE];
+    char cause_copy[sizeof err->message];
+    log_format_name(name, number);
+    snprintf(cause_copy, sizeof cause_copy, "%s", cause);
+    return error_set(err, SQLSTATE_DATA_CORRUPTED, "log file \"%s/%s\" is damaged: %s",
+                     log->fs->path, name, cause_copy);
+}
+
+static enum status open_segment(const struct log *log, uint64_t number, enum fs_mode mode,
+                                struct fs_file **file, struct error *err)
+{
+    char name[LOG_NAME_SIZE];
+    log_format_name(name, number);
+    return fs_open(log->fs, name, mode, file, err);
+}
+
+static enum status read_header(const struct log *log, uint64_t number, uint64_t *previous_end,
+                               struct error *err)
+{
+    struct fs_file *file;
+    char header[LOG_HEADER_SIZE];
+    TRY(open_segment(log, number, FS_READ, &file, err));
+    enum status status = fs_read(file, 0, header, sizeof header, err);
+    fs_close(file);
+    TRY(status);
+    struct log_segment_id id = {log->identity, number};
+    if (!log_parse_header(slice_make(header, sizeof header), id, previous_end))
+        return report_damage(log, number, "its header is not this database's", err);
+    return STATUS_OK;
+}
+
+static enum status replay_file(struct log *log, struct segment *segment, struct log_replay *replay,
+                               struct buffer *content, struct error *err)
+{
+    char name[LOG_NAME_SIZE];
+    log_format_name(name, segment->number);
+    buffer_clear(content);
+    TRY(fs_read_all(log->fs, name, content, err));
+    replay->id = (struct log_segment_id){log->identity, segment->number};
+    if (log_replay_segment(replay, buffer_slice(content), err) != STATUS_OK)
+        return error_is(err, SQLSTATE_DATA_CORRUPTED)
+                   ? report_damage(log, segment->number, err->message, err)
+                   : STATUS_ERROR;
+    segment->file_size = content->size;
+    segment->last_stamp = replay->last_stamp;
+    return STATUS_OK;
+}
+
+static enum status replay_files(struct log *log, struct log_extent extent,
+                                struct log_replay *replay, struct buffer *content,
+                                struct error *err)
+{
+    size_t count = segment_count(log);
+    for (size_t i = log->dropped; i < count; i++) {
+        struct segment *segment = &segments_of(log)[i];
+        if (segment->number != ++log->newest_number)
+            return report_damage(log, log->newest_number, "it is missing", err);
+        if (i == log->dropped)
+            TRY(read_header(log, segment->number, &replay->least_end, err));
+        replay->ends_there = i + 1 < count;
+        replay->least_end = segment->number == extent.synced.segment ? extent.synced.offset : 0;
+        if (replay->ends_there)
+            TRY(read_header(log, segment[1].number, &replay->least_end, err));
+        TRY(replay_file(log, segment, replay, content, err));
+    }
+    if (log->newest_number < extent.synced.segment)
+        return report_damage(log, log->newest_number + 1, "it is missing", err);
+    return STATUS_OK;
+}
+
+/* What a killed process wrote may be only in the kernel's cache, and must not vanish once read. */
+static enum status sync_recovered(const struct log *log, struct error *err)
+{
+    struct fs_file *file;
+    TRY(open_segment(log, log->newest_number, FS_WRITE, &file, err));
+    enum status status = fs_sync(file, err);
+    fs_close(file);
+    return status;
+}
+
+static enum status recover(struct log *log, struct log_extent extent, bool read_only,
+                           struct log_replay *replay, struct error *err)
+{
+    TRY(fs_list(log->fs, note_segment, log, err));
+    size_t count = segment_count(log);
+    if (count > 0)
+        qsort(segments_of(log), count, sizeof(struct segment), compare_segments);
+    while (log->dropped < count && segments_of(log)[log->dropped].number < extent.first_segment)
+        log->dropped++;
+    log->newest_number = extent.first_segment - 1;
+
+    struct buffer content = {0};
+    enum status status = replay_files(log, extent, replay, &content, err);
+    buffer_free(&content);
+    TRY(status);
+    log->written = log->synced = replay->end;
+    log->appended_stamp = log->written_stamp = log->synced_stamp = replay->last_stamp;
+    bool known_durable =
+        log->dropped == count || replay->sealed ||
+        (extent.synced.segment == log->newest_number && extent.synced.offset == replay->end);
+    return known_durable || read_only ? STATUS_OK : sync_recovered(log, err);
+}
+
+enum status log_open(struct fs *fs, struct log_extent extent, bool read_only, log_visitor *visit,
+                     void *context, struct log **log, struct error *err)
+{
+    struct log *opened;
+    TRY_ALLOC(opened = malloc(sizeof *opened), err);
+    *opened = (struct log){
+        .fs = fs,
+        .identity = extent.identity,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .synced_conditions = {PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER},
+    };
+    struct log_replay replay = {.visit = visit, .context = context};
+    if (recover(opened, extent, read_only, &replay, err) != STATUS_OK) {
+        log_close(opened);
+        return STATUS_ERROR;
+    }
+    *log = opened;
+    return STATUS_OK;
+}
+
+void log_close(struct log *log)
+{
+    if (log == NULL)
+        return;
+    fs_close(log->file);
+    buffer_free(&log->segments);
+    buffer_free(&log->pending);
+    pthread_mutex_destroy(&log->mutex);
+    pthread_cond_destroy(&log->synced_conditions[0]);
+    pthread_cond_destroy(&log->synced_conditions[1]);
+    free(log);
+}
+
+/* ---- Writing and syncing: all under the mutex ---- */
+
+static enum status check_failure(const struct log *log, struct error *err)
+{
+    if (LIKELY(!log->failed))
+        return STATUS_OK;
+    *err = log->failure;
+    return STATUS_ERROR;
+}
+
+static enum status fail_for_good(struct log *log, struct error *err)
+{
+    (void)error_hint(err, "The database refuses writes until it is opened again.");
+    log->failure = *err;
+    log->failed = true;
+    pthread_cond_broadcast(&log->synced_conditions[0]);
+    pthread_cond_broadcast(&log->synced_conditions[1]);
+    return STATUS_ERROR;
+}
+
+static void note_written(struct log *log, size_t size)
+{
+    log->written += size;
+    newest_segment(log)->file_size = MAX(newest_segment(log)->file_size, log->written);
+}
+
+static enum status write_pending(struct log *log, struct error *err)
+{
+    if (log->pending.size == 0)
+        return STATUS_OK;
+    TRY(fs_write(log->file, log->written, buffer_slice(&log->pending), err));
+    note_written(log, log->pending.size);
+    log->written_stamp = log->appended_stamp;
+    buffer_clear(&log->pending);
+    return STATUS_OK;
+}
+
+/* Syncs what is written, and lets others append meanwhile. */
+static enum status lead_sync(struct log *log, struct error *err)
+{
+    uint64_t written = log->written;
+    struct fs_file *file = log->file;
+    log->syncing = true;
+    log->syncing_stamp = log->written_stamp;
+    pthread_mutex_unlock(&log->mutex);
+    enum status status = fs_sync(file, err);
+    pthread_mutex_lock(&log->mutex);
+    log->syncing = false;
+    if (status != STATUS_OK)
+        return fail_for_good(log, err);
+    log->synced = written;
+    log->synced_stamp = log->syncing_stamp;
+    /* One of the next group leads the next sync; the rest sleep through it. */
+    log->sync_count++;
+    pthread_cond_signal(&log->synced_conditions[log->sync_count % 2]);
+    pthread_cond_broadcast(&log->synced_conditions[(log->sync_count + 1) % 2]);
+    return STATUS_OK;
+}
+
+static enum status sync_through(struct log *log, uint64_t stamp, struct error *err)
+{
+    while (log->synced_stamp < MIN(stamp, log->appended_stamp)) {
+        TRY(check_failure(log, err));
+        if (log->syncing) {
+            uint64_t sync = log->sync_count + (stamp > log->syncing_stamp);
+            pthread_cond_wait(&log->synced_conditions[sync % 2], &log->mutex);
+            continue;
+        }
+        if (log->written_stamp < stamp && write_pending(log, err) != STATUS_OK) {
+            pthread_cond_broadcast(&log->synced_conditions[log->sync_count % 2]);
+            return STATUS_ERROR;
+        }
+        TRY(lead_sync(log, err));
+    }
+    return STATUS_OK;
+}
+
+/* Leaves nothing unsynced and no sync running, without letting an append in. */
+static enum status sync_all(struct log *log, struct error *err)
+{
+    while (log->syncing)
+        pthread_cond_wait(&log->synced_conditions[log->sync_count % 2], &log->mutex);
+    TRY(check_failure(log, err));
+    TRY(write_pending(log, err));
+    if (log->synced == log->written)
+        return STATUS_OK;
+    if (fs_sync(log->file, err) != STATUS_OK)
+        return fail_for_good(log, err);
+    log->synced = log->written;
+    log->synced_stamp = log->written_stamp;
+    pthread_cond_broadcast(&log->synced_conditions[log->sync_count % 2]);
+    return STATUS_OK;
+}
+
+static enum status end_segment(struct log *log, struct error *err)
+{
+    TRY(sync_all(log, err));
+    fs_close(log->file);
+    log->file = NULL;
+    return STATUS_OK;
+}
+
+static enum status name_segment(struct log *log, struct fs_file *file, const char *old_name,
+                                struct segment *segment, struct error *err)
+{
+    char header[LOG_HEADER_SIZE];
+    char name[LOG_NAME_SIZE];
+    log_format_header(header, (struct log_segment_id){log->identity, segment->number},
+                      log->written);
+    log_format_name(name, segment->number);
+    TRY(fs_write(file, 0, slice_make(header, sizeof header), err));
+    TRY(fs_size(file, &segment->file_size, err));
+    TRY(fs_sync(file, err));
+    TRY(fs_rename(log->fs, old_name, name, err));
+    return fs_sync_directory(log->fs, err) == STATUS_OK ? STATUS_OK : fail_for_good(log, err);
+}
+
+static enum status start_segment(struct log *log, struct error *err)
+{
+    TRY(reserve(&log->segments, sizeof(struct segment), err));
+    char old_name[LOG_NAME_SIZE] = NEW_SEGMENT_NAME;
+    bool recycled = log->dropped > 0;
+    if (recycled) {
+        log_format_name(old_name, segments_of(log)->number);
+        forget_oldest_segment(log);
+    }
+    struct fs_file *file;
+    TRY(fs_open(log->fs, old_name, recycled ? FS_WRITE : FS_CREATE, &file, err));
+    struct segment segment = {.number = log->newest_number + 1, .last_stamp = log->appended_stamp};
+    if (name_segment(log, file, old_name, &segment, err) != STATUS_OK) {
+        fs_close(file);
+        return STATUS_ERROR;
+    }
+    log->file = file;
+    log->newest_number++;
+    log->written = log->synced = LOG_HEADER_SIZE;
+    return add_segment(log, segment, err);
+}
+
+/* Makes the file reach past `end`, which also finds a full disk before a record is accepted. */
+static enum status write_zeros(struct log *log, uint64_t end, struct error *err)
+{
+    static const char zeros[ZEROS_MIN];
+    struct segment *segment = newest_segment(log);
+    uint64_t target = end + MIN(MAX(end, ZEROS_MIN), ZEROS_MAX);
+    while (segment->file_size < target) {
+        size_t size = ZEROS_MIN - segment->file_size % ZEROS_MIN;
+        TRY(fs_write(log->file, segment->file_size, slice_make(zeros, size), err));
+        segment->file_size += size;
+    }
+    return STATUS_OK;
+}
+
+static void format_record(const struct log *log, char *header, uint64_t stamp, struct slice payload)
+{
+    log_format_record(header, (struct log_segment_id){log->identity, log->newest_number},
+                      log->written + log->pending.size, log->synced, stamp, payload);
+}
+
+/* Straight from the payload, and the header last, so that a failure leaves no whole record. */
+static enum status append_huge(struct log *log, uint64_t stamp, struct slice payload,
+                               struct error *err)
+{
+    char header[LOG_RECORD_HEADER_SIZE] = {0};
+    size_t size = log_record_size(payload.size);
+    TRY(write_pending(log, err));
+    TRY(fs_write(log->file, log->written + size - 8, slice_make(header, 8), err));
+    TRY(fs_write(log->file, log->written + sizeof header, payload, err));
+    format_record(log, header, stamp, payload);
+    TRY(fs_write(log->file, log->written, slice_make(header, sizeof header), err));
+    note_written(log, size);
+    return STATUS_OK;
+}
+
+static enum status append_buffered(struct log *log, uint64_t stamp, struct slice payload,
+                                   bool write_now, struct error *err)
+{
+    size_t size = log_record_size(payload.size);
+    uint64_t end = log->written + log->pending.size + size;
+    if (size < LARGE_RECORD_SIZE && end > newest_segment(log)->file_size)
+        TRY(write_zeros(log, end, err));
+    TRY(reserve(&log->pending, size, err));
+    char *record = log->pending.data + log->pending.size;
+    store_u64(record + size - 8, 0);
+    format_record(log, record, stamp, payload);
+    slice_write(record + LOG_RECORD_HEADER_SIZE, payload);
+    log->pending.size += size;
+    if ((write_now || size >= LARGE_RECORD_SIZE || log->pending.size >= PENDING_MAX) &&
+        write_pending(log, err) != STATUS_OK) {
+        log->pending.size -= size;
+        return STATUS_ERROR;
+    }
+    return STATUS_OK;
+}
+
+static enum status append(struct log *log, uint64_t stamp, struct slice payload, bool write_now,
+                          struct error *err)
+{
+    TRY(check_failure(log, err));
+    if (log->file != NULL && log->written + log->pending.size >= SEGMENT_SIZE)
+        TRY(end_segment(log, err));
+    if (log->file == NULL)
+        TRY(start_segment(log, err));
+    TRY(payload.size > PENDING_MAX ? append_huge(log, stamp, payload, err)
+                                   : append_buffered(log, stamp, payload, write_now, err));
+    log->sealed = false;
+    log->appended_stamp = newest_segment(log)->last_stamp = stamp;
+    if (log->pending.size == 0)
+        log->written_stamp = stamp;
+    return STATUS_OK;
+}
+
+static enum status seal(struct log *log, struct error *err)
+{
+    TRY(sync_all(log, err));
+    if (log->file == NULL || log->sealed)
+        return STATUS_OK;
+    TRY(append_buffered(log, log->appended_stamp, SLICE(""), true, err));
+    log->sealed = true;
+    return sync_all(log, err);
+}
+
+#define RETURN_LOCKED(log, call)             \
+    do {                                     \
+        pthread_mutex_lock(&(log)->mutex);   \
+        enum status status_ = (call);        \
+        pthread_mutex_unlock(&(log)->mutex); \
+        return status_;                      \
+    } while (0)
+
+enum status log_append(struct log *log, uint64_t stamp, struct slice payload, bool write_now,
+                       struct error *err)
+{
+    RETURN_LOCKED(log, append(log, stamp, payload, write_now, err));
+}
+
+enum status log_sync(struct log *log, uint64_t stamp, struct error *err)
+{
+    RETURN_LOCKED(log, sync_through(log, stamp, err));
+}
+
+enum status log_seal(struct log *log, struct error *err)
+{
+    RETURN_LOCKED(log, seal(log, err));
+}
+
+enum status log_end_segment(struct log *log, struct error *err)
+{
+    RETURN_LOCKED(log, end_segment(log, err));
+}
+
+/* ---- Dropping segments ---- */
+
+struct log_summary log_summarize(struct log *log)
+{
+    pthread_mutex_lock(&log->mutex);
+    struct log_summary summary = {
+        .synced_stamp = log->synced_stamp, .has_spares = log->dropped > 0, .failed = log->failed};
+    for (size_t i = segment_count(log); i-- > log->dropped;) {
+        summary.bytes += segments_of(log)[i].file_size;
+        summary.oldest_end = segments_of(log)[i].last_stamp;
+    }
+    pthread_mutex_unlock(&log->mutex);
+    return summary;
+}
+
+struct log_extent log_extent_from(struct log *log, uint64_t stamp)
+{
+    pthread_mutex_lock(&log->mutex);
+    struct log_extent extent = {.identity = log->identity,
+                                .first_segment = log->newest_number + (log->file == NULL),
+                                .synced = {log->newest_number, log->synced}};
+    for (size_t i = segment_count(log); i-- > log->dropped;) {
+        if (segments_of(log)[i].last_stamp >= stamp)
+            extent.first_segment = segments_of(log)[i].number;
+    }
+    pthread_mutex_unlock(&log->mutex);
+    return extent;
+}
+
+void log_drop_before(struct log *log, uint64_t first_segment, bool recycle)
+{
+    pthread_mutex_lock(&log->mutex);
+    while (log->dropped < segment_count(log) &&
+           segments_of(log)[log->dropped].number < first_segment)
+        log->dropped++;
+    while (!log->failed && log->dropped > (recycle ? SPARES_MAX : 0)) {
+        char name[LOG_NAME_SIZE];
+        struct error ignored;
+        log_format_name(name, segments_of(log)->number);
+        forget_oldest_segment(log);
+        pthread_mutex_unlock(&log->mutex);
+        enum status removed = fs_remove(log->fs, name, &ignored);
+        pthread_mutex_lock(&log->mutex);
+        if (removed != STATUS_OK)
+            break;
+    }
+    pthread_mutex_unlock(&log->mutex);
+}
