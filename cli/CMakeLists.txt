@@ -1,0 +1,11 @@
+pkg_check_modules(READLINE REQUIRED IMPORTED_TARGET readline)
+
+# Everything but main(), so that tests and fuzz targets can link it.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
+add_library(bennu_cli STATIC ${sources})
+target_link_libraries(bennu_cli PUBLIC bennu_inner PkgConfig::READLINE)
+
+add_executable(bennu main.c)
+target_link_libraries(bennu PRIVATE bennu_cli)
+install(TARGETS bennu)
