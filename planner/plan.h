@@ -11,6 +11,8 @@
 
 /* Which keys of a keyspace to visit, given the parameters (planner/ranges/). */
 struct key_filter;
+/* Why an access was chosen (planner/access/). */
+struct access_notes;
 
 /* GROUP BY. Gives the keys, then the set if there are sets, then the calls. */
 struct aggregation {
@@ -19,6 +21,13 @@ struct aggregation {
     const uint64_t *sets;
     size_t set_count;
     bool streaming; /* Equal keys arrive together, and their order is kept. */
+};
+
+/* A second index, which narrows the rows that are fetched. The filter still tests them. */
+struct index_sieve {
+    const struct keyspace *keyspace;
+    const struct key_filter *keys;
+    double rows;
 };
 
 /* A way to the rows of a stored table. */
@@ -30,11 +39,14 @@ struct access {
     uint32_t column_count;
     /* Read with a row cursor (exec/read/), in key order; otherwise by a parallel vector scan. */
     bool by_row;
-    /* With a vector scan, the keyspace holds every column; these are where. */
-    const struct space_field *fields;
-    bool ordered; /* The order is relied on, so salt buckets must be merged. */
+    const struct space_field *fields; /* Where the columns are. NULL for TABLE_CELLS. */
+    bool fetch; /* By row only: they are in the table's row that each index entry names. */
+    const struct index_sieve *sieve; /* With `fetch`; or NULL. */
+    uint32_t distinct_fields; /* By row, if not 0: of rows that share so many, one is enough. */
+    bool ordered;             /* The order is relied on, so salt buckets must be merged. */
     bool reverse;
     const struct expr *as_of; /* FOR SYSTEM_TIME, which is read by row from the table; or NULL. */
+    const struct access_notes *notes;
 };
 
 /*
@@ -156,6 +168,14 @@ struct subplan {
     bool correlated; /* `root` reads an input; otherwise its rows are computed once and kept. */
 };
 
+/* One read of a stored table, for the counters behind system.indexes and system.advice. */
+struct table_read {
+    const struct table *table;
+    const struct index *index; /* NULL for the table itself. */
+    /* Of a full scan that keeps few of many rows: the positions of the columns to index. */
+    id_list wanted;
+};
+
 struct plan {
     const struct plan_node *root;
     uint32_t node_count;
@@ -164,6 +184,8 @@ struct plan {
     LIST(struct subplan) subplans; /* Numbered as the query's subqueries are. */
     LIST(const struct plan_node *) ctes;
     bool serial; /* One thread only: hinted, or it calls a SERIAL function. */
+    LIST(struct table_read) reads;
+    LIST(const struct key_watch *) watches; /* The estimates that plan_is_stale() checks. */
 };
 
 /* What a node did, summed over threads and runs, for EXPLAIN ANALYZE. */

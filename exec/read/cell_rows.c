@@ -1,0 +1,146 @@
+#include "exec/read/cell_rows.h"
+
+#include "sql/types/calendar.h"
+
+/* The columns after the key's. */
+enum { CELL_FAMILY, CELL_QUALIFIER, CELL_WRITTEN_AT, CELL_VALUE, CELL_COLUMN_COUNT };
+
+struct cell_rows {
+    const struct access *access;
+    struct key_cursor *source;
+    struct evaluator *expiry; /* NULL unless rows expire by a condition. */
+    struct arena arena;       /* Holds the cells. */
+    struct store_cell *cells;
+    size_t count;
+    size_t next;
+    struct buffer text;
+    struct value *values;
+};
+
+static void cell_rows_free(void *object)
+{
+    struct cell_rows *rows = object;
+    arena_free(&rows->arena);
+    buffer_free(&rows->text);
+}
+
+static uint32_t key_column(const struct table *base, uint32_t field)
+{
+    return base->keyspace.fields[field].value.expr->index;
+}
+
+/* The source gives the key's columns, and then all columns if the expiry needs them. */
+static enum status choose_fields(struct arena *arena, const struct table *base,
+                                 struct key_cursor *source, struct error *err)
+{
+    uint32_t key_count = base->keyspace.field_count;
+    struct space_field *fields;
+    source->field_count = key_count + (base->expiry.expr != NULL ? base->column_count : 0);
+    TRY_NEW(fields, arena, source->field_count, err);
+    for (uint32_t i = 0; i < source->field_count; i++)
+        keyspace_locate(&base->keyspace, base, i < key_count ? key_column(base, i) : i - key_count,
+                        &fields[i]);
+    source->fields = fields;
+    return STATUS_OK;
+}
+
+enum status cell_rows_create(struct arena *arena, const struct access *access,
+                             struct key_cursor *source, struct cell_rows **rows, struct error *err)
+{
+    const struct table *base = access->table->base;
+    TRY_NEW(*rows, arena, 1, err);
+    **rows = (struct cell_rows){access, source};
+    TRY(arena_defer(arena, cell_rows_free, *rows, err));
+    TRY_NEW((*rows)->values, arena, access->column_count, err);
+    if (base->expiry.expr != NULL)
+        TRY(evaluator_create(arena, base->expiry.expr, source->env, &(*rows)->expiry, err));
+    return choose_fields(arena, base, source, err);
+}
+
+void cell_rows_start(struct cell_rows *rows)
+{
+    rows->next = rows->count = 0;
+}
+
+/* Reads the cells of the source's current row, unless it has expired. */
+static enum status read_cells(struct cell_rows *rows, struct error *err)
+{
+    const struct key_lane *lane = rows->source->current;
+    struct value expired = VALUE_NULL;
+    cell_rows_start(rows);
+    if (rows->expiry != NULL)
+        TRY(evaluate_row(rows->expiry, lane->row.values + rows->source->keyspace->field_count,
+                         &expired, err));
+    if (!expired.null && expired.integer)
+        return STATUS_OK;
+    arena_reset(&rows->arena);
+    /* Reading cells is a call on the reader, which ends the life of its row. */
+    for (uint32_t i = 0; i < rows->access->column_count; i++) {
+        uint32_t position = rows->access->columns[i];
+        if (position >= rows->source->keyspace->field_count)
+            continue;
+        rows->values[i] = lane->row.values[position];
+        TRY(value_keep(&rows->values[i], type_kind(rows->access->table->columns[position].type),
+                       &rows->arena, err));
+    }
+    return store_read_cells(lane->reader, &rows->arena, &rows->cells, &rows->count, err);
+}
+
+/* `column` is NULL for a dynamic one, whose value is text already. */
+static enum status fill_values(struct cell_rows *rows, const struct store_cell *cell,
+                               const struct column *column, struct error *err)
+{
+    const struct access *access = rows->access;
+    struct value parts[CELL_COLUMN_COUNT] = {
+        [CELL_FAMILY] = value_bytes(slice_of(access->table->base->families[cell->family].name)),
+        [CELL_QUALIFIER] = value_bytes(column != NULL ? slice_of(column->name) : cell->name),
+        [CELL_WRITTEN_AT] = value_integer(cell->written_at),
+        [CELL_VALUE] = cell->value,
+    };
+    uint32_t key_count = access->keyspace->field_count;
+    if (type_kind(access->table->columns[key_count + CELL_WRITTEN_AT].type) == KIND_INTEGER &&
+        !type_is(access->table->columns[key_count + CELL_WRITTEN_AT].type, TYPE_BIGINT))
+        parts[CELL_WRITTEN_AT].integer -= UNIX_EPOCH_MICROS;
+    if (column != NULL && !cell->value.null) {
+        buffer_clear(&rows->text);
+        type_format(&rows->text, column->type, &cell->value, rows->source->env->context);
+        TRY(buffer_check(&rows->text, err));
+        parts[CELL_VALUE] = value_bytes(buffer_slice(&rows->text));
+    }
+    for (uint32_t i = 0; i < access->column_count; i++)
+        if (access->columns[i] >= key_count)
+            rows->values[i] = parts[access->columns[i] - key_count];
+    return STATUS_OK;
+}
+
+static bool is_key_column(const struct table *base, uint32_t position)
+{
+    for (uint32_t i = 0; i < base->keyspace.field_count; i++)
+        if (key_column(base, i) == position)
+            return true;
+    return false;
+}
+
+enum status cell_rows_next(struct cell_rows *rows, const struct value **row, struct error *err)
+{
+    const struct table *base = rows->access->table->base;
+    for (*row = NULL;;) {
+        while (rows->next == rows->count) {
+            TRY(key_cursor_next(rows->source, err));
+            if (!rows->source->current->row.found)
+                return STATUS_OK;
+            TRY(read_cells(rows, err));
+        }
+        const struct store_cell *cell = &rows->cells[rows->next++];
+        const struct column *column = NULL;
+        if (cell->name.size == 0) {
+            int position = table_find_column_id(base, cell->column);
+            /* A key column is stored only for its spelling. */
+            if (position < 0 || is_key_column(base, (uint32_t)position))
+                continue;
+            column = &base->columns[position];
+        }
+        *row = rows->values;
+        return fill_values(rows, cell, column, err);
+    }
+}

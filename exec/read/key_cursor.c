@@ -1,0 +1,182 @@
+#include "exec/read/key_cursor.h"
+
+#include "sql/types/calendar.h"
+
+static void key_cursor_free(void *object)
+{
+    struct key_cursor *cursor = object;
+    for (uint32_t i = 0; i < cursor->open_lanes; i++)
+        key_lane_free(&cursor->lanes[i]);
+    buffer_free(&cursor->key);
+    arena_free(&cursor->scratch);
+}
+
+static enum status open_lanes(struct key_cursor *cursor, uint32_t count, struct error *err)
+{
+    for (; cursor->open_lanes < count; cursor->open_lanes++) {
+        struct key_lane *lane = &cursor->lanes[cursor->open_lanes];
+        lane->route = &cursor->route;
+        TRY(store_reader_open(cursor->execution->store, cursor->keyspace->space, cursor->fields,
+                              cursor->field_count, &lane->reader, err));
+    }
+    return STATUS_OK;
+}
+
+static bool is_direct(const struct key_cursor *cursor)
+{
+    return cursor->keys != NULL && cursor->keys->equality_count > 0 &&
+           cursor->route.distinct_fields == 0;
+}
+
+enum status key_cursor_init(struct key_cursor *cursor, struct arena *arena, struct error *err)
+{
+    cursor->route.layout = &cursor->keyspace->schema.key;
+    bool merges = cursor->ordered && !is_direct(cursor);
+    cursor->lane_count = merges ? MAX(cursor->route.layout->salt_buckets, 1) : 1;
+    TRY_NEW(cursor->lanes, arena, cursor->lane_count, err);
+    TRY_NEW(cursor->heap, arena, cursor->lane_count, err);
+    cursor->current = &cursor->lanes[0];
+    TRY(arena_defer(arena, key_cursor_free, cursor, err));
+    return open_lanes(cursor, 1, err);
+}
+
+static enum status set_time(struct key_cursor *cursor, struct error *err)
+{
+    struct value instant;
+    TRY(operand_value(&cursor->scratch, cursor->as_of, cursor->env, &instant, err));
+    if (instant.null)
+        return error_at(err, cursor->as_of->position, SQLSTATE_NULL_VALUE_NOT_ALLOWED,
+                        "the time in FOR SYSTEM_TIME AS OF must not be null");
+    int64_t time;
+    if (__builtin_add_overflow(instant.integer, UNIX_EPOCH_MICROS, &time))
+        time = INT64_MAX;
+    for (uint32_t i = 0; i < cursor->open_lanes; i++)
+        store_reader_as_of(cursor->lanes[i].reader, time);
+    return STATUS_OK;
+}
+
+static enum status start_direct(struct key_cursor *cursor, struct error *err)
+{
+    struct buffer *key = &cursor->key;
+    TRY(key_filter_prefix(cursor->keys, cursor->route.layout, cursor->env, &cursor->scratch, key,
+                          err));
+    size_t size = key->size;
+    if (size == 0)
+        return STATUS_OK;
+    if (cursor->keys->equality_count == cursor->keyspace->field_count) {
+        cursor->state = CURSOR_POINT;
+        return STATUS_OK;
+    }
+    char *end;
+    TRY_ALLOC(end = buffer_reserve(key, size), err);
+    memcpy(end, key->data, size);
+    key->size += size;
+    key_successor(key, size);
+    cursor->state = CURSOR_RANGE;
+    return store_seek(cursor->current->reader, cursor->route.view,
+                      (struct key_range){{key->data, size}, {end, key->size - size}},
+                      cursor->route.reverse, err);
+}
+
+static bool comes_first(const struct key_lane *a, const struct key_lane *b)
+{
+    return (slice_compare(key_lane_key(a), key_lane_key(b)) < 0) != a->route->reverse;
+}
+
+static void sift_down(struct key_cursor *cursor, uint32_t position)
+{
+    struct key_lane **heap = cursor->heap, *lane = heap[position];
+    for (uint32_t child; (child = 2 * position + 1) < cursor->heap_size; position = child) {
+        child += child + 1 < cursor->heap_size && comes_first(heap[child + 1], heap[child]);
+        if (!comes_first(heap[child], lane))
+            break;
+        heap[position] = heap[child];
+    }
+    heap[position] = lane;
+}
+
+static enum status fill_heap(struct key_cursor *cursor, struct error *err)
+{
+    for (uint32_t bucket = 0; bucket < cursor->lane_count; bucket++) {
+        struct key_lane *lane = &cursor->lanes[bucket];
+        key_lane_start(lane, (int)bucket);
+        TRY(key_lane_next(lane, err));
+        if (lane->row.found)
+            cursor->heap[cursor->heap_size++] = lane;
+    }
+    for (uint32_t i = cursor->heap_size / 2; i-- > 0;)
+        sift_down(cursor, i);
+    return STATUS_OK;
+}
+
+enum status key_cursor_merge_next(struct key_cursor *cursor, struct error *err)
+{
+    if (cursor->heap_size == 0) {
+        TRY(fill_heap(cursor, err));
+    } else {
+        TRY(key_lane_next(cursor->heap[0], err));
+        if (!cursor->heap[0]->row.found)
+            cursor->heap[0] = cursor->heap[--cursor->heap_size];
+        sift_down(cursor, 0);
+    }
+    if (cursor->heap_size > 0)
+        cursor->current = cursor->heap[0];
+    else
+        cursor->state = CURSOR_DONE;
+    return STATUS_OK;
+}
+
+static enum status start_lanes(struct key_cursor *cursor, struct error *err)
+{
+    struct key_evaluation evaluation = {&cursor->scratch, cursor->keyspace, cursor->env,
+                                        &cursor->key};
+    struct key_stretches *stretches = &cursor->route.stretches;
+    TRY(key_filter_stretches(cursor->keys, &evaluation, stretches, err));
+    cursor->route.cancel = cursor->env->context->cancel;
+    /* Stretches that each lie in one bucket are in order as they are. */
+    for (size_t i = 0; cursor->lane_count > 1 && i < stretches->list.count; i++) {
+        if (stretches->list.items[i].bucket == BUCKET_ANY) {
+            cursor->state = CURSOR_MERGE;
+            cursor->heap_size = 0;
+            return STATUS_OK;
+        }
+    }
+    key_lane_start(cursor->current, BUCKET_ANY);
+    cursor->state = CURSOR_LANE;
+    return STATUS_OK;
+}
+
+enum status key_cursor_start(struct key_cursor *cursor, struct error *err)
+{
+    cursor->state = CURSOR_DONE;
+    cursor->route.view = cursor->execution->view;
+    if (cursor->scratch.blocks != NULL)
+        arena_reset(&cursor->scratch);
+    if (cursor->open_lanes < cursor->lane_count)
+        TRY(open_lanes(cursor, cursor->lane_count, err));
+    if (cursor->as_of != NULL)
+        TRY(set_time(cursor, err));
+    return is_direct(cursor) ? start_direct(cursor, err) : start_lanes(cursor, err);
+}
+
+void key_cursor_stop(struct key_cursor *cursor)
+{
+    cursor->state = CURSOR_DONE;
+    for (uint32_t i = 0; i < cursor->open_lanes; i++)
+        store_reader_release(cursor->lanes[i].reader);
+}
+
+void reader_add_counters(const struct store_reader *reader, struct store_read_counters *sum)
+{
+    struct store_read_counters counters = store_reader_counters(reader);
+    sum->rows += counters.rows;
+    sum->pages_read += counters.pages_read;
+    sum->pages_skipped += counters.pages_skipped;
+    sum->bytes += counters.bytes;
+}
+
+void key_cursor_add_counters(const struct key_cursor *cursor, struct store_read_counters *sum)
+{
+    for (uint32_t i = 0; i < cursor->open_lanes; i++)
+        reader_add_counters(cursor->lanes[i].reader, sum);
+}

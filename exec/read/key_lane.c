@@ -1,0 +1,144 @@
+#include "exec/read/key_lane.h"
+
+/* A seek costs about as much as this many steps. */
+#define PATIENCE_MAX 8
+#define WORK_PER_CANCEL_CHECK 1024
+
+void key_lane_free(struct key_lane *lane)
+{
+    store_reader_free(lane->reader);
+    buffer_free(&lane->target);
+    buffer_free(&lane->salted);
+}
+
+void key_lane_start(struct key_lane *lane, int bucket)
+{
+    lane->own_bucket = bucket;
+    lane->started = 0;
+    lane->stretch = NULL;
+    lane->reading = false;
+    lane->patience = PATIENCE_MAX;
+}
+
+/* Moves to the next stretch, or to the same one in the next bucket. False at the end. */
+static bool advance_stretch(struct key_lane *lane)
+{
+    const struct lane_route *route = lane->route;
+    if (lane->stretch != NULL && lane->stretch->bucket == BUCKET_ANY &&
+        lane->own_bucket == BUCKET_ANY && ++lane->bucket < (int)route->layout->salt_buckets)
+        return true;
+    size_t count = route->stretches.list.count;
+    while (lane->started < count) {
+        size_t position = route->reverse ? count - ++lane->started : lane->started++;
+        lane->stretch = &route->stretches.list.items[position];
+        int bucket = lane->stretch->bucket;
+        lane->bucket = MAX(MAX(bucket, lane->own_bucket), 0);
+        if (bucket == BUCKET_ANY || lane->own_bucket == BUCKET_ANY || bucket == lane->own_bucket)
+            return true;
+    }
+    lane->stretch = NULL;
+    return false;
+}
+
+static enum status add_salt(struct key_lane *lane, struct key_range *range, struct error *err)
+{
+    if (lane->route->layout->salt_buckets == 0)
+        return STATUS_OK;
+    return key_range_in_bucket(*range, lane->bucket, &lane->salted, range, err);
+}
+
+static enum status seek(struct key_lane *lane, struct key_range range, struct error *err)
+{
+    lane->skipping = false;
+    lane->reading = !key_range_is_empty(range);
+    if (!lane->reading)
+        return STATUS_OK;
+    TRY(add_salt(lane, &range, err));
+    return store_seek(lane->reader, lane->route->view, range, lane->route->reverse, err);
+}
+
+static bool is_short_of_target(const struct key_lane *lane)
+{
+    bool below = slice_compare(key_lane_key(lane), buffer_slice(&lane->target)) < 0;
+    return below != lane->route->reverse;
+}
+
+/* Reads the stretch's next row that is not short of the target. */
+static enum status step(struct key_lane *lane, struct error *err)
+{
+    for (uint32_t steps = 0; lane->skipping && steps < lane->patience; steps++) {
+        TRY(store_next(lane->reader, &lane->row, err));
+        if (!lane->row.found || !is_short_of_target(lane)) {
+            lane->skipping = false;
+            lane->patience = PATIENCE_MAX;
+            return STATUS_OK;
+        }
+    }
+    if (lane->skipping) {
+        struct key_range rest = lane->stretch->range;
+        *(lane->route->reverse ? &rest.end : &rest.start) = buffer_slice(&lane->target);
+        lane->patience = MAX(lane->patience - 1, 1);
+        lane->row.found = false;
+        TRY(seek(lane, rest, err));
+    }
+    return lane->reading ? store_next(lane->reader, &lane->row, err) : STATUS_OK;
+}
+
+/* Sets the target past the rows that share the current one's distinct fields. */
+static enum status skip_duplicates(struct key_lane *lane, struct error *err)
+{
+    const struct lane_route *route = lane->route;
+    struct slice key = key_lane_key(lane);
+    struct reader parts = {key};
+    for (uint32_t i = 0; i < route->distinct_fields; i++)
+        key_skip(&parts, layout_fields(route->layout)[i]);
+    buffer_clear(&lane->target);
+    buffer_append(&lane->target, slice_make(key.data, key.size - parts.rest.size));
+    TRY(buffer_check(&lane->target, err));
+    if (!route->reverse)
+        key_successor(&lane->target, 0);
+    lane->reading = lane->skipping = lane->target.size > 0;
+    return STATUS_OK;
+}
+
+/* Leaves `lane->row` found only if the next row that it reads matches. */
+static enum status read_stretch(struct key_lane *lane, struct error *err)
+{
+    const struct lane_route *route = lane->route;
+    TRY(step(lane, err));
+    lane->reading = lane->row.found;
+    if (lane->row.found && lane->stretch->sparse) {
+        enum key_verdict verdict = key_set_locate(
+            route->stretches.set, route->layout, key_lane_key(lane), route->reverse, &lane->target);
+        TRY(buffer_check(&lane->target, err));
+        lane->row.found = verdict == KEY_MATCHES;
+        lane->skipping = verdict == KEY_SKIP;
+        lane->reading = verdict != KEY_PAST;
+    }
+    return lane->row.found && route->distinct_fields > 0 ? skip_duplicates(lane, err) : STATUS_OK;
+}
+
+static enum status enter_stretch(struct key_lane *lane, struct error *err)
+{
+    struct key_range range = lane->stretch->range;
+    if (!lane->stretch->whole)
+        return seek(lane, range, err);
+    TRY(add_salt(lane, &range, err));
+    return store_get(lane->reader, lane->route->view, range.start, &lane->row, err);
+}
+
+enum status key_lane_next(struct key_lane *lane, struct error *err)
+{
+    lane->row.found = false;
+    while (!lane->row.found) {
+        if (++lane->work % WORK_PER_CANCEL_CHECK == 0)
+            TRY(cancel_check(lane->route->cancel, err));
+        if (lane->reading)
+            TRY(read_stretch(lane, err));
+        else if (advance_stretch(lane))
+            TRY(enter_stretch(lane, err));
+        else
+            break;
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,44 @@
+/* Reads stretches of one keyspace through one store reader, skipping keys that cannot match. */
+#pragma once
+
+#include "kv/store.h"
+#include "planner/ranges/stretch.h"
+
+/* What the lanes of a cursor share during a run. */
+struct lane_route {
+    const struct key_layout *layout;
+    struct key_stretches stretches;
+    struct store_view *view;
+    const struct cancel *cancel;
+    bool reverse;
+    uint32_t distinct_fields; /* If not 0, only the first row for each value of so many is read. */
+};
+
+struct key_lane {
+    const struct lane_route *route;
+    struct store_reader *reader;
+    struct store_row row; /* The current one. */
+
+    int own_bucket; /* The only one that it reads, or BUCKET_ANY for each in turn. */
+    int bucket;     /* The one being read. */
+    size_t started; /* Stretches. */
+    const struct key_stretch *stretch;
+    bool reading;      /* The reader is within `stretch`. */
+    bool skipping;     /* Rows short of `target` are to be passed over. */
+    uint32_t patience; /* How many of those are stepped over before seeking instead. */
+    uint32_t work;
+    struct buffer target;
+    struct buffer salted;
+};
+
+/* The caller sets `route` and `reader` in a zeroed lane. Freeing frees the reader. */
+void key_lane_free(struct key_lane *lane);
+void key_lane_start(struct key_lane *lane, int bucket);
+/* Moves `lane->row` on; it is not found at the end. Within a bucket, rows come in key order. */
+MUST_USE enum status key_lane_next(struct key_lane *lane, struct error *err);
+
+/* The current row's key without its salt. */
+static inline struct slice key_lane_key(const struct key_lane *lane)
+{
+    return slice_skip(lane->row.key, lane->route->layout->salt_buckets != 0);
+}

@@ -1,0 +1,212 @@
+#include "exec/read/row_cursor.h"
+
+#include "exec/read/cell_rows.h"
+#include "sql/rowkey.h"
+
+#define SIEVE_BITS_PER_ROW 32
+#define SIEVE_WORDS_MIN 64
+#define SIEVE_WORDS_MAX ((size_t)1 << 18)
+
+/* The hashes of the table keys that a second index has, as a bitmap of a fixed size. */
+struct sieve {
+    struct key_cursor source;
+    uint64_t *words;
+    size_t word_count;
+};
+
+struct row_cursor {
+    const struct access *access;
+    struct key_cursor source;
+    struct store_reader *table_reader; /* If rows are fetched. */
+    struct buffer table_key;
+    struct sieve *sieve;
+    struct cell_rows *cells;
+};
+
+static void row_cursor_free(void *object)
+{
+    struct row_cursor *cursor = object;
+    store_reader_free(cursor->table_reader);
+    buffer_free(&cursor->table_key);
+}
+
+/* Has the cursor over an index give the parts of the table's key. */
+static enum status read_table_key(struct arena *arena, const struct keyspace *table,
+                                  struct key_cursor *source, struct error *err)
+{
+    const struct keyspace *index = source->keyspace;
+    struct space_field *fields;
+    TRY_NEW(fields, arena, table->field_count, err);
+    for (uint32_t i = 0; i < table->field_count; i++) {
+        uint32_t field = 0;
+        while (!expr_equal(index->fields[field].value.expr, table->fields[i].value.expr))
+            field++;
+        fields[i] = (struct space_field){FIELD_KEY_PART, rowkey_first_field(index) + field};
+    }
+    source->fields = fields;
+    source->field_count = table->field_count;
+    return STATUS_OK;
+}
+
+static enum status create_sieve(struct arena *arena, struct row_cursor *cursor, struct error *err)
+{
+    const struct index_sieve *plan = cursor->access->sieve;
+    struct sieve *sieve;
+    TRY_NEW(sieve, arena, 1, err);
+    cursor->sieve = sieve;
+    sieve->source = (struct key_cursor){cursor->source.execution, cursor->source.env,
+                                        plan->keyspace, plan->keys};
+    double words = plan->rows * SIEVE_BITS_PER_ROW / 64;
+    sieve->word_count = (size_t)MIN(MAX(words, SIEVE_WORDS_MIN), (double)SIEVE_WORDS_MAX);
+    TRY_NEW(sieve->words, arena, sieve->word_count, err);
+    TRY(read_table_key(arena, &cursor->access->table->keyspace, &sieve->source, err));
+    return key_cursor_init(&sieve->source, arena, err);
+}
+
+static enum status prepare_fetch(struct arena *arena, struct row_cursor *cursor, struct error *err)
+{
+    const struct access *access = cursor->access;
+    TRY(arena_defer(arena, row_cursor_free, cursor, err));
+    TRY(read_table_key(arena, &access->table->keyspace, &cursor->source, err));
+    TRY(store_reader_open(cursor->source.execution->store, access->table->keyspace.space,
+                          access->fields, access->column_count, &cursor->table_reader, err));
+    return access->sieve != NULL ? create_sieve(arena, cursor, err) : STATUS_OK;
+}
+
+enum status row_cursor_create(struct arena *arena, const struct access *access,
+                              const struct execution *execution, struct eval_env *env,
+                              struct row_cursor **cursor, struct error *err)
+{
+    struct row_cursor *made;
+    TRY_NEW(made, arena, 1, err);
+    made->access = access;
+    made->source = (struct key_cursor){
+        .execution = execution,
+        .env = env,
+        .keyspace = access->keyspace,
+        .keys = access->keys,
+        .fields = access->fields,
+        .field_count = access->column_count,
+        .ordered = access->ordered,
+        .as_of = access->as_of,
+        .route = {.reverse = access->reverse, .distinct_fields = access->distinct_fields},
+    };
+    if (access->fetch)
+        TRY(prepare_fetch(arena, made, err));
+    if (access->table->kind == TABLE_CELLS)
+        TRY(cell_rows_create(arena, access, &made->source, &made->cells, err));
+    *cursor = made;
+    return key_cursor_init(&made->source, arena, err);
+}
+
+/* Sets `table_key` from the parts that an index entry has. */
+static enum status encode_table_key(struct row_cursor *cursor, const struct value *parts,
+                                    struct error *err)
+{
+    const struct keyspace *keyspace = &cursor->access->table->keyspace;
+    const struct key_layout *layout = &keyspace->schema.key;
+    struct buffer *key = &cursor->table_key;
+    key_prefix_begin(key, layout);
+    for (uint32_t i = 0; i < keyspace->field_count; i++)
+        key_prefix_append(key, layout, i, &parts[i]);
+    return buffer_check(key, err);
+}
+
+/* The word of the sieve for `table_key`, and its bit there. */
+static uint64_t *sieve_word(const struct row_cursor *cursor, uint64_t *bit)
+{
+    uint64_t hash = hash_bytes(buffer_slice(&cursor->table_key));
+    *bit = UINT64_C(1) << (hash % 64);
+    return &cursor->sieve->words[(size_t)(((uint128)hash * cursor->sieve->word_count) >> 64)];
+}
+
+static enum status fill_sieve(struct row_cursor *cursor, struct error *err)
+{
+    struct key_cursor *source = &cursor->sieve->source;
+    memset(cursor->sieve->words, 0, cursor->sieve->word_count * sizeof(uint64_t));
+    TRY(key_cursor_start(source, err));
+    for (size_t count = 1;; count++) {
+        if (count % VECTOR_SIZE == 0)
+            TRY(cancel_check(source->env->context->cancel, err));
+        TRY(key_cursor_next(source, err));
+        if (!source->current->row.found)
+            return STATUS_OK;
+        TRY(encode_table_key(cursor, source->current->row.values, err));
+        uint64_t bit, *word = sieve_word(cursor, &bit);
+        *word |= bit;
+    }
+}
+
+enum status row_cursor_start(struct row_cursor *cursor, struct error *err)
+{
+    if (cursor->sieve != NULL)
+        TRY(fill_sieve(cursor, err));
+    if (cursor->cells != NULL)
+        cell_rows_start(cursor->cells);
+    return key_cursor_start(&cursor->source, err);
+}
+
+/* A row without fields need not have an array of values, but it is a row. */
+static const struct value *row_values(const struct store_row *row)
+{
+    static const struct value no_values;
+    if (!row->found)
+        return NULL;
+    return row->values != NULL ? row->values : &no_values;
+}
+
+static NO_INLINE enum status fetch_next(struct row_cursor *cursor, const struct value **row,
+                                        struct error *err)
+{
+    struct store_row fetched = {0};
+    for (size_t count = 1; !fetched.found; count++) {
+        if (count % VECTOR_SIZE == 0)
+            TRY(cancel_check(cursor->source.env->context->cancel, err));
+        TRY(key_cursor_next(&cursor->source, err));
+        const struct store_row *entry = &cursor->source.current->row;
+        if (!entry->found)
+            break;
+        TRY(encode_table_key(cursor, entry->values, err));
+        uint64_t bit;
+        if (cursor->sieve != NULL) {
+            const uint64_t *word = sieve_word(cursor, &bit);
+            if ((*word & bit) == 0)
+                continue;
+        }
+        TRY(store_get(cursor->table_reader, cursor->source.route.view,
+                      buffer_slice(&cursor->table_key), &fetched, err));
+    }
+    *row = row_values(&fetched);
+    return STATUS_OK;
+}
+
+enum status row_cursor_next(struct row_cursor *cursor, const struct value **row, struct error *err)
+{
+    if (cursor->table_reader != NULL)
+        return fetch_next(cursor, row, err);
+    if (UNLIKELY(cursor->cells != NULL))
+        return cell_rows_next(cursor->cells, row, err);
+    TRY(key_cursor_next(&cursor->source, err));
+    *row = row_values(&cursor->source.current->row);
+    return STATUS_OK;
+}
+
+void row_cursor_stop(struct row_cursor *cursor)
+{
+    key_cursor_stop(&cursor->source);
+    if (cursor->table_reader != NULL)
+        store_reader_release(cursor->table_reader);
+    if (cursor->sieve != NULL)
+        key_cursor_stop(&cursor->sieve->source);
+}
+
+struct store_read_counters row_cursor_counters(const struct row_cursor *cursor)
+{
+    struct store_read_counters sum = {0};
+    key_cursor_add_counters(&cursor->source, &sum);
+    if (cursor->table_reader != NULL)
+        reader_add_counters(cursor->table_reader, &sum);
+    if (cursor->sieve != NULL)
+        key_cursor_add_counters(&cursor->sieve->source, &sum);
+    return sum;
+}
