@@ -114,6 +114,7 @@ struct plan_node {
     const struct type *types;
     const char *const *names; /* For EXPLAIN. */
     double rows;              /* An estimate, for one run. */
+    double cost;              /* In nanoseconds, with its inputs. */
     const struct plan_node *input;
     union {
         struct fragment scan;
@@ -180,13 +181,17 @@ struct plan {
     const struct plan_node *root;
     uint32_t node_count;
     uint32_t user_parameter_count;
-    uint32_t parameter_count;      /* With the planner's own. */
-    LIST(struct subplan) subplans; /* Numbered as the query's subqueries are. */
-    LIST(const struct plan_node *) ctes;
-    bool serial; /* One thread only: hinted, or it calls a SERIAL function. */
+    uint32_t parameter_count;            /* With the planner's own. */
+    LIST(const char *) parameter_names;  /* Of those, for EXPLAIN. */
+    LIST(struct subplan) subplans;       /* Numbered as the query's subqueries are. */
+    LIST(const struct plan_node *) ctes; /* NULL for one that nothing reads. */
+    bool serial; /* One thread only: hinted, or it needs the session's thread. */
     LIST(struct table_read) reads;
     LIST(const struct key_watch *) watches; /* The estimates that plan_is_stale() checks. */
 };
+
+/* Input `i` of the node, from 0; NULL past the last. */
+const struct plan_node *plan_node_input(const struct plan_node *node, size_t i);
 
 /* What a node did, summed over threads and runs, for EXPLAIN ANALYZE. */
 struct node_counters {

@@ -45,7 +45,7 @@ static enum status set_time(struct key_cursor *cursor, struct error *err)
     struct value instant;
     TRY(operand_value(&cursor->scratch, cursor->as_of, cursor->env, &instant, err));
     if (instant.null)
-        return error_at(err, cursor->as_of->position, SQLSTATE_NULL_VALUE_NOT_ALLOWED,
+        return error_at(err, cursor->as_of->position, SQLSTATE_NULL_NOT_ALLOWED,
                         "the time in FOR SYSTEM_TIME AS OF must not be null");
     int64_t time;
     if (__builtin_add_overflow(instant.integer, UNIX_EPOCH_MICROS, &time))
@@ -60,22 +60,17 @@ static enum status start_direct(struct key_cursor *cursor, struct error *err)
     struct buffer *key = &cursor->key;
     TRY(key_filter_prefix(cursor->keys, cursor->route.layout, cursor->env, &cursor->scratch, key,
                           err));
-    size_t size = key->size;
-    if (size == 0)
+    if (key->size == 0)
         return STATUS_OK;
     if (cursor->keys->equality_count == cursor->keyspace->field_count) {
         cursor->state = CURSOR_POINT;
         return STATUS_OK;
     }
-    char *end;
-    TRY_ALLOC(end = buffer_reserve(key, size), err);
-    memcpy(end, key->data, size);
-    key->size += size;
-    key_successor(key, size);
+    struct key_range range;
+    TRY(key_prefix_range(key, &range, err));
     cursor->state = CURSOR_RANGE;
-    return store_seek(cursor->current->reader, cursor->route.view,
-                      (struct key_range){{key->data, size}, {end, key->size - size}},
-                      cursor->route.reverse, err);
+    return store_seek(cursor->current->reader, cursor->route.view, range, cursor->route.reverse,
+                      err);
 }
 
 static bool comes_first(const struct key_lane *a, const struct key_lane *b)

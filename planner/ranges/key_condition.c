@@ -9,7 +9,6 @@
  * more operands than this may only be a list of keys, or else is used for its first field alone.
  */
 #define MIXED_OPERANDS_MAX 256
-#define ARRAY_SIZE_GUESS 10
 /* Deeper conditions are left to the filter, which keeps the recursion here short. */
 #define CONDITION_DEPTH_MAX 130
 
@@ -51,17 +50,22 @@ static enum compare_op compare_opposite(enum compare_op compare)
     return opposite[compare];
 }
 
-static int find_field(const struct analysis *analysis, const struct expr *expr)
+int keyspace_find_field(const struct keyspace *keyspace, const struct expr *expr)
 {
     expr = monotone_strip(expr);
-    for (uint32_t i = 0; i < analysis->keyspace->field_count; i++) {
-        const struct expr *field = monotone_strip(analysis->keyspace->fields[i].value.expr);
-        if (field->kind != expr->kind || !(analysis->fields >> i & 1))
-            continue;
-        if (expr->kind == EXPR_COLUMN ? field->index == expr->index : expr_equal(field, expr))
+    for (uint32_t i = 0; i < keyspace->field_count; i++) {
+        const struct expr *field = monotone_strip(keyspace->fields[i].value.expr);
+        if (field->kind == expr->kind &&
+            (expr->kind == EXPR_COLUMN ? field->index == expr->index : expr_equal(field, expr)))
             return (int)i;
     }
     return -1;
+}
+
+static int find_field(const struct analysis *analysis, const struct expr *expr)
+{
+    int field = keyspace_find_field(analysis->keyspace, expr);
+    return field >= 0 && (analysis->fields >> field & 1) ? field : -1;
 }
 
 struct field_swap {
@@ -105,8 +109,18 @@ static struct key_shape atom_shape(const struct key_condition *atom, bool inject
     bool listed = !atom->negated && injective && (compares ? equates : atom->test == TEST_NULL);
     double ranges = atom->test == TEST_ANY ? ARRAY_SIZE_GUESS : (double)MAX(atom->count, 1);
     ranges += atom->negated && atom->test != TEST_NULL;
-    return (struct key_shape){bit,    bit,        listed ? bit : 0, listed && ranges == 1 ? bit : 0,
-                              ranges, atom->count};
+    bool present = atom->test == TEST_NULL ? atom->negated
+                                           : atom->compare != COMPARE_NOT_DISTINCT &&
+                                                 !(atom->test == TEST_ANY && atom->negated);
+    return (struct key_shape){
+        .touched = bit,
+        .bounded = bit,
+        .listed = listed ? bit : 0,
+        .fixed = listed && ranges == 1 ? bit : 0,
+        .present = present ? bit : 0,
+        .ranges = ranges,
+        .operands = atom->count,
+    };
 }
 
 /* Completes `atom`, a test of `subject`, if that is a field. */
@@ -243,6 +257,7 @@ static struct key_shape shape_of_all(const struct key_condition *const *terms, s
         all.bounded |= shape->bounded;
         all.listed |= shape->listed;
         all.fixed |= shape->fixed;
+        all.present |= shape->present;
         all.operands += shape->operands;
     }
     return all;
@@ -250,13 +265,14 @@ static struct key_shape shape_of_all(const struct key_condition *const *terms, s
 
 static struct key_shape shape_of_any(const struct key_condition *const *terms, size_t count)
 {
-    struct key_shape any = {.bounded = UINT64_MAX, .listed = UINT64_MAX};
+    struct key_shape any = {.bounded = UINT64_MAX, .listed = UINT64_MAX, .present = UINT64_MAX};
     for (size_t i = 0; i < count; i++) {
         const struct key_shape *shape = &terms[i]->shape;
         any.touched |= shape->touched;
         /* As in `$1 IS NULL OR k = $1`, a gate is mostly shut. */
         any.bounded &= terms[i]->test == TEST_GATE ? UINT64_MAX : shape->bounded;
         any.listed &= shape->listed;
+        any.present &= shape->present;
         any.ranges += shape->ranges;
         any.operands += shape->operands;
     }

@@ -8,6 +8,9 @@
 #include "sql/expr/evaluate.h"
 #include "sql/schema.h"
 
+/* The elements that an array of unknown size is taken to have. */
+#define ARRAY_SIZE_GUESS 10
+
 enum key_test {
     TEST_AND,
     TEST_OR,
@@ -25,6 +28,7 @@ struct key_shape {
     uint64_t bounded; /* Restricted in every arm of every OR. */
     uint64_t listed;  /* Restricted to listed values. */
     uint64_t fixed;   /* Restricted to one value. */
+    uint64_t present; /* Restricted to values that are not NULL. */
     double ranges;    /* About how many pieces the set has. */
     size_t operands;
 };
@@ -43,6 +47,9 @@ struct key_condition {
     const struct key_condition *const *terms; /* Of AND and OR. */
     struct key_shape shape;
 };
+
+/* The field whose normal form `expr` has, or -1. */
+int keyspace_find_field(const struct keyspace *keyspace, const struct expr *expr);
 
 /*
  * The condition on keys that holds for all rows where `expr` is true; NULL if it says nothing about

@@ -48,7 +48,7 @@ enum status key_filter_stretches(const struct key_filter *filter, struct key_eva
     if (filter != NULL) {
         evaluation->elements = 0;
         TRY(key_condition_evaluate(evaluation, filter->condition, &stretches->set, err));
-        limit += filter->condition->shape.operands + evaluation->elements;
+        limit += 2 * (filter->condition->shape.operands + evaluation->elements);
     }
     TRY(stretches_list(evaluation->arena, &evaluation->keyspace->schema.key, limit, stretches,
                        err));

@@ -106,6 +106,14 @@ enum status stretches_list(struct arena *arena, const struct key_layout *layout,
     return list_field(&listing, stretches->set, 0, SLICE(""), BUCKET_ANY, err);
 }
 
+bool stretches_are_whole(const struct key_stretches *stretches)
+{
+    for (size_t i = 0; i < stretches->list.count; i++)
+        if (!stretches->list.items[i].whole)
+            return false;
+    return true;
+}
+
 struct key_stretch stretches_hull(const struct key_stretches *stretches)
 {
     struct key_stretch hull = stretches->list.items[0];

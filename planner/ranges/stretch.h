@@ -25,6 +25,8 @@ struct key_stretches {
 MUST_USE enum status stretches_list(struct arena *arena, const struct key_layout *layout,
                                     size_t limit, struct key_stretches *stretches,
                                     struct error *err);
+/* Whether each is one key. */
+bool stretches_are_whole(const struct key_stretches *stretches);
 /* One stretch that holds them all, to be read without skipping. There is at least one. */
 struct key_stretch stretches_hull(const struct key_stretches *stretches);
 
@@ -69,4 +71,18 @@ static inline void key_prefix_append(struct buffer *key, const struct key_layout
     key_append(key, layout_fields(layout)[field], normal);
     if (layout->salt_buckets != 0 && field + 1 == layout->salt_parts && !key->failed)
         key->data[0] = (char)key_salt(slice_skip(buffer_slice(key), 1), layout->salt_buckets);
+}
+
+/* The keys that start with the content of `key`, to which it appends the range's end. */
+MUST_USE static inline enum status key_prefix_range(struct buffer *key, struct key_range *range,
+                                                    struct error *err)
+{
+    size_t size = key->size;
+    char *end;
+    TRY_ALLOC(end = buffer_reserve(key, size), err);
+    memcpy(end, key->data, size);
+    key->size += size;
+    key_successor(key, size);
+    *range = (struct key_range){{key->data, size}, {end, key->size - size}};
+    return STATUS_OK;
 }

@@ -1,0 +1,62 @@
+/* Whether the order of a keyspace gives a wished order or grouping. */
+#include "planner/access/path.h"
+
+static bool match_order(const struct scan_need *need, const struct keyspace *keyspace,
+                        uint64_t fixed, uint64_t present, bool *reverse)
+{
+    uint64_t settled = fixed;
+    for (size_t i = 0; i < need->wish.order.count; i++) {
+        const struct sort_key *key = &need->wish.order.items[i];
+        uint32_t next = fields_leading(settled);
+        if (next >= keyspace->field_count && need->table->kind == TABLE_STORED)
+            return true;
+        int field = keyspace_find_field(keyspace, key->expr);
+        if (expr_is_row_free(key->expr) || (field >= 0 && (settled >> field & 1)))
+            continue;
+        if (field != (int)next)
+            return false;
+        struct key_part part = layout_fields(&keyspace->schema.key)[field];
+        bool backwards = key->descending != part.descending;
+        if ((settled != fixed && backwards != *reverse) ||
+            (part.nullable && !(present >> field & 1) && key->nulls_first != key->descending))
+            return false;
+        *reverse = backwards;
+        settled |= UINT64_C(1) << field;
+    }
+    return true;
+}
+
+static bool match_groups(const struct scan_need *need, const struct keyspace *keyspace,
+                         uint64_t fixed, uint32_t *group_fields)
+{
+    uint64_t grouped = 0;
+    bool others = false;
+    for (size_t i = 0; i < need->wish.groups.count; i++) {
+        int field = keyspace_find_field(keyspace, need->wish.groups.items[i]);
+        if (field >= 0)
+            grouped |= UINT64_C(1) << field;
+        else
+            others |= !expr_is_row_free(need->wish.groups.items[i]);
+    }
+    *group_fields = fields_leading(grouped | fixed);
+    if (*group_fields == keyspace->field_count && need->table->kind == TABLE_STORED)
+        return true;
+    return !others && grouped != 0 && (grouped & ~fixed & ~fields_before(*group_fields)) == 0;
+}
+
+struct key_order key_order_match(const struct scan_need *need, const struct keyspace *keyspace,
+                                 uint64_t fixed, uint64_t present)
+{
+    struct key_order order = {0};
+    if (!need->orderable)
+        return order;
+    if (need->wish.groups.count > 0) {
+        order.grouped = match_groups(need, keyspace, fixed, &order.group_fields);
+        if (!order.grouped)
+            return order;
+    }
+    order.ordered =
+        need->wish.order.count > 0 && match_order(need, keyspace, fixed, present, &order.reverse);
+    order.reverse &= order.ordered;
+    return order;
+}

@@ -1,0 +1,40 @@
+/* What the steps of a plan cost, in nanoseconds with the data in memory. Only ratios matter. */
+#pragma once
+
+#include <math.h>
+
+#include "base/compiler.h"
+
+/* Reading by row. */
+#define COST_SEEK 900.0
+#define COST_GET 600.0
+#define COST_ROW 45.0
+#define COST_ROW_COLUMN 8.0
+#define COST_ROW_CONDITION 15.0
+#define COST_ROW_MERGE 25.0
+
+/* A vector scan, whose work is shared between threads. */
+#define COST_SCAN_START 50000.0
+#define COST_SCAN_RANGE 3000.0
+#define COST_SCAN_ROW 0.5
+#define COST_SCAN_COLUMN 0.6
+#define COST_SCAN_CONDITION 0.8
+
+/* Operators, for each row. */
+#define COST_PASS 2.0
+#define COST_HASH_START 5000.0
+#define COST_HASH_BUILD 25.0
+#define COST_HASH_PROBE 7.0
+#define COST_MERGE_JOIN 20.0
+#define COST_LOOP 200.0
+#define COST_GROUP 8.0
+#define COST_NEW_GROUP 40.0
+#define COST_SUBQUERY 1000.0
+
+/* Of sorting `rows`, of which only the first `kept` are wanted. */
+static inline double cost_sort(double rows, double kept)
+{
+    kept = MIN(kept, rows);
+    return 1000 + rows * COST_PASS +
+           kept * (60 + 8 * log2(kept + 1)) * (1 + log((rows + 1) / (kept + 1)));
+}
