@@ -11,6 +11,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
+#include "base/hash.h"
 #include "kv/log/log_format.h"
 
 #define NEW_SEGMENT_NAME "next.log"
@@ -93,6 +95,12 @@ static enum status reserve(struct buffer *buffer, size_t size, struct error *err
 }
 
 /* ---- Recovery ---- */
+
+/* Always ten bytes as a varint, so that a file's size does not depend on chance. */
+uint64_t log_new_identity(void)
+{
+    return hash_combine((uint64_t)clock_wall(), (uint64_t)clock_monotonic()) | UINT64_C(1) << 63;
+}
 
 bool log_parse_name(const char *name, uint64_t *number)
 {
@@ -232,7 +240,7 @@ enum status log_open(struct fs *fs, struct log_extent extent, bool read_only, lo
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .synced_conditions = {PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER},
     };
-    struct log_replay replay = {.visit = visit, .context = context};
+    struct log_replay replay = {.end = extent.synced.offset, .visit = visit, .context = context};
     if (recover(opened, extent, read_only, &replay, err) != STATUS_OK) {
         log_close(opened);
         return STATUS_ERROR;
@@ -505,13 +513,17 @@ enum status log_end_segment(struct log *log, struct error *err)
     RETURN_LOCKED(log, end_segment(log, err));
 }
 
+enum status log_check(struct log *log, struct error *err)
+{
+    RETURN_LOCKED(log, check_failure(log, err));
+}
+
 /* ---- Dropping segments ---- */
 
 struct log_summary log_summarize(struct log *log)
 {
     pthread_mutex_lock(&log->mutex);
-    struct log_summary summary = {
-        .synced_stamp = log->synced_stamp, .has_spares = log->dropped > 0, .failed = log->failed};
+    struct log_summary summary = {.has_spares = log->dropped > 0};
     for (size_t i = segment_count(log); i-- > log->dropped;) {
         summary.bytes += segments_of(log)[i].file_size;
         summary.oldest_end = segments_of(log)[i].last_stamp;

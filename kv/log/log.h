@@ -26,6 +26,7 @@ struct log_extent {
 typedef enum status log_visitor(void *context, uint64_t stamp, struct slice payload,
                                 struct error *err);
 
+uint64_t log_new_identity(void);
 /* Whether `name` is a file of a log. A segment's number goes to `*number`, and otherwise 0. */
 bool log_parse_name(const char *name, uint64_t *number);
 
@@ -48,12 +49,13 @@ MUST_USE enum status log_seal(struct log *log, struct error *err);
 /* Syncs all and ends the newest segment, so that it can be dropped. */
 MUST_USE enum status log_end_segment(struct log *log, struct error *err);
 
+/* Repeats the error of a failed sync. */
+MUST_USE enum status log_check(struct log *log, struct error *err);
+
 struct log_summary {
     uint64_t bytes;      /* In the files of segments that have not been dropped. */
     uint64_t oldest_end; /* The last stamp in the oldest segment; 0 if there is none. */
-    uint64_t synced_stamp;
     bool has_spares;
-    bool failed;
 };
 
 struct log_summary log_summarize(struct log *log);

@@ -528,14 +528,15 @@ void memtable_undo(struct memtable *memtable, struct slice key, uint64_t stamp)
         STORE(slot->version, version);
 }
 
-void memtable_prefetch(struct memtable *const *memtables, const struct slice *keys, size_t count)
+void memtable_prefetch(struct memtable *const *memtables, const struct memtable_change *changes,
+                       size_t count)
 {
     /* All keys go down a level together, so that their cache misses overlap. */
     const struct memtable_node *nodes[MEMTABLE_PREFETCH_MAX];
     uint128 heads[MEMTABLE_PREFETCH_MAX];
     for (size_t i = 0; i < count; i++) {
-        nodes[i] = memtables[i] != NULL ? LOAD(memtables[i]->root) : NULL;
-        heads[i] = probe_of(keys[i]).head;
+        nodes[i] = LOAD(memtables[i]->root);
+        heads[i] = probe_of(changes[i].key).head;
     }
     for (bool descended = true; descended;) {
         descended = false;

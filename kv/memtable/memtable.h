@@ -80,8 +80,9 @@ MUST_USE const struct memtable_version *memtable_insert(struct memtable *memtabl
 void memtable_undo(struct memtable *memtable, struct slice key, uint64_t stamp);
 
 #define MEMTABLE_PREFETCH_MAX 16
-/* Brings in the nodes that inserting each key in its memtable will need. For the writer. */
-void memtable_prefetch(struct memtable *const *memtables, const struct slice *keys, size_t count);
+/* Brings in the nodes that inserting each change in its memtable will need. For the writer. */
+void memtable_prefetch(struct memtable *const *memtables, const struct memtable_change *changes,
+                       size_t count);
 
 /* The least stamp of any change; 0 while there is none. */
 uint64_t memtable_first_stamp(const struct memtable *memtable);

@@ -9,7 +9,8 @@
 
 #include <sched.h>
 #include <stdlib.h>
-#include <time.h>
+
+#include "kv/transaction/condition.h"
 
 #define CHUNK_NODES 1024
 #define BUCKETS_MIN 64
@@ -124,11 +125,7 @@ void lock_owner_init(struct lock_owner *owner, struct lock_table *table,
                      const struct cancel *cancel)
 {
     *owner = (struct lock_owner){.table = table, .cancel = cancel};
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&owner->wake, &attributes);
-    pthread_condattr_destroy(&attributes);
+    condition_init(&owner->wake);
 }
 
 void lock_owner_free(struct lock_owner *owner)
@@ -246,10 +243,8 @@ static enum status sleep_until_granted(struct lock_owner *owner, struct error *e
                              "canceling statement due to lock timeout");
         /* Again at each waking, as the one to change its place in a queue may be another. */
         TRY(check_deadlock(owner, err));
-        int64_t until = now + WAKE_INTERVAL;
-        struct timespec time = {until / MICROS_PER_SECOND, until % MICROS_PER_SECOND * 1000};
         if (owner->awaited != NULL)
-            pthread_cond_timedwait(&owner->wake, &owner->table->wait_mutex, &time);
+            condition_wait_until(&owner->wake, &owner->table->wait_mutex, now + WAKE_INTERVAL);
     }
     return STATUS_OK;
 }

@@ -1,0 +1,158 @@
+/* The row reader: reader.c fetches by key, and cursor.c reads in key order. */
+#pragma once
+
+#include "kv/read/view.h"
+#include "kv/run/cursor.h"
+
+/* Bytes from a run last only while its cursor stands still, so each run that adds some gets one. */
+struct lookup {
+    struct key_probe probe;
+    bool probed;
+    struct buffer cursors; /* struct run_cursor */
+    size_t used;
+    size_t touched;
+    bool expects_rows; /* The last one found its key. */
+    struct home_finder home;
+    struct stack stack;
+};
+
+/* One memtable or run of a read in key order. */
+struct source {
+    struct slice key;
+    const struct run_ref *ref; /* NULL for a memtable. */
+    bool waiting;              /* The run has not been sought yet; `key` is the end of its keys. */
+    bool expected;             /* It probably has keys in the range. */
+    struct region_shard *shard;
+    struct memtable_cursor memory;
+    struct run_cursor run;
+};
+
+struct ordered_read {
+    struct key_range range;
+    bool reverse;
+    unsigned run_flags;
+    bool probed;
+    struct region_span regions; /* Those not opened yet. */
+
+    /* In rank order: the transaction's own, then those of the open region. */
+    struct source *sources;
+    uint32_t source_room;
+    uint32_t source_count;
+    uint32_t touched;
+    uint32_t own_count;
+    uint32_t region_sources_left;
+    /* Positions in `sources`: the next key's highest-ranking source is last. */
+    uint32_t *order;
+    uint32_t order_count;
+    uint32_t taken; /* How many at the end of `order` stand on the row that was last given. */
+
+    struct region_shard *counted; /* Where the counts below are due. */
+    uint64_t reads;
+    uint64_t memory_toll;
+    uint64_t run_toll;
+
+    struct buffer bounds;
+    struct key_probe start;
+    struct key_probe end;
+};
+
+struct store_reader {
+    struct store *store;
+    uint32_t space_id;
+    struct space_view space;
+    struct row_fill fill;
+    const struct space_field *fields;
+    uint32_t *key_fields; /* Positions in `fields`. */
+    uint32_t key_field_count;
+    uint32_t key_parts; /* How many leading parts those need. */
+    uint32_t *time_fields;
+    uint32_t time_field_count;
+    int64_t as_of;
+    const struct cancel *cancel;
+    struct slice key; /* Of the row last given. */
+    struct buffer key_copy;
+    struct arena row_arena;
+    uint64_t rows;
+
+    /* What store_get_latest() holds in place of a view. */
+    struct pin pin;
+    struct region *own;
+
+    struct arena arena;
+    struct lookup lookup;
+    struct ordered_read ordered;
+};
+
+/* A row as it is gathered from its key's entries, newest first. */
+struct gather {
+    bool wants_time;
+    bool started;
+    bool found;
+    bool done;
+    int64_t time;
+};
+
+static inline struct gather gather_start(struct store_reader *reader)
+{
+    row_fill_start(&reader->fill);
+    return (struct gather){.wants_time =
+                               reader->space.expired_until != 0 || reader->time_field_count > 0};
+}
+
+/* Notes an entry, and tells whether to take its cells. */
+static inline bool gather_admit(const struct store_reader *reader, struct gather *gather,
+                                uint8_t state, int64_t time)
+{
+    enum entry_kind kind = entry_kind_of(state);
+    if (!gather->started) {
+        gather->started = true;
+        gather->time = time;
+        gather->found = kind != ENTRY_TOMBSTONE && time > reader->space.expired_until;
+    }
+    gather->done = kind != ENTRY_PARTIAL || !gather->found;
+    return gather->found && kind != ENTRY_TOMBSTONE && reader->fill.missing > 0;
+}
+
+static inline void gather_versions(struct store_reader *reader, struct gather *gather,
+                                   const struct memtable_version *version)
+{
+    for (; version != NULL && !gather->done; version = memtable_below(version)) {
+        struct entry entry = stack_entry_of(version);
+        if (gather_admit(reader, gather, entry.state, entry.time))
+            entry_fill(&entry, &reader->fill);
+        gather->done |= reader->fill.missing == 0;
+    }
+}
+
+MUST_USE static inline enum status gather_run(struct store_reader *reader, struct gather *gather,
+                                              struct run_cursor *cursor, struct error *err)
+{
+    int64_t time = ENTRY_TIME_PENDING;
+    if (UNLIKELY(gather->wants_time) && !gather->started)
+        TRY(run_cursor_time(cursor, &time, err));
+    if (gather_admit(reader, gather, cursor->state, time))
+        TRY(run_cursor_fill(cursor, &reader->fill, err));
+    gather->done |= reader->fill.missing == 0;
+    return STATUS_OK;
+}
+
+/* Gathers the row at the reader's `as_of` time from the key's whole history. */
+MUST_USE enum status reader_gather_past(struct store_reader *reader, struct slice key,
+                                        struct gather *gather, struct error *err);
+/* Completes the values of a row that was found, and gives it. */
+MUST_USE enum status reader_give_row(struct store_reader *reader, const struct gather *gather,
+                                     struct slice key, struct store_row *row, struct error *err);
+
+void ordered_read_release(struct store_reader *reader);
+void ordered_read_free(struct ordered_read *read);
+
+/* These two serve a session's own needs, in any space, with a reader that has no fields. */
+
+/* When the row that `snapshot` sees was last written; 0 if it sees none. */
+MUST_USE enum status reader_commit_time(struct store_reader *reader, struct snapshot snapshot,
+                                        uint32_t space, struct slice key, int64_t *time,
+                                        struct error *err);
+/* The fold of all of the key's entries as store_get_latest() sees them, unless it has expired. */
+MUST_USE enum status reader_latest_entry(struct store_reader *reader, struct store_session *session,
+                                         uint32_t space, struct slice key, struct entry *entry,
+                                         bool *exists, struct error *err);

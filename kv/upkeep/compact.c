@@ -1,0 +1,136 @@
+/* Merging a region's runs, and putting the result in their place. */
+#include "kv/run/merge.h"
+#include "kv/upkeep/upkeep.h"
+
+/* Results are installed after about this much, rather than when all regions are done. */
+#define BATCH_BYTES_PER_THREAD ((uint64_t)16 << 20)
+
+struct region_compaction {
+    uint32_t space;
+    const struct region *region;
+    struct merge_job job;
+    struct merge_outcome outcome;
+};
+
+struct compaction {
+    struct store *store;
+    const struct compaction_plan *plan;
+    struct arena arena;
+    LIST(struct region_compaction) batch;
+};
+
+int64_t compact_expired_until(const struct space *space, const struct region *region)
+{
+    /* Only a write from before the TTL was set can be partial, and so need an older entry. */
+    uint64_t first = region_first_stamp(region);
+    if (!definition_expires(space->definition) || (first != 0 && first <= space->definition->stamp))
+        return 0;
+    return definition_expired_until(space->definition, clock_wall());
+}
+
+static enum status choose_batch(struct compaction *compaction, const struct edition *edition,
+                                struct error *err)
+{
+    const struct compaction_plan *plan = compaction->plan;
+    const struct space *space;
+    const struct region *region;
+    unsigned threads = pool_threads(plan->pool);
+    uint64_t bytes = 0;
+    FOR_EACH_REGION (edition, space, region) {
+        if (bytes >= BATCH_BYTES_PER_THREAD * threads && compaction->batch.count >= threads)
+            return STATUS_OK;
+        uint32_t count = plan->wants(plan->context, space, region);
+        count = MIN(count, COMPACTION_INPUTS_MAX);
+        if (count == 0)
+            continue;
+        for (uint32_t i = 0; i < count; i++)
+            bytes += region->facts[i].bytes;
+        bool all = count == region->run_count;
+        struct merge_job job = {.schema = &space->definition->schema,
+                                .inputs = region->runs,
+                                .input_count = count,
+                                .bottom = all,
+                                .expired_until = all ? compact_expired_until(space, region) : 0,
+                                .cancel = plan->cancel};
+        TRY_PUSH(&compaction->arena, &compaction->batch, err,
+                 (struct region_compaction){space->id, region, job});
+    }
+    return STATUS_OK;
+}
+
+static enum status merge_region(void *context, unsigned index, struct error *err)
+{
+    struct compaction *compaction = context;
+    struct region_compaction *item = &compaction->batch.items[index];
+    TRY(cancel_check(compaction->plan->cancel, err));
+    return run_merge(compaction->store->runs, &item->job, &item->outcome, err);
+}
+
+static enum status install_runs(void *context, struct edition *draft, struct error *err)
+{
+    struct compaction *compaction = context;
+    for (size_t i = 0; i < compaction->batch.count; i++) {
+        const struct region_compaction *item = &compaction->batch.items[i];
+        const struct space *space = edition_find(draft, item->space);
+        if (space == NULL)
+            continue;
+        const struct region *current =
+            space_region(space, space_find_region(space, item->region->range.start));
+        struct run *run = item->outcome.run;
+        struct run_ref ref = run != NULL ? run_whole(run) : (struct run_ref){0};
+        /* Meanwhile runs can only have been added on top. */
+        struct region *region =
+            region_replace_runs(current, current->run_count - item->region->run_count,
+                                (uint32_t)item->job.input_count, run != NULL ? &ref : NULL);
+        TRY(edition_set_region(draft, item->space, region, err));
+        region->forgotten_until = MAX(region->forgotten_until, item->outcome.forgotten_until);
+    }
+    compaction->store->has_new_runs = true;
+    return STATUS_OK;
+}
+
+static void report_batch(const struct compaction *compaction)
+{
+    for (size_t i = 0; i < compaction->batch.count; i++) {
+        const struct region_compaction *item = &compaction->batch.items[i];
+        struct run_summary summary = {0};
+        if (item->outcome.run != NULL)
+            summary = run_summary(item->outcome.run);
+        upkeep_report(compaction->store, STORE_COMPACTED, item->space, item->region, summary.rows,
+                      summary.bytes);
+        for (size_t shard = 0; item->job.bottom && shard < REGION_SHARDS; shard++)
+            item->region->activity->shards[shard].run_toll = 0;
+    }
+}
+
+static enum status compact_batch(struct compaction *compaction, const struct edition *edition,
+                                 struct error *err)
+{
+    TRY(choose_batch(compaction, edition, err));
+    if (compaction->batch.count == 0)
+        return STATUS_OK;
+    TRY(log_check(compaction->store->log, err));
+    TRY(pool_run(compaction->plan->pool, (unsigned)compaction->batch.count, merge_region,
+                 compaction, err));
+    TRY(store_edit(compaction->store, install_runs, compaction, err));
+    report_batch(compaction);
+    return STATUS_OK;
+}
+
+enum status compact_regions(struct store *store, const struct compaction_plan *plan, bool *found,
+                            struct error *err)
+{
+    struct compaction compaction = {store, plan};
+    struct edition *edition = store_edition(store);
+    enum status status = compact_batch(&compaction, edition, err);
+    *found = compaction.batch.count > 0;
+    for (size_t i = 0; i < compaction.batch.count; i++)
+        run_release(compaction.batch.items[i].outcome.run);
+    edition_unref(edition);
+    arena_free(&compaction.arena);
+    TRY(status);
+    if (!*found)
+        return STATUS_OK;
+    policy_measure(store);
+    return store_checkpoint(store, true, err);
+}
