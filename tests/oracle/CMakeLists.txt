@@ -1,0 +1,14 @@
+# Each NAME_test.c here is a suite, oracle_NAME_test, that compares Bennu with a PostgreSQL server.
+# The other C files are its helpers.
+pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+set(suites ${sources})
+list(FILTER suites INCLUDE REGEX "_test\\.c$")
+list(FILTER sources EXCLUDE REGEX "_test\\.c$")
+add_library(test_oracle STATIC ${sources})
+target_link_libraries(test_oracle PUBLIC test_support PkgConfig::LIBPQ bennu_inner)
+foreach(suite ${suites})
+  get_filename_component(name ${suite} NAME_WE)
+  bennu_suite(oracle_${name} ${suite} test_oracle)
+endforeach()
