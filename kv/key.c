@@ -54,10 +54,8 @@ enum status key_read(struct reader *key, struct key_part part, struct arena *are
         return STATUS_OK;
     }
     if (part.kind == KIND_INTEGER) {
-        uint64_t bits = __builtin_bswap64(part.width == 8 ? reader_fixed(key, 8)
-                                                          : reader_fixed(key, part.width));
-        bits = (part.descending ? ~bits : bits) ^ (UINT64_C(1) << 63);
-        *value = value_integer((int64_t)bits >> (64 - 8 * part.width));
+        *value = value_integer(key_integer(key_head(key->rest), part));
+        reader_take(key, part.width);
         return STATUS_OK;
     }
     uint8_t mask = part.descending ? 0xff : 0;

@@ -85,6 +85,47 @@ struct slice key_skip(struct reader *key, struct key_part part);
  */
 void key_successor(struct buffer *key, size_t start);
 
+/* The first eight bytes, padded with zeros, as a number that sorts as they do. */
+static inline uint64_t key_head(struct slice key)
+{
+    if (key.size >= sizeof(uint64_t))
+        return __builtin_bswap64(load_u64(key.data));
+    uint64_t head = 0;
+    for (size_t i = 0; i < key.size; i++)
+        head |= (uint64_t)(uint8_t)key.data[i] << (56 - 8 * i);
+    return head;
+}
+
+/* How many bytes the two have in common at their start. */
+static inline size_t key_shared_size(struct slice a, struct slice b)
+{
+    size_t limit = MIN(a.size, b.size), size = 0;
+    for (; size + sizeof(uint64_t) <= limit; size += sizeof(uint64_t)) {
+        uint64_t difference = load_u64(a.data + size) ^ load_u64(b.data + size);
+        if (difference != 0)
+            return size + (size_t)__builtin_ctzll(difference) / 8;
+    }
+    while (size < limit && a.data[size] == b.data[size])
+        size++;
+    return size;
+}
+
+/* As slice_compare(), and faster for short keys. */
+static inline int key_compare(struct slice a, struct slice b)
+{
+    size_t shared = key_shared_size(a, b);
+    if (shared == a.size || shared == b.size)
+        return COMPARE(a.size, b.size);
+    return (uint8_t)a.data[shared] - (uint8_t)b.data[shared];
+}
+
+/* The integer whose encoded part, after any NULL marker, is at the top of `head`. */
+static inline int64_t key_integer(uint64_t head, struct key_part part)
+{
+    return (int64_t)((part.descending ? ~head : head) ^ (UINT64_C(1) << 63)) >>
+           (64 - 8 * part.width);
+}
+
 static inline bool key_range_contains(struct key_range range, struct slice key)
 {
     return slice_compare(key, range.start) >= 0 &&

@@ -184,9 +184,11 @@ enum load_mode {
 
 struct load_outcome {
     uint64_t replaced; /* Rows that lost to another row of the load. */
-    bool conflict;     /* Then the caller rolls back, and the next two say why. */
+    bool conflict;     /* Then the caller rolls back, and the rest say why. */
     struct slice key;  /* Valid until the load is freed. */
     bool key_was_stored;
+    uint64_t ordinal;         /* Of the first row that conflicts. */
+    uint64_t earlier_ordinal; /* Of the row whose key it repeats, unless that was stored. */
 };
 
 /* `workers` is how many threads will append. Other writers to the space wait for the commit. */
@@ -194,8 +196,14 @@ MUST_USE enum status store_load_open(struct store_session *session, uint32_t spa
                                      enum load_mode mode, unsigned workers,
                                      struct store_load **load, struct error *err);
 /*
+ * Call before appending. Batches then have one more column, last: each row's write time, as
+ * FIELD_WRITE_TIME gives it.
+ */
+void store_load_keep_times(struct store_load *load);
+/*
  * `rows` has the key's parts, then the schema's columns, in any vector form. Its selected rows
  * have ordinals that count up from `ordinal`. Each thread passes its own `worker` number.
+ * A key past LIMIT_KEY_SIZE gives 54000.
  */
 MUST_USE enum status store_load_append(struct store_load *load, unsigned worker,
                                        const struct batch *rows, uint64_t ordinal,

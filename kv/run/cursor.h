@@ -12,10 +12,11 @@
 /* A key, or any bytes as a bound, taken apart once for searching any number of runs. */
 struct key_probe {
     struct slice key;
-    uint32_t part_count; /* Whole parts at its start. */
-    bool has_rest;       /* More bytes follow them. */
-    uint64_t hash;       /* Of those parts. */
-    uint64_t prefix_hash;
+    uint32_t part_count; /* Parts at its start. */
+    bool whole;          /* It is exactly one key. */
+    struct slice rest;   /* What follows those parts. */
+    size_t prefix_size;  /* Of its salt and first part, if it has them and keys have more. */
+    uint64_t hash;       /* Of a whole key. */
     struct arena arena;
     struct value parts[KEY_PARTS_MAX];
 };
@@ -32,7 +33,7 @@ bool key_probe_spans_one_prefix(const struct key_probe *start, const struct key_
 /* A zeroed cursor is ready. Callers may read the first four fields. */
 struct run_cursor {
     bool valid;                          /* It stands on an entry. */
-    uint8_t state;                       /* The entry's; see entry_kind_of(). */
+    uint8_t state;                       /* Enough of the entry's for entry_kind_of(). */
     uint32_t position;                   /* In the run. */
     struct store_read_counters counters; /* Pages and bytes. */
 
@@ -42,6 +43,7 @@ struct run_cursor {
     uint32_t block_begin;    /* Positions in the run. */
     uint32_t block_end;
     bool reverse;
+    bool counted; /* The block's pages are in `counters`. */
     struct buffer key;
     struct buffer entry;
 };
@@ -80,6 +82,10 @@ MUST_USE enum status run_cursor_find(struct run_cursor *cursor, const struct run
 MUST_USE enum status run_cursor_seek(struct run_cursor *cursor, const struct run_ref *ref,
                                      const struct key_probe *bound, unsigned flags,
                                      const struct key_probe *prefix, struct error *err);
+
+/* Stands on the entry at a position, or is not valid if the reference does not have it. */
+MUST_USE enum status run_cursor_move(struct run_cursor *cursor, const struct run_ref *ref,
+                                     uint32_t position, struct error *err);
 
 /* The rest need a valid cursor. This one moves on in the direction of the seek. */
 MUST_USE enum status run_cursor_step(struct run_cursor *cursor, struct error *err);

@@ -1,0 +1,451 @@
+#include "kv/column/builder.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "kv/column/sort.h"
+
+#define STRING_HEADER_SIZE (2 * sizeof(uint32_t))
+#define WORDS_MAX 32768
+#define WORD_BYTES_MAX ((size_t)4 << 20)
+/* If nearly all of this many strings differ, a group will not repeat enough of them. */
+#define WORD_SAMPLE 2048
+#define BOUND_SIZE_MAX 32
+/* A page is sparse when at most one row in this many has a cell. */
+#define SPARSE_RATIO 8
+
+void builder_free(struct builder *builder)
+{
+    buffer_free(&builder->values);
+    buffer_free(&builder->gaps);
+    buffer_free(&builder->heap);
+    free(builder->words);
+    builder->words = NULL;
+    builder->word_capacity = 0;
+}
+
+size_t builder_memory(const struct builder *builder)
+{
+    return builder->values.capacity + builder->gaps.capacity + builder->heap.capacity +
+           builder->word_capacity * sizeof *builder->words;
+}
+
+/* ---- Gathering ---- */
+
+void builder_add_gap(struct builder *builder, uint32_t end, bool null)
+{
+    struct gap gap = {builder->rows, end, null};
+    builder->rows = end;
+    if (builder->gaps.size > 0) {
+        struct gap *last = (struct gap *)(builder->gaps.data + builder->gaps.size) - 1;
+        if (last->end == gap.begin && last->null == null) {
+            last->end = end;
+            return;
+        }
+    }
+    buffer_append(&builder->gaps, slice_make(&gap, sizeof gap));
+}
+
+static struct slice string_at(const struct builder *builder, uint64_t offset)
+{
+    return sort_item_bytes(builder->heap.data + (uint32_t)offset);
+}
+
+/* Returns 0 without memory. */
+static uint32_t keep_string(struct builder *builder, struct slice bytes)
+{
+    struct buffer *heap = &builder->heap;
+    char *end = NULL;
+    heap->failed |= heap->size + bytes.size > BLOB_SIZE_MAX;
+    if (heap->failed || (end = buffer_reserve(heap, STRING_HEADER_SIZE + bytes.size)) == NULL)
+        return 0;
+    store_u32(end + sizeof(uint32_t), (uint32_t)bytes.size);
+    slice_write(end + STRING_HEADER_SIZE, bytes);
+    heap->size += STRING_HEADER_SIZE + bytes.size;
+    return (uint32_t)(heap->size - bytes.size);
+}
+
+static bool grow_words(struct builder *builder)
+{
+    uint32_t capacity = MAX(builder->word_capacity * 4, 16);
+    uint64_t *words = calloc(capacity, sizeof *words);
+    if (words == NULL)
+        return false;
+    for (uint32_t i = 0; i < builder->word_capacity; i++) {
+        uint64_t word = builder->words[i];
+        uint32_t place = (uint32_t)(word >> 32);
+        while (word != 0 && words[place & (capacity - 1)] != 0)
+            place++;
+        if (word != 0)
+            words[place & (capacity - 1)] = word;
+    }
+    free(builder->words);
+    builder->words = words;
+    builder->word_capacity = capacity;
+    return true;
+}
+
+static size_t value_count(const struct builder *builder)
+{
+    return builder->values.size /
+           (builder->kind == KIND_DECIMAL ? sizeof(struct decimal) : sizeof(int64_t));
+}
+
+static uint32_t keep_word(struct builder *builder, struct slice bytes)
+{
+    if (builder->word_count * 2 >= builder->word_capacity && !grow_words(builder)) {
+        builder->dictionary_abandoned = true;
+        return keep_string(builder, bytes);
+    }
+    const uint32_t hash = (uint32_t)hash_bytes(bytes), mask = builder->word_capacity - 1;
+    uint32_t place = hash & mask;
+    for (uint64_t word; (word = builder->words[place]) != 0; place = (place + 1) & mask)
+        if (word >> 32 == hash && slice_equal(string_at(builder, word), bytes))
+            return (uint32_t)word;
+    uint32_t offset = keep_string(builder, bytes);
+    builder->words[place] = (uint64_t)hash << 32 | offset;
+    builder->word_count++;
+    builder->dictionary_abandoned =
+        offset == 0 || builder->word_count >= WORDS_MAX || builder->heap.size > WORD_BYTES_MAX ||
+        (builder->word_count == WORD_SAMPLE && value_count(builder) < WORD_SAMPLE * 101 / 100);
+    return offset;
+}
+
+void builder_add_bytes(struct builder *builder, struct slice bytes)
+{
+    bool plain = builder->never_dictionary || builder->dictionary_abandoned;
+    uint32_t offset = plain ? keep_string(builder, bytes) : keep_word(builder, bytes);
+    buffer_append_fixed(&builder->values, offset, sizeof(uint64_t));
+    builder->rows++;
+}
+
+/* Where the states from `begin` on first differ from the one there. */
+static uint32_t stretch_end(const uint8_t *states, uint32_t begin, uint32_t count)
+{
+    size_t rest = count - begin - 1;
+    return begin + 1 +
+           (uint32_t)key_shared_size(slice_make(states + begin, rest),
+                                     slice_make(states + begin + 1, rest));
+}
+
+void builder_add_many(struct builder *builder, uint32_t row, const uint8_t *states,
+                      const void *elements, uint32_t count)
+{
+    const size_t size = vector_element_size(builder->kind);
+    for (uint32_t begin = 0, end; begin < count; begin = end) {
+        end = stretch_end(states, begin, count);
+        if (states[begin] == STATE_ABSENT)
+            continue;
+        builder_skip_to(builder, row + begin);
+        if (states[begin] == STATE_NULL) {
+            builder_add_gap(builder, row + end, true);
+        } else if (builder->kind == KIND_BYTES) {
+            for (uint32_t i = begin; i < end; i++)
+                builder_add_bytes(builder, ((const struct slice *)elements)[i]);
+        } else {
+            buffer_append(&builder->values,
+                          slice_make((const char *)elements + begin * size, (end - begin) * size));
+            builder->rows = row + end;
+        }
+    }
+}
+
+/* ---- Writing ---- */
+
+struct chunk_writer {
+    struct builder *builder;
+    struct blob_output *output;
+    struct buffer list;
+    struct buffer words;
+    bool coded;
+    size_t next_gap;
+    size_t next_value;
+
+    /* The page at hand. */
+    uint8_t flags;
+    uint8_t form;
+    uint32_t count;       /* Elements. */
+    uint32_t value_count; /* Those that are values. */
+    struct buffer bounds;
+    int64_t positions[VECTOR_SIZE];
+    int64_t states[VECTOR_SIZE];
+    int64_t numbers[VECTOR_SIZE];
+    struct slice strings[VECTOR_SIZE];
+};
+
+/* Sorts the distinct strings, writes them, and gives each its code. */
+static enum status write_dictionary(struct chunk_writer *writer, struct error *err)
+{
+    struct builder *builder = writer->builder;
+    writer->coded = builder->word_count > 0 && !builder->dictionary_abandoned &&
+                    builder->word_count <= value_count(builder) / 2;
+    buffer_append_varint(&writer->words, writer->coded ? builder->word_count : 0);
+    if (!writer->coded)
+        return STATUS_OK;
+    struct sort_item *items;
+    uint32_t count = 0;
+    TRY_ALLOC(items = malloc(sizeof *items * 2 * builder->word_count), err);
+    for (size_t offset = STRING_HEADER_SIZE; count < builder->word_count;
+         offset += string_at(builder, offset).size + STRING_HEADER_SIZE)
+        items[count++].bytes = builder->heap.data + offset;
+    sort_items(items, items + count, count);
+    buffer_append_varint(&writer->words, builder->heap.size - count * STRING_HEADER_SIZE);
+    for (uint32_t code = 0; code < count; code++) {
+        store_u32((char *)items[code].bytes - STRING_HEADER_SIZE, code);
+        writer->strings[code % VECTOR_SIZE] = sort_item_bytes(items[code].bytes);
+        if (code % VECTOR_SIZE == VECTOR_SIZE - 1 || code == count - 1)
+            strings_encode(&writer->words, writer->strings, code % VECTOR_SIZE + 1);
+    }
+    free(items);
+    return STATUS_OK;
+}
+
+static void list_cells(struct chunk_writer *writer, uint32_t begin, uint32_t end, bool null)
+{
+    for (uint32_t row = begin; row < end; row++) {
+        writer->positions[writer->count] = row;
+        writer->states[writer->count++] = null ? STATE_NULL : STATE_VALUE;
+    }
+    writer->value_count += null ? 0 : end - begin;
+    if (begin < end)
+        writer->flags |= null ? PAGE_HAS_NULLS : PAGE_HAS_VALUES;
+}
+
+/* Finds the page's elements and their states, in time that does not grow with its absent cells. */
+static void plan_page(struct chunk_writer *writer, uint32_t begin, uint32_t end)
+{
+    const struct builder *builder = writer->builder;
+    const struct gap *gaps = (const struct gap *)builder->gaps.data;
+    const size_t gap_count = builder->gaps.size / sizeof *gaps;
+    const uint32_t rows = end - begin;
+    if (writer->next_gap == gap_count || gaps[writer->next_gap].begin >= end) {
+        writer->flags = PAGE_HAS_VALUES;
+        writer->count = writer->value_count = rows;
+        return;
+    }
+    writer->flags = 0;
+    writer->count = writer->value_count = 0;
+    uint32_t row = 0;
+    while (row < rows && writer->next_gap < gap_count && gaps[writer->next_gap].begin < end) {
+        const struct gap *gap = &gaps[writer->next_gap];
+        uint32_t gap_begin = MAX(gap->begin, begin) - begin;
+        list_cells(writer, row, gap_begin, false);
+        row = MIN(gap->end, end) - begin;
+        if (gap->null)
+            list_cells(writer, gap_begin, row, true);
+        writer->next_gap += gap->end <= end;
+    }
+    list_cells(writer, row, rows, false);
+
+    if (writer->count <= rows / SPARSE_RATIO && !builder->always_dense) {
+        writer->flags |= PAGE_SPARSE;
+    } else if (writer->count < rows) {
+        for (uint32_t place = rows, left = writer->count; place-- > 0;) {
+            bool listed = left > 0 && writer->positions[left - 1] == place;
+            writer->states[place] = listed ? writer->states[--left] : STATE_ABSENT;
+        }
+        writer->flags |= PAGE_HAS_ABSENT;
+        writer->count = rows;
+    }
+}
+
+static void note_range(struct chunk_writer *writer, int64_t least, int64_t most)
+{
+    buffer_append_varint(&writer->bounds, zigzag_encode(least));
+    buffer_append_varint(&writer->bounds, (uint64_t)most - (uint64_t)least);
+}
+
+static void write_integers(struct chunk_writer *writer, struct buffer *out, const int64_t *values)
+{
+    if (writer->value_count == 0)
+        return;
+    struct span span = integers_span(values, writer->value_count);
+    note_range(writer, span.least, (int64_t)((uint64_t)span.least + span.size));
+    if (span.size == 0 && writer->flags == PAGE_HAS_VALUES && writer->form == PAGE_NUMBERS)
+        writer->flags |= PAGE_CONSTANT;
+    integers_encode(out, values, writer->value_count);
+}
+
+static void write_reals(struct chunk_writer *writer, struct buffer *out, const int64_t *bits)
+{
+    if (writer->value_count == 0)
+        return;
+    if (integers_span(bits, writer->value_count).size == 0) {
+        note_range(writer, bits[0], bits[0]);
+        writer->flags |= writer->flags == PAGE_HAS_VALUES ? PAGE_CONSTANT : 0;
+    } else {
+        double least = INFINITY, most = -INFINITY;
+        bool has_nan = false;
+        for (size_t i = 0; i < writer->value_count; i++) {
+            double real = value_integer(bits[i]).real;
+            least = real < least ? real : least;
+            most = real > most ? real : most;
+            has_nan |= isnan(real);
+        }
+        note_range(writer, value_real(least).integer, value_real(has_nan ? NAN : most).integer);
+    }
+    reals_encode(out, bits, writer->value_count);
+}
+
+static void write_decimals(struct chunk_writer *writer, struct buffer *out,
+                           const struct decimal *values)
+{
+    int32_t scale = writer->value_count > 0 ? values[0].scale : 0;
+    bool packable = scale >= 0 && scale <= INT16_MAX;
+    for (size_t i = 0; i < writer->value_count; i++) {
+        writer->numbers[i] = (int64_t)values[i].units;
+        packable &= values[i].scale == scale && values[i].units == writer->numbers[i];
+    }
+    if (packable) {
+        write_integers(writer, out, writer->numbers);
+        buffer_append_varint(&writer->bounds, (uint64_t)scale);
+        return;
+    }
+    writer->form = PAGE_DECIMALS;
+    for (size_t i = 0; i < writer->value_count; i++) {
+        struct value value = value_decimal(values[i]);
+        value_encode(out, KIND_DECIMAL, &value);
+    }
+}
+
+static void note_greatest_string(struct buffer *bounds, struct slice most)
+{
+    bool cut = most.size > BOUND_SIZE_MAX;
+    most.size = MIN(most.size, BOUND_SIZE_MAX);
+    while (cut && most.size > 0 && (uint8_t)most.data[most.size - 1] == 0xff)
+        most.size--;
+    buffer_append_varint(bounds, cut && most.size == 0 ? 0 : most.size + 1);
+    size_t start = bounds->size;
+    buffer_append(bounds, most);
+    if (cut && !bounds->failed)
+        key_successor(bounds, start);
+}
+
+static void write_strings(struct chunk_writer *writer, struct buffer *out, const int64_t *offsets)
+{
+    struct slice least = SLICE(""), most = SLICE("");
+    uint64_t least_head = UINT64_MAX, most_head = 0;
+    size_t bytes = 0;
+    for (size_t i = 0; i < writer->value_count; i++) {
+        struct slice string = writer->strings[i] = string_at(writer->builder, (uint64_t)offsets[i]);
+        uint64_t head = key_head(string);
+        if (i == 0 || (head <= least_head && slice_compare(string, least) < 0)) {
+            least = string;
+            least_head = head;
+        }
+        if (head >= most_head && slice_compare(string, most) > 0) {
+            most = string;
+            most_head = head;
+        }
+        bytes += string.size;
+    }
+    writer->form = PAGE_STRINGS;
+    buffer_append_varint(&writer->bounds, bytes);
+    buffer_append_sized(&writer->bounds, slice_make(least.data, MIN(least.size, BOUND_SIZE_MAX)));
+    note_greatest_string(&writer->bounds, most);
+    if (writer->value_count > 0)
+        strings_encode(out, writer->strings, writer->value_count);
+}
+
+static void write_values(struct chunk_writer *writer, struct buffer *out)
+{
+    const struct builder *builder = writer->builder;
+    const void *values = buffer_slice(&builder->values).data;
+    const size_t first = writer->next_value;
+    writer->next_value += writer->value_count;
+    writer->form = PAGE_NUMBERS;
+    if (builder->kind == KIND_DECIMAL) {
+        write_decimals(writer, out, (const struct decimal *)values + first);
+        return;
+    }
+    const int64_t *numbers = (const int64_t *)values + first;
+    if (builder->kind == KIND_INTEGER) {
+        write_integers(writer, out, numbers);
+    } else if (builder->kind == KIND_REAL) {
+        write_reals(writer, out, numbers);
+    } else if (writer->coded) {
+        for (size_t i = 0; i < writer->value_count; i++)
+            writer->numbers[i] = load_u32(builder->heap.data + numbers[i] - STRING_HEADER_SIZE);
+        writer->form = PAGE_CODES;
+        write_integers(writer, out, writer->numbers);
+    } else {
+        write_strings(writer, out, numbers);
+    }
+}
+
+static void write_page(struct chunk_writer *writer, uint32_t begin, uint32_t end)
+{
+    plan_page(writer, begin, end);
+    if (writer->count == 0) {
+        buffer_append_byte(&writer->list, PAGE_SPARSE);
+        buffer_append_varint(&writer->list, 0);
+        return;
+    }
+    struct buffer *out = blob_begin(writer->output);
+    if (writer->flags & PAGE_SPARSE)
+        integers_encode(out, writer->positions, writer->count);
+    if (writer->flags & PAGE_HAS_GAPS)
+        integers_encode(out, writer->states, writer->count);
+    writer->bounds.size = 0;
+    write_values(writer, out);
+    struct extent extent = {0};
+    if (writer->flags & PAGE_CONSTANT)
+        out->size = writer->output->blob_start;
+    else
+        extent = blob_end(writer->output);
+
+    buffer_append_byte(&writer->list, writer->flags | writer->form << PAGE_FORM_SHIFT);
+    if (writer->flags & PAGE_SPARSE)
+        buffer_append_varint(&writer->list, writer->count);
+    buffer_append_varint(&writer->list, extent.size);
+    if (extent.size > 0)
+        buffer_append_fixed(&writer->list, extent.checksum, sizeof extent.checksum);
+    buffer_append(&writer->list, buffer_slice(&writer->bounds));
+}
+
+static enum status write_chunk(struct chunk_writer *writer, const uint32_t *starts,
+                               uint32_t block_count, struct extent *directory, struct error *err)
+{
+    struct builder *builder = writer->builder;
+    struct blob_output *output = writer->output;
+    builder_skip_to(builder, starts[block_count]);
+    TRY(buffer_check(&builder->values, err));
+    TRY(buffer_check(&builder->gaps, err));
+    TRY(buffer_check(&builder->heap, err));
+    TRY(write_dictionary(writer, err));
+    buffer_append_varint(&writer->list, output->offset + output->pending.size);
+    for (uint32_t i = 0; i < block_count; i++)
+        write_page(writer, starts[i], starts[i + 1]);
+    struct buffer *out = blob_begin(output);
+    buffer_append_sized(out, buffer_slice(&writer->list));
+    buffer_append(out, buffer_slice(&writer->words));
+    *directory = blob_end(output);
+    out->failed |= writer->list.failed || writer->words.failed || writer->bounds.failed;
+    return buffer_check(out, err);
+}
+
+enum status builder_write(struct builder *builder, const uint32_t *starts, uint32_t block_count,
+                          struct blob_output *output, struct extent *directory, struct error *err)
+{
+    *directory = (struct extent){0};
+    if (builder->rows == 0)
+        return STATUS_OK;
+    struct chunk_writer *writer;
+    TRY_ALLOC(writer = malloc(sizeof *writer), err);
+    memset(writer, 0, offsetof(struct chunk_writer, positions));
+    writer->builder = builder;
+    writer->output = output;
+    enum status status = write_chunk(writer, starts, block_count, directory, err);
+    buffer_free(&writer->list);
+    buffer_free(&writer->words);
+    buffer_free(&writer->bounds);
+    free(writer);
+
+    builder->rows = 0;
+    builder->values.size = builder->gaps.size = builder->heap.size = 0;
+    if (builder->word_count > 0)
+        memset(builder->words, 0, builder->word_capacity * sizeof *builder->words);
+    builder->word_count = 0;
+    builder->dictionary_abandoned = false;
+    return status;
+}

@@ -1,0 +1,226 @@
+#include "kv/column/cache.h"
+
+#include <stdlib.h>
+
+#include "base/huge.h"
+
+/* A zone takes to huge pages after this much, so that a small database touches none. */
+#define ZONE_THRESHOLD ((size_t)2 << 20)
+#define ZONE_OBJECT_SIZE_MAX (HUGE_PAGE_SIZE / 8)
+#define ROOMY_SPARE_MIN ((size_t)256 << 20)
+/* How many objects that cannot go an eviction passes over before it gives up for now. */
+#define REFUSALS_MAX 4096
+
+/* One huge page. Pieces are cut off in order, and it is freed when the last of them is. */
+struct cache_segment {
+    struct cache_zone *zone; /* While it is that zone's current one. */
+    size_t used;
+    size_t pieces;
+};
+
+/* Precedes each object. */
+struct cache_entry {
+    struct cache_entry *older, *newer;
+    struct cache_slot *slot;
+    struct cache_pin *pin;
+    struct cache_entry *parent;
+    struct cache_segment *segment; /* NULL if it came from malloc(). */
+    size_t size;
+    uint32_t children;
+    bool proven;
+};
+
+static_assert(sizeof(struct cache_entry) <= CACHE_LINE_SIZE, "an entry takes one line");
+
+static struct cache_entry *entry_of(void *data)
+{
+    return (struct cache_entry *)((char *)data - CACHE_LINE_SIZE);
+}
+
+void cache_lock(struct cache *cache)
+{
+    pthread_mutex_lock(&cache->mutex);
+}
+
+void cache_unlock(struct cache *cache)
+{
+    pthread_mutex_unlock(&cache->mutex);
+}
+
+/* ---- Memory ---- */
+
+bool cache_is_roomy(const struct cache *cache)
+{
+    size_t ceiling = budget_ceiling(cache->budget, BUDGET_CACHE);
+    return budget_has_room(cache->budget, BUDGET_CACHE, MAX(ceiling / 2, ROOMY_SPARE_MIN));
+}
+
+static struct cache_entry *cut_from_zone(struct cache *cache, struct cache_zone *zone, size_t size)
+{
+    struct cache_segment *segment = zone->segment;
+    if (segment == NULL || segment->used + size > HUGE_PAGE_SIZE) {
+        if (!cache_is_roomy(cache) || (segment = huge_alloc(HUGE_PAGE_SIZE)) == NULL)
+            return NULL;
+        budget_charge(cache->budget, BUDGET_CACHE, HUGE_PAGE_SIZE);
+        *segment = (struct cache_segment){.zone = zone, .used = CACHE_LINE_SIZE};
+        if (zone->segment != NULL)
+            zone->segment->zone = NULL;
+        zone->segment = segment;
+    }
+    struct cache_entry *entry = (struct cache_entry *)((char *)segment + segment->used);
+    *entry = (struct cache_entry){.segment = segment, .size = size};
+    segment->used += size;
+    segment->pieces++;
+    return entry;
+}
+
+static void free_entry(struct cache *cache, struct cache_entry *entry)
+{
+    struct cache_segment *segment = entry->segment;
+    if (segment == NULL) {
+        budget_release(cache->budget, BUDGET_CACHE, entry->size);
+        free(entry);
+    } else if (--segment->pieces == 0) {
+        if (segment->zone != NULL)
+            segment->zone->segment = NULL;
+        budget_release(cache->budget, BUDGET_CACHE, HUGE_PAGE_SIZE);
+        huge_free(segment, HUGE_PAGE_SIZE);
+    }
+}
+
+/* ---- Eviction ---- */
+
+static void enqueue(struct cache *cache, struct cache_entry *entry, bool proven)
+{
+    struct cache_queue *queue = proven ? &cache->proven : &cache->probation;
+    entry->proven = proven;
+    entry->older = queue->newest;
+    entry->newer = NULL;
+    *(queue->newest != NULL ? &queue->newest->newer : &queue->oldest) = entry;
+    queue->newest = entry;
+    queue->bytes += entry->size;
+}
+
+static void dequeue(struct cache *cache, struct cache_entry *entry)
+{
+    struct cache_queue *queue = entry->proven ? &cache->proven : &cache->probation;
+    *(entry->older != NULL ? &entry->older->newer : &queue->oldest) = entry->newer;
+    *(entry->newer != NULL ? &entry->newer->older : &queue->newest) = entry->older;
+    queue->bytes -= entry->size;
+}
+
+void cache_drop(struct cache *cache, struct cache_slot *slot)
+{
+    void *data = cache_peek(slot);
+    if (data == NULL)
+        return;
+    struct cache_entry *entry = entry_of(data);
+    assert(entry->children == 0);
+    atomic_store_explicit(&slot->data, NULL, memory_order_relaxed);
+    if (entry->parent != NULL)
+        entry->parent->children--;
+    dequeue(cache, entry);
+    free_entry(cache, entry);
+}
+
+/* Evicts the entry, or moves it to the back of a queue and returns false. */
+static bool try_evicting(struct cache *cache, struct cache_entry *entry)
+{
+    /* A piece of a segment gets no second chance, since it would hold the whole segment. */
+    bool wanted = atomic_exchange_explicit(&entry->slot->referenced, false, memory_order_relaxed) &&
+                  entry->segment == NULL;
+    struct cache_pin *pin = entry->pin;
+    unsigned unheld = 0;
+    if (wanted || entry->children > 0 ||
+        !atomic_compare_exchange_strong(&pin->holders, &unheld, CACHE_EVICTING)) {
+        dequeue(cache, entry);
+        enqueue(cache, entry, wanted || entry->proven);
+        return false;
+    }
+    cache_drop(cache, entry->slot);
+    atomic_fetch_sub(&pin->holders, CACHE_EVICTING);
+    return true;
+}
+
+static void make_room(struct cache *cache, size_t size)
+{
+    const struct cache_queue *probation = &cache->probation, *proven = &cache->proven;
+    size_t refusals = 0;
+    while (refusals < REFUSALS_MAX && !budget_has_room(cache->budget, BUDGET_CACHE, size)) {
+        /* Probation keeps a fifth, unless all that is in it turns out to be pinned. */
+        bool from_proven = probation->bytes < proven->bytes / 4 || refusals >= REFUSALS_MAX / 2;
+        const struct cache_queue *queue = from_proven && proven->bytes > 0 ? proven : probation;
+        if (queue->oldest == NULL)
+            return;
+        refusals = try_evicting(cache, queue->oldest) ? 0 : refusals + 1;
+    }
+}
+
+static void shrink(void *cache)
+{
+    cache_lock(cache);
+    make_room(cache, 0);
+    cache_unlock(cache);
+}
+
+/* ---- Objects ---- */
+
+void cache_init(struct cache *cache, struct budget *budget)
+{
+    *cache = (struct cache){.mutex = PTHREAD_MUTEX_INITIALIZER, .budget = budget};
+    budget->cache = cache;
+    budget->shrink_cache = shrink;
+}
+
+void cache_close(struct cache *cache)
+{
+    assert(cache->probation.oldest == NULL && cache->proven.oldest == NULL);
+    if (cache->budget->cache == cache) {
+        cache->budget->shrink_cache = NULL;
+        cache->budget->cache = NULL;
+    }
+    pthread_mutex_destroy(&cache->mutex);
+}
+
+void *cache_allocate(struct cache *cache, struct cache_zone *zone, size_t size)
+{
+    size = (size + 2 * CACHE_LINE_SIZE - 1) & ~(size_t)(CACHE_LINE_SIZE - 1);
+    struct cache_entry *entry = NULL;
+    cache_lock(cache);
+    make_room(cache, size);
+    if (zone != NULL && (zone->allocated += size) > ZONE_THRESHOLD && size <= ZONE_OBJECT_SIZE_MAX)
+        entry = cut_from_zone(cache, zone, size);
+    cache_unlock(cache);
+    if (entry == NULL) {
+        if ((entry = malloc(size)) == NULL)
+            return NULL;
+        *entry = (struct cache_entry){.size = size};
+        budget_charge(cache->budget, BUDGET_CACHE, size);
+    }
+    return (char *)entry + CACHE_LINE_SIZE;
+}
+
+void cache_discard(struct cache *cache, void *data)
+{
+    cache_lock(cache);
+    free_entry(cache, entry_of(data));
+    cache_unlock(cache);
+}
+
+void cache_publish(struct cache *cache, struct cache_slot *slot, struct cache_pin *pin,
+                   void *parent, void *data)
+{
+    struct cache_entry *entry = entry_of(data);
+    cache_lock(cache);
+    if (cache_peek(slot) != NULL) {
+        free_entry(cache, entry);
+    } else {
+        entry->slot = slot;
+        entry->pin = pin;
+        if (parent != NULL)
+            (entry->parent = entry_of(parent))->children++;
+        enqueue(cache, entry, false);
+        atomic_store_explicit(&slot->data, data, memory_order_release);
+    }
+    cache_unlock(cache);
+}

@@ -1,0 +1,231 @@
+#include "kv/column/codec.h"
+
+#define DELTAS 0x80
+/* A wider field would not fit one unaligned 64-bit word at every bit offset. */
+#define PACKED_BITS_MAX 56
+
+/* ---- Integers ---- */
+
+KERNEL static struct span span_of(const int64_t *values, uint32_t count)
+{
+    int64_t least = values[0], most = values[0];
+    for (size_t i = 0; i < count; i++) {
+        least = MIN(least, values[i]);
+        most = MAX(most, values[i]);
+    }
+    return (struct span){least, (uint64_t)most - (uint64_t)least};
+}
+
+struct span integers_span(const int64_t *values, uint32_t count)
+{
+    return span_of(values, count);
+}
+
+static uint64_t common_divisor(const int64_t *values, uint32_t count, struct span span)
+{
+    uint64_t divisor = span.size;
+    for (size_t i = 0; i < count && divisor > 1; i++) {
+        uint64_t rest = ((uint64_t)values[i] - (uint64_t)span.least) % divisor;
+        while (rest != 0) {
+            uint64_t next = divisor % rest;
+            divisor = rest;
+            rest = next;
+        }
+    }
+    return divisor;
+}
+
+static void pack(char *out, const int64_t *values, uint32_t count, uint64_t least, unsigned bits)
+{
+    uint64_t word = 0;
+    unsigned filled = 0;
+    for (size_t i = 0; i < count; i++) {
+        word |= ((uint64_t)values[i] - least) << filled;
+        store_u64(out, word);
+        filled += bits;
+        out += filled / 8;
+        word = bits == 64 ? 0 : word >> (filled & ~7U);
+        filled &= 7;
+    }
+    store_u64(out, word);
+}
+
+static size_t packed_size(uint32_t count, unsigned bits)
+{
+    return ((size_t)count * bits + 7) / 8;
+}
+
+void integers_encode(struct buffer *out, const int64_t *values, uint32_t count)
+{
+    assert(count >= 1 && count <= VECTOR_SIZE);
+    int64_t work[VECTOR_SIZE];
+    const int64_t first = values[0];
+    struct span span = span_of(values, count);
+    bool deltas = false;
+    if (span.size > 1 && count > 2) {
+        for (size_t i = 1; i < count; i++)
+            work[i - 1] = (int64_t)((uint64_t)values[i] - (uint64_t)values[i - 1]);
+        struct span steps = span_of(work, count - 1);
+        if ((deltas = steps.size <= span.size / 2)) {
+            span = steps;
+            values = work;
+            count--;
+        }
+    }
+    uint64_t divisor = common_divisor(values, count, span);
+    unsigned bits = divisor == 0 ? 0 : 64 - (unsigned)__builtin_clzll(span.size / divisor);
+    bits = bits > PACKED_BITS_MAX ? 64 : bits;
+    buffer_append_byte(out, (int)bits | (deltas ? DELTAS : 0));
+    if (deltas)
+        buffer_append_varint(out, zigzag_encode(first));
+    buffer_append_varint(out, zigzag_encode(span.least));
+    if (bits == 0)
+        return;
+    buffer_append_varint(out, divisor);
+    if (divisor > 1) {
+        for (size_t i = 0; i < count; i++)
+            work[i] = (int64_t)(((uint64_t)values[i] - (uint64_t)span.least) / divisor);
+        values = work;
+        span.least = 0;
+    }
+    char *end = buffer_reserve(out, packed_size(count, bits) + sizeof(uint64_t));
+    if (end != NULL) {
+        pack(end, values, count, (uint64_t)span.least, bits);
+        out->size += packed_size(count, bits);
+    }
+}
+
+KERNEL static void unpack(struct slice packed, unsigned bits, uint64_t least, uint64_t divisor,
+                          int64_t *restrict values, uint32_t count)
+{
+    const uint64_t mask = UINT64_MAX >> (64 - bits);
+    size_t whole_words = packed.size < 8 ? 0 : MIN(count, (packed.size - 8) * 8 / bits + 1);
+    for (size_t i = 0, bit = 0; i < whole_words; i++, bit += bits)
+        values[i] =
+            (int64_t)(least + divisor * (load_u64(packed.data + bit / 8) >> (bit % 8) & mask));
+    for (size_t i = whole_words, bit = i * bits; i < count; i++, bit += bits) {
+        uint64_t word = 0;
+        memcpy(&word, packed.data + bit / 8, MIN(sizeof word, packed.size - bit / 8));
+        values[i] = (int64_t)(least + divisor * (word >> (bit % 8) & mask));
+    }
+}
+
+void integers_decode(struct reader *in, int64_t *values, uint32_t count)
+{
+    unsigned head = (unsigned)reader_fixed(in, 1);
+    unsigned bits = MIN(head & ~(unsigned)DELTAS, 64);
+    uint32_t skipped = (head & DELTAS) != 0;
+    if (skipped)
+        values[0] = zigzag_decode(reader_varint(in));
+    int64_t least = zigzag_decode(reader_varint(in));
+    uint64_t divisor = bits > 0 ? reader_varint(in) : 0;
+    struct slice packed = reader_take(in, packed_size(count - skipped, bits));
+    if (bits > 0 && !in->failed)
+        unpack(packed, bits, (uint64_t)least, divisor, values + skipped, count - skipped);
+    else
+        for (size_t i = skipped; i < count; i++)
+            values[i] = least;
+    for (size_t i = 1; skipped && i < count; i++)
+        values[i] = (int64_t)((uint64_t)values[i] + (uint64_t)values[i - 1]);
+}
+
+/* ---- Reals: most that people store were typed with a few decimals ---- */
+
+static const double powers_of_ten[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8};
+
+static int64_t real_from_units(int64_t units, size_t exponent)
+{
+    return value_real((double)units / powers_of_ten[exponent]).integer;
+}
+
+static bool scale_reals(const int64_t *bits, uint32_t count, size_t exponent, int64_t *units)
+{
+    for (size_t i = 0; i < count; i++) {
+        double scaled = value_integer(bits[i]).real * powers_of_ten[exponent];
+        if (!(scaled > -1e15 && scaled < 1e15))
+            return false;
+        units[i] = (int64_t)(scaled + __builtin_copysign(0.5, scaled));
+        if (real_from_units(units[i], exponent) != bits[i])
+            return false;
+    }
+    return true;
+}
+
+void reals_encode(struct buffer *out, const int64_t *bits, uint32_t count)
+{
+    int64_t units[VECTOR_SIZE];
+    size_t exponent = 0;
+    while (exponent < COUNT_OF(powers_of_ten) && !scale_reals(bits, count, exponent, units))
+        exponent++;
+    bool scaled = exponent < COUNT_OF(powers_of_ten);
+    buffer_append_byte(out, scaled ? (int)exponent + 1 : 0);
+    integers_encode(out, scaled ? units : bits, count);
+}
+
+void reals_decode(struct reader *in, int64_t *bits, uint32_t count)
+{
+    size_t head = reader_fixed(in, 1);
+    integers_decode(in, bits, count);
+    if (head > COUNT_OF(powers_of_ten))
+        in->failed = true;
+    else if (head > 0)
+        for (size_t i = 0; i < count; i++)
+            bits[i] = real_from_units(bits[i], head - 1);
+}
+
+/* ---- Strings ---- */
+
+void strings_encode(struct buffer *out, const struct slice *strings, uint32_t count)
+{
+    assert(count >= 1 && count <= VECTOR_SIZE);
+    int64_t shared[VECTOR_SIZE], sizes[VECTOR_SIZE];
+    size_t total = strings[0].size, saved = 0;
+    shared[0] = 0;
+    for (size_t i = 1; i < count; i++) {
+        shared[i] = (int64_t)key_shared_size(strings[i - 1], strings[i]);
+        saved += (size_t)shared[i];
+        total += strings[i].size;
+    }
+    /* Without shared bytes, decoding is one copy. */
+    if (saved < total / 8 + count)
+        memset(shared, 0, count * sizeof *shared);
+    for (size_t i = 0; i < count; i++)
+        sizes[i] = (int64_t)strings[i].size - shared[i];
+    integers_encode(out, shared, count);
+    integers_encode(out, sizes, count);
+    char *end = buffer_reserve(out, total);
+    if (end == NULL)
+        return;
+    for (size_t i = 0; i < count; i++)
+        end = slice_write(end, slice_skip(strings[i], (size_t)shared[i]));
+    out->size = (size_t)(end - out->data);
+}
+
+void strings_decode(struct reader *in, char *heap, uint32_t limit, uint32_t *ends, uint32_t count)
+{
+    int64_t shared[VECTOR_SIZE], sizes[VECTOR_SIZE];
+    integers_decode(in, shared, count);
+    integers_decode(in, sizes, count);
+    uint64_t end = ends[0], previous = 0, stored = 0;
+    bool bad = false;
+    for (size_t i = 0; i < count; i++) {
+        bad |= (uint64_t)shared[i] > previous || (uint64_t)sizes[i] > limit;
+        previous = (uint64_t)shared[i] + (uint64_t)sizes[i];
+        stored += (uint64_t)sizes[i];
+        ends[i + 1] = (uint32_t)(end += previous);
+    }
+    struct slice bytes = reader_take(in, stored);
+    in->failed |= bad || end > limit;
+    if (in->failed)
+        return;
+    if (stored == end - ends[0]) {
+        slice_write(heap + ends[0], bytes);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (shared[i] > 0)
+            memcpy(heap + ends[i], heap + ends[i - 1], (size_t)shared[i]);
+        memcpy(heap + ends[i] + shared[i], bytes.data, (size_t)sizes[i]);
+        bytes.data += sizes[i];
+    }
+}

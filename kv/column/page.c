@@ -1,0 +1,302 @@
+#include "kv/column/page.h"
+
+/* ---- The directory ---- */
+
+struct directory {
+    struct slice list;
+    uint64_t word_count;
+    uint64_t word_bytes;
+    struct reader words;
+};
+
+static struct directory split_directory(struct slice bytes)
+{
+    struct directory directory = {.words = {bytes}};
+    struct reader *in = &directory.words;
+    directory.list = reader_sized(in);
+    directory.word_count = reader_varint(in);
+    directory.word_bytes = directory.word_count > 0 ? reader_varint(in) : 0;
+    in->failed |= directory.word_count > UINT16_MAX || directory.word_bytes > BLOB_SIZE_MAX;
+    return directory;
+}
+
+size_t chunk_size(struct slice bytes, const struct chunk_shape *shape)
+{
+    struct directory directory = split_directory(bytes);
+    if (directory.words.failed)
+        return 0;
+    return sizeof(struct chunk) +
+           shape->block_count * (sizeof(struct page) + sizeof(struct page_details)) +
+           (directory.word_count + 1) * sizeof(uint32_t) + directory.word_bytes +
+           directory.list.size;
+}
+
+static uint8_t width_for(uint64_t greatest)
+{
+    return greatest <= UINT8_MAX ? 1 : greatest <= UINT16_MAX ? 2 : greatest <= UINT32_MAX ? 4 : 8;
+}
+
+static void read_numbers(struct reader *in, struct page *page, struct page_details *details)
+{
+    uint64_t span = (uint64_t)details->most - (uint64_t)details->least;
+    if (page->flags & PAGE_CONSTANT)
+        page->width = 0;
+    else
+        page->width = page->kind == KIND_REAL ? sizeof(double) : width_for(span);
+    page->base = page->width == sizeof(int64_t) ? 0 : details->least;
+    if (page->kind == KIND_DECIMAL)
+        page->scale = (int16_t)reader_varint(in);
+    in->failed |= page->kind == KIND_BYTES;
+}
+
+static void read_form(struct reader *in, const struct chunk *chunk, struct page *page,
+                      struct page_details *details)
+{
+    if ((page->flags & PAGE_HAS_VALUES) && page->form <= PAGE_CODES) {
+        details->least = zigzag_decode(reader_varint(in));
+        details->most = (int64_t)((uint64_t)details->least + reader_varint(in));
+    }
+    if (page->form == PAGE_NUMBERS) {
+        read_numbers(in, page, details);
+    } else if (page->form == PAGE_CODES) {
+        uint32_t words = chunk->dictionary.count;
+        page->dictionary = &chunk->dictionary;
+        page->width = width_for(words - 1);
+        in->failed |= (uint64_t)details->least >= words || (uint64_t)details->most >= words;
+    } else if (page->form == PAGE_STRINGS) {
+        uint64_t bytes = reader_varint(in);
+        details->string_bytes = (uint32_t)bytes;
+        details->least_bytes = reader_sized(in);
+        uint64_t size = reader_varint(in);
+        details->most_bytes = size > 0 ? reader_take(in, size - 1) : (struct slice){0};
+        page->width = sizeof(uint32_t);
+        in->failed |= bytes > BLOB_SIZE_MAX;
+    } else {
+        page->width = sizeof(struct decimal);
+        in->failed |= page->form != PAGE_DECIMALS || page->kind != KIND_DECIMAL;
+    }
+    in->failed |=
+        (page->form == PAGE_CODES || page->form == PAGE_STRINGS) && page->kind != KIND_BYTES;
+}
+
+static void read_page(struct reader *in, const struct chunk *chunk, uint32_t rows,
+                      struct page *page, struct page_details *details)
+{
+    unsigned head = (unsigned)reader_fixed(in, 1);
+    page->flags = head & ((1U << PAGE_FORM_SHIFT) - 1);
+    page->form = (uint8_t)(head >> PAGE_FORM_SHIFT);
+    uint64_t count = page->flags & PAGE_SPARSE ? reader_varint(in) : rows;
+    page->count = (uint16_t)count;
+    if (count == 0) {
+        in->failed |= head != PAGE_SPARSE;
+        return;
+    }
+    uint64_t size = reader_varint(in);
+    page->slot.size = (uint32_t)size;
+    if (size > 0)
+        details->checksum = reader_fixed(in, sizeof details->checksum);
+    bool constant = head == (PAGE_CONSTANT | PAGE_HAS_VALUES);
+    in->failed |= count > rows || size > BLOB_SIZE_MAX || (size == 0) != constant ||
+                  ((head & PAGE_CONSTANT) && !constant);
+    read_form(in, chunk, page, details);
+}
+
+bool chunk_decode(struct slice bytes, const struct chunk_shape *shape, struct chunk *chunk)
+{
+    struct directory directory = split_directory(bytes);
+    chunk->details = (struct page_details *)(chunk->pages + shape->block_count);
+    uint32_t *ends = (uint32_t *)(chunk->details + shape->block_count);
+    char *heap = (char *)(ends + directory.word_count + 1);
+    chunk->dictionary = (struct dictionary){
+        .count = (uint32_t)directory.word_count,
+        .values = {.kind = KIND_BYTES, .form = VECTOR_OFFSETS, .data = ends, .heap = heap}};
+    ends[0] = 0;
+    for (uint32_t i = 0; i < directory.word_count && !directory.words.failed; i += VECTOR_SIZE)
+        strings_decode(&directory.words, heap, (uint32_t)directory.word_bytes, ends + i,
+                       (uint32_t)MIN(directory.word_count - i, VECTOR_SIZE));
+
+    /* The bounds of strings point into this copy. */
+    char *list = heap + directory.word_bytes;
+    slice_write(list, directory.list);
+    struct reader in = {slice_make(list, directory.list.size), directory.words.failed};
+    uint64_t offset = reader_varint(&in);
+    in.failed |= offset > INT64_MAX / 2;
+    for (uint32_t i = 0; i < shape->block_count && !in.failed; i++) {
+        struct page *page = &chunk->pages[i];
+        *page = (struct page){.kind = (uint8_t)shape->kind};
+        chunk->details[i] = (struct page_details){.offset = offset};
+        read_page(&in, chunk, shape->starts[i + 1] - shape->starts[i], page, &chunk->details[i]);
+        offset += page->slot.size;
+    }
+    return !in.failed;
+}
+
+void page_bounds(const struct page *page, const struct page_details *details, struct value *least,
+                 struct value *most)
+{
+    *least = *most = VALUE_NULL;
+    if (page->form == PAGE_CODES) {
+        *least = vector_get(&page->dictionary->values, (size_t)details->least);
+        *most = vector_get(&page->dictionary->values, (size_t)details->most);
+    } else if (page->form == PAGE_STRINGS) {
+        *least = value_bytes(details->least_bytes);
+        if (details->most_bytes.data != NULL)
+            *most = value_bytes(details->most_bytes);
+    } else if (page->kind != KIND_DECIMAL) {
+        *least = value_integer(details->least);
+        *most = value_integer(details->most);
+    } else if (page->form == PAGE_NUMBERS) {
+        *least = value_decimal((struct decimal){details->least, page->scale});
+        *most = value_decimal((struct decimal){details->most, page->scale});
+    }
+}
+
+/* ---- Pages ---- */
+
+static size_t heap_offset(const struct page *page)
+{
+    size_t arrays = (size_t)__builtin_popcount(page->flags & PAGE_HAS_GAPS);
+    return page_nulls_offset(page) + arrays * page->count;
+}
+
+size_t page_size(const struct page *page, const struct page_details *details)
+{
+    return heap_offset(page) + details->string_bytes + sizeof(uint64_t);
+}
+
+static void decode_positions(struct reader *in, const struct page *page, uint32_t rows, char *data)
+{
+    int64_t numbers[VECTOR_SIZE];
+    uint16_t *positions = (uint16_t *)(data + page_positions_offset(page));
+    integers_decode(in, numbers, page->count);
+    for (size_t i = 0; i < page->count; i++) {
+        in->failed |= (uint64_t)numbers[i] >= rows || (i > 0 && numbers[i] <= numbers[i - 1]);
+        positions[i] = (uint16_t)numbers[i];
+    }
+}
+
+/* Returns how many elements are values. */
+static uint32_t decode_states(struct reader *in, const struct page *page, char *restrict nulls)
+{
+    int64_t states[VECTOR_SIZE];
+    const size_t count = page->count;
+    uint32_t values = 0;
+    integers_decode(in, states, page->count);
+    for (size_t i = 0; i < count; i++) {
+        nulls[i] = (char)(states[i] != STATE_VALUE);
+        values += states[i] == STATE_VALUE;
+    }
+    if ((page->flags & PAGE_HAS_GAPS) == PAGE_HAS_GAPS)
+        for (size_t i = 0; i < count; i++)
+            nulls[count + i] = (char)(states[i] == STATE_ABSENT);
+    return values;
+}
+
+KERNEL static void narrow(const int64_t *restrict numbers, size_t count, uint64_t base,
+                          unsigned width, void *restrict data)
+{
+#define NARROW(size, type)                                           \
+    case size:                                                       \
+        for (size_t i = 0; i < count; i++)                           \
+            ((type *)data)[i] = (type)((uint64_t)numbers[i] - base); \
+        break;
+    switch (width) {
+        VECTOR_WIDTHS(NARROW)
+    }
+#undef NARROW
+}
+
+static void decode_numbers(struct reader *in, const struct page *page, const char *nulls,
+                           uint32_t values, char *data)
+{
+    int64_t numbers[VECTOR_SIZE];
+    const int64_t base = page->form == PAGE_NUMBERS ? page->base : 0;
+    if (values > 0)
+        (page->kind == KIND_REAL ? reals_decode : integers_decode)(in, numbers, values);
+    /* From the end, so that the values spread out in place. */
+    for (size_t end = page->count, left = values; end > left; end--)
+        numbers[end - 1] = nulls[end - 1] ? base : numbers[--left];
+    if (page->form == PAGE_CODES) {
+        bool bad = false;
+        for (size_t i = 0; i < page->count; i++)
+            bad |= (uint64_t)numbers[i] >= page->dictionary->count;
+        in->failed |= bad;
+    }
+    narrow(numbers, page->count, (uint64_t)base, page->width, data);
+}
+
+static void decode_strings(struct reader *in, const struct page *page, uint32_t bytes,
+                           const char *nulls, uint32_t values, char *data)
+{
+    uint32_t *ends = (uint32_t *)data;
+    ends[0] = (uint32_t)heap_offset(page);
+    if (values > 0)
+        strings_decode(in, data, ends[0] + bytes, ends, values);
+    for (size_t end = page->count, left = values; end > left; end--) {
+        ends[end] = ends[left];
+        left -= !nulls[end - 1];
+    }
+}
+
+static void decode_decimals(struct reader *in, const struct page *page, const char *nulls,
+                            uint32_t values, char *data)
+{
+    for (size_t i = 0; i < page->count; i++) {
+        bool null = values < page->count && nulls[i];
+        struct value value = null ? VALUE_NULL : value_decode(in, KIND_DECIMAL);
+        ((struct decimal *)data)[i] = value_as_decimal(&value);
+    }
+}
+
+bool page_decode(struct slice content, const struct page *page, const struct page_details *details,
+                 uint32_t rows, char *data)
+{
+    struct reader in = {content};
+    char *nulls = data + page_nulls_offset(page);
+    if (page->flags & PAGE_SPARSE)
+        decode_positions(&in, page, rows, data);
+    uint32_t values = page->flags & PAGE_HAS_GAPS ? decode_states(&in, page, nulls) : page->count;
+    if (page->form == PAGE_STRINGS)
+        decode_strings(&in, page, details->string_bytes, nulls, values, data);
+    else if (page->form == PAGE_DECIMALS)
+        decode_decimals(&in, page, nulls, values, data);
+    else
+        decode_numbers(&in, page, nulls, values, data);
+    return !in.failed && in.rest.size == 0;
+}
+
+uint32_t page_find_element(const struct page *page, uint32_t row)
+{
+    uint32_t low = 0;
+    for (uint32_t high = page->count; low < high;) {
+        uint32_t middle = (low + high) / 2;
+        if (page_positions(page)[middle] < row)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct vector page_vector(const struct page *page)
+{
+    const char *data = page_data(page);
+    struct vector vector = {.kind = page->kind, .form = VECTOR_FLAT, .data = data};
+    if (page->flags & PAGE_HAS_GAPS)
+        vector.nulls = (const uint8_t *)data + page_nulls_offset(page);
+    if (page->form == PAGE_STRINGS) {
+        vector.form = VECTOR_OFFSETS;
+        vector.heap = data;
+    } else if (page->form == PAGE_CODES) {
+        vector.form = VECTOR_DICTIONARY;
+        vector.width = page->width;
+        vector.dictionary = page->dictionary;
+    } else if (page->form == PAGE_NUMBERS &&
+               (page->kind == KIND_DECIMAL || page->width < sizeof(int64_t))) {
+        vector.form = VECTOR_PACKED;
+        vector.width = page->width;
+        vector.scale = page->scale;
+        vector.base = page->base;
+    }
+    return vector;
+}

@@ -1,0 +1,18 @@
+/* Sorts byte strings by radix, eight bytes at a time. */
+#pragma once
+
+#include "kv/key.h"
+
+/* `bytes` is preceded by its size as a u32. `head` is the sort's own. */
+struct sort_item {
+    uint64_t head;
+    const char *bytes;
+};
+
+static inline struct slice sort_item_bytes(const char *bytes)
+{
+    return slice_make(bytes, load_u32(bytes - sizeof(uint32_t)));
+}
+
+/* Stable. `spare` has room for `count` items too. Sorted input takes one pass. */
+void sort_items(struct sort_item *items, struct sort_item *spare, size_t count);

@@ -1,0 +1,236 @@
+#include "kv/load/load.h"
+
+#include <stdlib.h>
+
+#include "kv/entry/cell.h"
+
+/* Less than this is not worth a thread and a file of its own. */
+#define STRETCH_SIZE_MIN ((size_t)8 << 20)
+/* About how many bytes of records make one byte of a run. */
+#define RECORD_BYTES_PER_RUN_BYTE 3
+#define SAMPLES_PER_STRETCH 512
+
+static enum status prepare_workers(struct store_load *load, unsigned count, struct error *err)
+{
+    TRY(transaction_begin_load(load->session, load->space, &load->arena, &load->target, err));
+    TRY_NEW(load->workers, &load->arena, count, err);
+    load->worker_count = count;
+    for (unsigned i = 0; i < count; i++) {
+        struct load_worker *worker = &load->workers[i];
+        worker->piler = (struct piler){.fs = load->target.fs, .budget = load->target.budget};
+        TRY_NEW(worker->busy_columns, &load->arena, load->target.schema->column_count, err);
+    }
+    return STATUS_OK;
+}
+
+enum status store_load_open(struct store_session *session, uint32_t space, enum load_mode mode,
+                            unsigned workers, struct store_load **result, struct error *err)
+{
+    struct store_load *load;
+    TRY_ALLOC(load = malloc(sizeof *load), err);
+    *load = (struct store_load){.session = session, .space = space, .mode = mode};
+    if (prepare_workers(load, workers, err) != STATUS_OK) {
+        store_load_free(load);
+        return STATUS_ERROR;
+    }
+    *result = load;
+    return STATUS_OK;
+}
+
+void store_load_keep_times(struct store_load *load)
+{
+    load->keeps_times = true;
+}
+
+static void free_workers(struct store_load *load)
+{
+    for (unsigned i = 0; i < load->worker_count; i++) {
+        piler_free(&load->workers[i].piler);
+        buffer_free(&load->workers[i].key);
+        buffer_free(&load->workers[i].cells);
+    }
+    load->worker_count = 0;
+}
+
+void store_load_free(struct store_load *load)
+{
+    if (load == NULL)
+        return;
+    free_workers(load);
+    for (size_t i = 0; i < load->stretches.count; i++) {
+        struct stretch *stretch = &load->stretches.items[i];
+        for (size_t k = 0; k < stretch->runs.count; k++)
+            run_release(stretch->runs.items[k]);
+        arena_free(&stretch->arena);
+    }
+    arena_free(&load->arena);
+    free(load);
+}
+
+/* ---- Appending ---- */
+
+static uint32_t find_busy_columns(const struct space_schema *schema, const struct vector *vectors,
+                                  uint32_t *busy)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < schema->column_count; i++)
+        if (vectors[i].form != VECTOR_CONSTANT || !vector_is_null(&vectors[i], 0) ||
+            !schema->columns[i].fill.null)
+            busy[count++] = i;
+    return count;
+}
+
+static enum status encode_key(struct buffer *key, const struct key_layout *layout,
+                              const struct vector *parts, uint32_t row, struct error *err)
+{
+    buffer_clear(key);
+    for (uint32_t i = 0; i < layout->count; i++) {
+        struct value value = vector_get(&parts[i], row);
+        key_append(key, layout->parts[i], &value);
+    }
+    if (UNLIKELY(key->size > LIMIT_KEY_SIZE))
+        return error_set(err, SQLSTATE_PROGRAM_LIMIT_EXCEEDED,
+                         "key size %zu exceeds the maximum of %d bytes", key->size, LIMIT_KEY_SIZE);
+    return buffer_check(key, err);
+}
+
+static enum status encode_cells(struct load_worker *worker, const struct space_schema *schema,
+                                const struct vector *vectors, uint32_t busy_count, uint32_t row,
+                                struct error *err)
+{
+    struct buffer *cells = &worker->cells;
+    uint32_t next_column = 0;
+    buffer_clear(cells);
+    for (uint32_t i = 0; i < busy_count; i++) {
+        const struct space_column *column = &schema->columns[worker->busy_columns[i]];
+        struct value value = vector_get(&vectors[worker->busy_columns[i]], row);
+        if (!cell_is_implied(column, &value))
+            cell_append(cells, &next_column, column->id, column->kind, &value);
+    }
+    if (UNLIKELY(cells->size > BLOB_SIZE_MAX))
+        return error_set(err, SQLSTATE_PROGRAM_LIMIT_EXCEEDED,
+                         "row size %zu exceeds the maximum of %zu bytes", cells->size,
+                         BLOB_SIZE_MAX);
+    return buffer_check(cells, err);
+}
+
+enum status store_load_append(struct store_load *load, unsigned index, const struct batch *rows,
+                              uint64_t ordinal, struct error *err)
+{
+    assert(index < load->worker_count);
+    const struct space_schema *schema = load->target.schema;
+    const struct vector *vectors = rows->columns + schema->key.count;
+    struct load_worker *worker = &load->workers[index];
+    uint32_t busy_count = find_busy_columns(schema, vectors, worker->busy_columns);
+    for (uint32_t i = 0; i < rows->selection.count; i++) {
+        uint32_t row = selection_row(rows->selection, i);
+        TRY(encode_key(&worker->key, &schema->key, rows->columns, row, err));
+        TRY(encode_cells(worker, schema, vectors, busy_count, row, err));
+        struct record record = {buffer_slice(&worker->key), ordinal + i, ENTRY_TIME_PENDING,
+                                buffer_slice(&worker->cells)};
+        if (load->keeps_times)
+            record.time = vector_get(&vectors[schema->column_count], row).integer;
+        TRY(piler_add(&worker->piler, &record, err));
+    }
+    return piler_fit_budget(&worker->piler, load->worker_count, err);
+}
+
+/* ---- Finishing ---- */
+
+static enum status finish_worker(void *context, unsigned index, struct error *err)
+{
+    struct store_load *load = context;
+    return piler_finish(&load->workers[index].piler, err);
+}
+
+static size_t count_stretches(const struct store_load *load, size_t bytes)
+{
+    size_t threads = pool_threads(load->target.pool);
+    size_t needed = bytes / RECORD_BYTES_PER_RUN_BYTE / MAX(load->target.run_size, 1) + 1;
+    if (needed >= threads)
+        return (needed + threads - 1) / threads * threads;
+    return MAX(needed, MIN(threads, bytes / STRETCH_SIZE_MIN));
+}
+
+typedef LIST(struct sort_item) sample_list;
+
+/* Takes a key for each `interval` bytes of records, and sorts them. */
+static enum status sample_keys(struct store_load *load, size_t interval, sample_list *samples,
+                               struct error *err)
+{
+    for (size_t i = 0; i < load->piles.count; i++) {
+        const struct pile *pile = load->piles.items[i];
+        size_t count = MIN(pile->bytes / interval + 1, pile->count);
+        for (size_t k = 0; k < count; k++) {
+            size_t place = (2 * k + 1) * pile->count / (2 * count);
+            struct sort_item sample = {.bytes = pile->items != NULL
+                                                    ? pile->items[place].bytes
+                                                    : pile->blocks[place].first_key};
+            TRY_PUSH(&load->arena, samples, err, sample);
+        }
+    }
+    struct sort_item *spare;
+    TRY_NEW(spare, &load->arena, samples->count, err);
+    sort_items(samples->items, spare, samples->count);
+    return STATUS_OK;
+}
+
+static enum status plan_stretches(struct store_load *load, struct error *err)
+{
+    size_t bytes = 0;
+    for (unsigned i = 0; i < load->worker_count; i++) {
+        const struct piler *piler = &load->workers[i].piler;
+        for (size_t k = 0; k < piler->piles.count; k++) {
+            TRY_PUSH(&load->arena, &load->piles, err, &piler->piles.items[k]);
+            bytes += piler->piles.items[k].bytes;
+        }
+    }
+    size_t count = count_stretches(load, bytes);
+    sample_list samples = {0};
+    if (count > 1)
+        TRY(sample_keys(load, bytes / count / SAMPLES_PER_STRETCH + 1, &samples, err));
+    struct key_range range = {0};
+    for (size_t i = 1; i < count && samples.count > 0; i++) {
+        range.end = sort_item_bytes(samples.items[i * samples.count / count].bytes);
+        if (!slice_equal(range.start, range.end))
+            TRY_PUSH(&load->arena, &load->stretches, err, (struct stretch){range});
+        range.start = range.end;
+    }
+    TRY_PUSH(&load->arena, &load->stretches, err, (struct stretch){{range.start}});
+    return STATUS_OK;
+}
+
+static enum status write_runs(struct store_load *load, struct error *err)
+{
+    TRY(pool_run(load->target.pool, load->worker_count, finish_worker, load, err));
+    TRY(plan_stretches(load, err));
+    if (load->mode == LOAD_UNIQUE && !load->target.empty)
+        TRY(store_view_open_latest(load->session, &load->view, err));
+    enum status status =
+        pool_run(load->target.pool, (unsigned)load->stretches.count, load_write_stretch, load, err);
+    store_view_close(load->view);
+    free_workers(load);
+    return status;
+}
+
+enum status store_load_finish(struct store_load *load, struct load_outcome *outcome,
+                              struct error *err)
+{
+    *outcome = (struct load_outcome){0};
+    TRY(write_runs(load, err));
+    LIST(struct run *) runs = {0};
+    uint64_t replaced = 0;
+    for (size_t i = 0; i < load->stretches.count; i++) {
+        const struct stretch *stretch = &load->stretches.items[i];
+        if (stretch->outcome.conflict &&
+            (!outcome->conflict || stretch->outcome.ordinal < outcome->ordinal))
+            *outcome = stretch->outcome;
+        replaced += stretch->outcome.replaced;
+        for (size_t k = 0; k < stretch->runs.count; k++)
+            TRY_PUSH(&load->arena, &runs, err, stretch->runs.items[k]);
+    }
+    outcome->replaced = replaced;
+    if (outcome->conflict || runs.count == 0)
+        return STATUS_OK;
+    return transaction_add_runs(load->session, load->space, runs.items, runs.count, err);
+}

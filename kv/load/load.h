@@ -1,0 +1,43 @@
+/*
+ * A load, as the files of this folder share it.
+ *
+ * Each worker turns its batches into records and sorts them into piles. At the end, samples of the
+ * keys cut the load into stretches, and a thread for each merges the piles there into runs.
+ */
+#pragma once
+
+#include "kv/load/pile.h"
+#include "kv/load/target.h"
+
+struct load_worker {
+    struct piler piler;
+    struct buffer key;
+    struct buffer cells;
+    uint32_t *busy_columns; /* Those of a batch that are not all NULL. */
+    char padding[CACHE_LINE_SIZE];
+};
+
+struct stretch {
+    struct key_range range;
+    struct load_outcome outcome;
+    LIST(struct run *) runs;
+    struct arena arena;
+};
+
+struct store_load {
+    struct store_session *session;
+    uint32_t space;
+    enum load_mode mode;
+    bool keeps_times;
+    struct load_target target;
+    struct load_worker *workers;
+    unsigned worker_count;
+
+    LIST(const struct pile *) piles;
+    LIST(struct stretch) stretches;
+    struct store_view *view; /* To look for stored keys in, or NULL. */
+    struct arena arena;
+};
+
+/* Sets the stretch's runs and outcome. A task for pool_run(), with the load as its context. */
+MUST_USE enum status load_write_stretch(void *load, unsigned index, struct error *err);

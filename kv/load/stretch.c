@@ -1,0 +1,184 @@
+/* Merges a load's piles over one stretch of keys into runs, and finds the keys that repeat. */
+#include "kv/load/load.h"
+#include "kv/run/writer.h"
+
+#define RECORDS_PER_CANCEL_CHECK 4096
+
+struct stretch_writer {
+    const struct store_load *load;
+    struct stretch *stretch;
+    struct pile_cursor *cursors;
+    struct key_queue queue;
+    struct store_reader *reader;
+    struct run_writer *run;
+    size_t next_boundary;
+    struct buffer kept;
+};
+
+static enum status end_run(struct stretch_writer *writer, struct error *err)
+{
+    struct stretch *stretch = writer->stretch;
+    if (writer->run == NULL)
+        return STATUS_OK;
+    TRY_PUSH(&stretch->arena, &stretch->runs, err, NULL);
+    TRY(run_writer_finish(writer->run, &stretch->runs.items[stretch->runs.count - 1], err));
+    run_writer_free(writer->run);
+    writer->run = NULL;
+    return STATUS_OK;
+}
+
+static enum status write_record(struct stretch_writer *writer, const struct record *record,
+                                struct error *err)
+{
+    const struct load_target *target = &writer->load->target;
+    for (; writer->next_boundary < target->boundary_count &&
+           key_compare(record->key, target->boundaries[writer->next_boundary]) >= 0;
+         writer->next_boundary++)
+        TRY(end_run(writer, err));
+    if (writer->run == NULL)
+        TRY(run_writer_open(target->runs, target->schema, &writer->run, err));
+    struct entry entry = {.state = ENTRY_FULL, .time = record->time, .cells = record->cells};
+    return run_writer_add(writer->run, record->key, &entry, err);
+}
+
+static struct pile_cursor *front(const struct stretch_writer *writer)
+{
+    return CONTAINER_OF(writer->queue.items[0], struct pile_cursor, queued);
+}
+
+static enum status advance(struct stretch_writer *writer, struct error *err)
+{
+    struct pile_cursor *cursor = front(writer);
+    TRY(pile_cursor_step(cursor, err));
+    if (cursor->valid)
+        key_queue_sink(&writer->queue, 0);
+    else
+        key_queue_remove(&writer->queue, 0);
+    return STATUS_OK;
+}
+
+/* Points the record to a copy, if moving the front cursor would replace a block. */
+static enum status keep(struct stretch_writer *writer, struct record *record, struct error *err)
+{
+    const struct pile_cursor *cursor = front(writer);
+    struct buffer *copy = &writer->kept;
+    if (cursor->pile->items != NULL || cursor->block_offset < cursor->block.size ||
+        record->key.data == copy->data)
+        return STATUS_OK;
+    buffer_clear(copy);
+    buffer_append(copy, record->key);
+    buffer_append(copy, record->cells);
+    TRY(buffer_check(copy, err));
+    record->key.data = copy->data;
+    record->cells.data = copy->data + record->key.size;
+    return STATUS_OK;
+}
+
+/* The rows of the load that have one key. */
+struct rivals {
+    struct record winner;
+    uint64_t count;
+    uint64_t first_ordinal;
+    uint64_t second_ordinal;
+};
+
+static bool front_has_key(const struct stretch_writer *writer, struct slice key)
+{
+    return writer->queue.count > 0 && key_compare(writer->queue.items[0]->key, key) == 0;
+}
+
+static enum status take_rivals(struct stretch_writer *writer, struct rivals *rivals,
+                               struct error *err)
+{
+    struct record *winner = &rivals->winner;
+    *winner = front(writer)->record;
+    TRY(keep(writer, winner, err));
+    TRY(advance(writer, err));
+    rivals->count = 1;
+    rivals->first_ordinal = winner->ordinal;
+    rivals->second_ordinal = UINT64_MAX;
+    for (; UNLIKELY(front_has_key(writer, winner->key)); rivals->count++) {
+        const struct record *rival = &front(writer)->record;
+        rivals->second_ordinal =
+            MIN(rivals->second_ordinal, MAX(rivals->first_ordinal, rival->ordinal));
+        rivals->first_ordinal = MIN(rivals->first_ordinal, rival->ordinal);
+        if (rival->ordinal >= winner->ordinal)
+            *winner = *rival;
+        TRY(keep(writer, winner, err));
+        TRY(advance(writer, err));
+    }
+    return STATUS_OK;
+}
+
+/* Keeps the conflict that a load of one row after another would have met first. */
+static enum status check_conflict(struct stretch_writer *writer, const struct rivals *rivals,
+                                  struct error *err)
+{
+    struct load_outcome *outcome = &writer->stretch->outcome;
+    struct slice key = rivals->winner.key;
+    struct store_row stored = {0};
+    if (writer->reader != NULL)
+        TRY(store_get(writer->reader, writer->load->view, key, &stored, err));
+    uint64_t ordinal = stored.found ? rivals->first_ordinal : rivals->second_ordinal;
+    if ((!stored.found && rivals->count == 1) || (outcome->conflict && outcome->ordinal <= ordinal))
+        return STATUS_OK;
+    TRY_ALLOC(key.data = arena_copy(&writer->stretch->arena, key.data, key.size), err);
+    *outcome = (struct load_outcome){.conflict = true,
+                                     .key = key,
+                                     .key_was_stored = stored.found,
+                                     .ordinal = ordinal,
+                                     .earlier_ordinal = rivals->first_ordinal};
+    return STATUS_OK;
+}
+
+static enum status open_cursors(struct stretch_writer *writer, struct error *err)
+{
+    const struct store_load *load = writer->load;
+    struct stretch *stretch = writer->stretch;
+    if (load->view != NULL)
+        TRY(store_reader_open(load->target.store, load->space, NULL, 0, &writer->reader, err));
+    TRY_NEW(writer->cursors, &stretch->arena, load->piles.count, err);
+    TRY_NEW(writer->queue.items, &stretch->arena, load->piles.count, err);
+    for (size_t i = 0; i < load->piles.count; i++) {
+        TRY(pile_cursor_seek(&writer->cursors[i], load->piles.items[i], stretch->range.start, err));
+        if (writer->cursors[i].valid)
+            key_queue_add(&writer->queue, &writer->cursors[i].queued);
+    }
+    return STATUS_OK;
+}
+
+static enum status merge_piles(struct stretch_writer *writer, struct error *err)
+{
+    const struct store_load *load = writer->load;
+    struct load_outcome *outcome = &writer->stretch->outcome;
+    const struct slice end = writer->stretch->range.end;
+    TRY(open_cursors(writer, err));
+    for (size_t done = 0; writer->queue.count > 0; done++) {
+        if (end.size > 0 && key_compare(writer->queue.items[0]->key, end) >= 0)
+            break;
+        if (done % RECORDS_PER_CANCEL_CHECK == 0)
+            TRY(cancel_check(load->target.cancel, err));
+        struct rivals rivals;
+        TRY(take_rivals(writer, &rivals, err));
+        if (load->mode == LOAD_UNIQUE)
+            TRY(check_conflict(writer, &rivals, err));
+        else
+            outcome->replaced += rivals.count - 1;
+        if (!outcome->conflict)
+            TRY(write_record(writer, &rivals.winner, err));
+    }
+    return outcome->conflict ? STATUS_OK : end_run(writer, err);
+}
+
+enum status load_write_stretch(void *context, unsigned index, struct error *err)
+{
+    const struct store_load *load = context;
+    struct stretch_writer writer = {.load = load, .stretch = &load->stretches.items[index]};
+    enum status status = merge_piles(&writer, err);
+    for (size_t i = 0; writer.cursors != NULL && i < load->piles.count; i++)
+        buffer_free(&writer.cursors[i].block);
+    store_reader_free(writer.reader);
+    run_writer_free(writer.run);
+    buffer_free(&writer.kept);
+    return status;
+}

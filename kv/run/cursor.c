@@ -1,0 +1,406 @@
+#include "kv/run/cursor.h"
+
+#include "kv/entry/cell.h"
+#include "kv/run/filter.h"
+#include "kv/run/search.h"
+
+/* A row of a wider table is not worth fetching on a guess. */
+#define PREFETCH_COLUMNS_MAX 16
+
+void run_cursor_release(struct run_cursor *cursor)
+{
+    if (cursor->group != NULL)
+        group_let_go(cursor->group);
+    cursor->group = NULL;
+    cursor->valid = false;
+}
+
+void run_cursor_free(struct run_cursor *cursor)
+{
+    run_cursor_release(cursor);
+    buffer_free(&cursor->key);
+    buffer_free(&cursor->entry);
+}
+
+/* ---- Moving ---- */
+
+ALWAYS_INLINE void enter_group(struct run_cursor *cursor, struct run_group *group)
+{
+    if (cursor->group == group)
+        return;
+    run_cursor_release(cursor);
+    group_hold(group);
+    cursor->group = group;
+}
+
+ALWAYS_INLINE void enter_block(struct run_cursor *cursor, uint32_t block)
+{
+    cursor->block = block;
+    cursor->block_begin = group_block_start(cursor->group, block);
+    cursor->block_end = group_block_start(cursor->group, block + 1);
+    cursor->counted = false;
+}
+
+ALWAYS_INLINE enum status cursor_page(struct run_cursor *cursor, uint32_t column,
+                                      const struct page **page, struct error *err)
+{
+    return group_page(cursor->group, column, cursor->block, PAGE_FOR_LOOKUP, page, err);
+}
+
+static inline void count_page(struct run_cursor *cursor, const struct page *page)
+{
+    cursor->counters.pages_read += page->count > 0;
+    cursor->counters.bytes += page->slot.size;
+}
+
+static enum status read_number(struct run_cursor *cursor, uint32_t column, int64_t *number,
+                               struct error *err)
+{
+    const struct page *page;
+    TRY(cursor_page(cursor, column, &page, err));
+    *number = page_number(page, cursor->position - cursor->block_begin);
+    return STATUS_OK;
+}
+
+/* The position lies in the cursor's block. */
+ALWAYS_INLINE enum status stand_at(struct run_cursor *cursor, uint32_t position, struct error *err)
+{
+    const struct run *run = cursor->ref.run;
+    int64_t state = ENTRY_FULL;
+    cursor->position = position;
+    if (!run_is_all_full(run))
+        TRY(read_number(cursor, layout_state(&run->layout), &state, err));
+    cursor->state = (uint8_t)state;
+    cursor->valid = true;
+    return STATUS_OK;
+}
+
+/* Any position, or one outside the reference, where the cursor is not valid. */
+static enum status move_to(struct run_cursor *cursor, uint32_t position, struct error *err)
+{
+    cursor->valid = false;
+    if (position < cursor->ref.begin || position >= cursor->ref.end)
+        return STATUS_OK;
+    if (position < cursor->block_begin || position >= cursor->block_end) {
+        enter_group(cursor, run_group_at(cursor->ref.run, position));
+        enter_block(cursor, group_block_at(cursor->group, position));
+    }
+    return stand_at(cursor, position, err);
+}
+
+enum status run_cursor_step(struct run_cursor *cursor, struct error *err)
+{
+    return move_to(cursor, cursor->reverse ? cursor->position - 1 : cursor->position + 1, err);
+}
+
+enum status run_cursor_move(struct run_cursor *cursor, const struct run_ref *ref, uint32_t position,
+                            struct error *err)
+{
+    if (cursor->group == NULL || cursor->group->run != ref->run)
+        cursor->block_begin = cursor->block_end = 0;
+    cursor->ref = *ref;
+    return move_to(cursor, position, err);
+}
+
+/* ---- Searching ---- */
+
+ALWAYS_INLINE void start_search(struct run_cursor *cursor, const struct run_ref *ref, bool reverse)
+{
+    cursor->ref = *ref;
+    cursor->reverse = reverse;
+    cursor->valid = false;
+    cursor->block_begin = cursor->block_end = 0;
+}
+
+ALWAYS_INLINE enum status test_filter(struct run_group *group, uint64_t hash, bool *passes,
+                                      struct error *err)
+{
+    if (UNLIKELY(cache_peek(&group->filter) == NULL))
+        TRY(group_load_filter(group, err));
+    cache_touch(&group->filter);
+    *passes = filter_may_contain(cache_peek(&group->filter), group->filter.size, hash);
+    return STATUS_OK;
+}
+
+void run_prefetch(const struct run_ref *ref, const struct key_probe *probe)
+{
+    uint64_t head;
+    struct run_group *group;
+    if (run_place(ref->run, probe->key, &head, &group) != KEY_IN_RUN)
+        return;
+    const char *filter = cache_peek(&group->filter);
+    if (filter != NULL)
+        PREFETCH(filter + filter_line_offset(group->filter.size, probe->hash));
+}
+
+ALWAYS_INLINE void prefetch_cell(const struct run_group *group, uint32_t column, uint32_t block,
+                                 uint32_t row)
+{
+    const struct chunk *chunk =
+        column != LAYOUT_NO_COLUMN ? cache_peek(&group->chunks[column]) : NULL;
+    const char *data = chunk != NULL ? page_data(&chunk->pages[block]) : NULL;
+    if (data != NULL)
+        PREFETCH(data + (size_t)row * chunk->pages[block].width);
+}
+
+/* Where the key would be if the block's keys were evenly spread between its fences. */
+ALWAYS_INLINE uint32_t guess_row(const uint64_t *heads, uint64_t head, uint32_t rows)
+{
+    if (heads[1] == heads[0])
+        return rows / 2;
+    double share = (double)((head - heads[0]) >> 1) / ((double)((heads[1] - heads[0]) >> 1) + 1e-9);
+    return MIN((uint32_t)(share * rows + 0.5), rows - 1);
+}
+
+/* The cursor is in the key's group. Gives the first position whose key is not below the probe. */
+ALWAYS_INLINE enum status search_group(struct run_cursor *cursor, const struct key_probe *probe,
+                                       uint64_t head, const struct row_fill *fill,
+                                       uint32_t *position, bool *equal, struct error *err)
+{
+    struct run_group *group = cursor->group;
+    const struct run *run = group->run;
+    const struct fences *fences = &run->block_fences;
+    uint32_t fence =
+        fences_search(fences, group->first_block, group->block_count, head, probe->key);
+    enter_block(cursor, fence - group->first_block);
+    uint32_t rows = cursor->block_end - cursor->block_begin;
+    uint32_t guess = guess_row(fences->heads + fence, head, rows);
+
+    /* The misses on keys and cells then overlap, instead of following each other. */
+    for (uint32_t i = 0; i < run->layout.key.count; i++)
+        prefetch_cell(group, i, cursor->block, guess);
+    for (uint32_t i = 0; fill != NULL && i < MIN(fill->column_count, PREFETCH_COLUMNS_MAX); i++)
+        prefetch_cell(group, layout_declared(&run->layout, fill->wanted[i].field.id), cursor->block,
+                      guess);
+
+    struct block_search search;
+    search.layout = &run->layout.key;
+    search.probe = probe;
+    search.scratch = &cursor->key;
+    buffer_clear(&cursor->key);
+    TRY(group_key_pages(group, cursor->block, PAGE_FOR_LOOKUP, search.pages, err));
+    for (uint32_t i = 0; i < run->layout.key.count; i++)
+        count_page(cursor, search.pages[i]);
+    *position = cursor->block_begin + block_search(&search, 0, rows, guess, equal);
+    return buffer_check(&cursor->key, err);
+}
+
+enum status run_cursor_find(struct run_cursor *cursor, const struct run_ref *ref,
+                            const struct key_probe *probe, unsigned flags,
+                            const struct row_fill *fill, struct error *err)
+{
+    uint64_t head;
+    struct run_group *group;
+    start_search(cursor, ref, false);
+    if (!probe->whole || run_place(ref->run, probe->key, &head, &group) != KEY_IN_RUN)
+        return STATUS_OK;
+    enter_group(cursor, group);
+    bool found = true;
+    if (!(flags & RUN_EXPECTED))
+        TRY(test_filter(group, probe->hash, &found, err));
+    if (!found)
+        return STATUS_OK;
+    uint32_t position;
+    TRY(search_group(cursor, probe, head, fill, &position, &found, err));
+    if (!found || position < ref->begin || position >= ref->end)
+        return STATUS_OK;
+    return stand_at(cursor, position, err);
+}
+
+static enum status find_lower_bound(struct run_cursor *cursor, const struct key_probe *probe,
+                                    uint32_t *position, struct error *err)
+{
+    uint64_t head;
+    struct run_group *group;
+    bool equal;
+    enum placing placing = run_place(cursor->ref.run, probe->key, &head, &group);
+    if (placing != KEY_IN_RUN) {
+        *position = placing == KEY_BEFORE_RUN ? 0 : cursor->ref.run->summary.rows;
+        return STATUS_OK;
+    }
+    enter_group(cursor, group);
+    return search_group(cursor, probe, head, NULL, position, &equal, err);
+}
+
+/* Whether some key from `start` on may have its prefix. */
+static enum status test_prefix(struct run_cursor *cursor, const struct key_probe *start,
+                               bool *passes, struct error *err)
+{
+    const struct run *run = cursor->ref.run;
+    struct slice prefix = slice_make(start->key.data, start->prefix_size);
+    uint64_t head;
+    struct run_group *group;
+    enum placing placing = run_place(run, start->key, &head, &group);
+    if (placing != KEY_IN_RUN) {
+        *passes = placing == KEY_BEFORE_RUN && slice_starts_with(run->summary.first_key, prefix);
+        return STATUS_OK;
+    }
+    enter_group(cursor, group);
+    TRY(test_filter(group, hash_bytes(prefix), passes, err));
+    struct slice next = run->group_fences.keys[group - run->groups + 1];
+    *passes = *passes || key_shared_size(next, prefix) == prefix.size;
+    return STATUS_OK;
+}
+
+enum status run_cursor_seek(struct run_cursor *cursor, const struct run_ref *ref,
+                            const struct key_probe *bound, unsigned flags,
+                            const struct key_probe *prefix, struct error *err)
+{
+    start_search(cursor, ref, flags & RUN_REVERSE);
+    bool passes = true;
+    if ((flags & (RUN_ONE_PREFIX | RUN_EXPECTED)) == RUN_ONE_PREFIX)
+        TRY(test_prefix(cursor, prefix, &passes, err));
+    if (!passes)
+        return STATUS_OK;
+    uint32_t position = cursor->reverse ? ref->end : ref->begin;
+    if (bound->key.size > 0)
+        TRY(find_lower_bound(cursor, bound, &position, err));
+    return move_to(cursor,
+                   cursor->reverse ? MIN(position, ref->end) - 1 : MAX(position, ref->begin), err);
+}
+
+static enum status narrow(struct run_cursor *cursor, struct key_probe *probe, struct run_ref *ref,
+                          struct key_range range, struct error *err)
+{
+    const struct key_layout *layout = &ref->run->layout.key;
+    uint32_t begin = ref->begin, end = ref->end;
+    if (range.start.size > 0) {
+        TRY(key_probe_set(probe, layout, range.start, err));
+        TRY(find_lower_bound(cursor, probe, &begin, err));
+    }
+    if (range.end.size > 0) {
+        TRY(key_probe_set(probe, layout, range.end, err));
+        TRY(find_lower_bound(cursor, probe, &end, err));
+    }
+    ref->begin = MIN(MAX(begin, ref->begin), ref->end);
+    ref->end = MAX(MIN(end, ref->end), ref->begin);
+    return STATUS_OK;
+}
+
+enum status run_narrow(struct run_ref *ref, struct key_range range, struct error *err)
+{
+    struct run_cursor cursor = {.ref = *ref};
+    struct key_probe probe;
+    probe.arena = (struct arena){0};
+    enum status status = narrow(&cursor, &probe, ref, range, err);
+    key_probe_free(&probe);
+    run_cursor_free(&cursor);
+    return status;
+}
+
+enum status run_key_at(struct run *run, uint32_t position, struct buffer *key, struct error *err)
+{
+    struct run_group *group = run_group_at(run, position);
+    uint32_t block = group_block_at(group, position);
+    const struct page *pages[KEY_PARTS_MAX];
+    group_hold(group);
+    enum status status = group_key_pages(group, block, 0, pages, err);
+    if (status == STATUS_OK)
+        pages_append_key(pages, &run->layout.key, 0, position - group_block_start(group, block),
+                         key);
+    group_let_go(group);
+    TRY(status);
+    return buffer_check(key, err);
+}
+
+/* ---- Reading ---- */
+
+enum status run_cursor_key(struct run_cursor *cursor, struct slice *key, struct error *err)
+{
+    const struct page *pages[KEY_PARTS_MAX];
+    TRY(group_key_pages(cursor->group, cursor->block, PAGE_FOR_LOOKUP, pages, err));
+    buffer_clear(&cursor->key);
+    pages_append_key(pages, &cursor->ref.run->layout.key, 0, cursor->position - cursor->block_begin,
+                     &cursor->key);
+    *key = buffer_slice(&cursor->key);
+    return buffer_check(&cursor->key, err);
+}
+
+enum status run_cursor_time(struct run_cursor *cursor, int64_t *time, struct error *err)
+{
+    const struct run *run = cursor->ref.run;
+    *time = run->summary.newest_time;
+    if (run->summary.oldest_time != *time)
+        TRY(read_number(cursor, layout_time(&run->layout), time, err));
+    *time = run_resolve_time(run, *time);
+    return STATUS_OK;
+}
+
+ALWAYS_INLINE enum status read_cell(struct run_cursor *cursor, uint32_t column, struct value *value,
+                                    bool *present, struct error *err)
+{
+    const struct page *page;
+    TRY(cursor_page(cursor, column, &page, err));
+    if (!cursor->counted)
+        count_page(cursor, page);
+    *present = page_get(page, cursor->position - cursor->block_begin, value) != STATE_ABSENT;
+    if (page->form == PAGE_STRINGS)
+        PREFETCH(value->bytes.data);
+    return STATUS_OK;
+}
+
+static NO_INLINE enum status fill_dynamic(struct run_cursor *cursor, struct row_fill *fill,
+                                          struct error *err)
+{
+    for (uint32_t i = fill->column_count; i < fill->count; i++) {
+        struct fill_field *wanted = &fill->wanted[i];
+        struct value block, value;
+        bool present = false;
+        if (!wanted->known)
+            TRY(read_cell(cursor, layout_dynamic(&cursor->ref.run->layout, wanted->field.id),
+                          &block, &present, err));
+        if (present && dynamic_block_find(block.bytes, wanted->field.name, &value))
+            row_fill_set(fill, wanted, &value);
+    }
+    return STATUS_OK;
+}
+
+enum status run_cursor_fill(struct run_cursor *cursor, struct row_fill *fill, struct error *err)
+{
+    const struct run_layout *layout = &cursor->ref.run->layout;
+    for (uint32_t i = 0; i < fill->column_count; i++) {
+        struct fill_field *wanted = &fill->wanted[i];
+        if (wanted->known)
+            continue;
+        TRY(read_cell(cursor, layout_declared(layout, wanted->field.id),
+                      &fill->values[wanted->index], &wanted->known, err));
+        fill->missing -= wanted->known;
+    }
+    if (UNLIKELY(fill->count > fill->column_count))
+        TRY(fill_dynamic(cursor, fill, err));
+    cursor->counted = true;
+    return STATUS_OK;
+}
+
+enum status run_cursor_entry(struct run_cursor *cursor, struct entry *entry, struct error *err)
+{
+    const struct run_layout *layout = &cursor->ref.run->layout;
+    struct buffer *out = &cursor->entry;
+    struct value value;
+    bool present;
+    int64_t state;
+    TRY(read_number(cursor, layout_state(layout), &state, err));
+    *entry = (struct entry){.state = (uint8_t)state};
+    TRY(run_cursor_time(cursor, &entry->time, err));
+    TRY(read_cell(cursor, layout_history(layout), &value, &present, err));
+    entry->history = value.bytes;
+
+    buffer_clear(out);
+    for (uint32_t family = 0; family < layout->family_count; family++) {
+        TRY(read_cell(cursor, layout_dynamic(layout, family), &value, &present, err));
+        if (present)
+            dynamic_append_block(out, family, value.bytes);
+    }
+    size_t dynamic_size = out->size;
+    uint32_t next_column = 0;
+    for (uint32_t i = layout->first_declared; i < layout->column_count; i++) {
+        TRY(read_cell(cursor, i, &value, &present, err));
+        if (present)
+            cell_append(out, &next_column, layout->columns[i].id, layout->columns[i].kind, &value);
+    }
+    cursor->counted = true;
+    TRY(buffer_check(out, err));
+    entry->dynamic = slice_make(out->data, dynamic_size);
+    entry->cells = slice_skip(buffer_slice(out), dynamic_size);
+    return STATUS_OK;
+}

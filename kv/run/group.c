@@ -1,0 +1,204 @@
+/* Brings a group's chunks, pages and filter from the run's files into the cache. */
+#include "kv/run/internal.h"
+
+#define READ_AHEAD_SIZE_MAX ((size_t)256 << 10)
+/* After this many lookups have missed in a run, more will: they read ahead if memory is plenty. */
+#define MISSES_BEFORE_READ_AHEAD 64
+
+const struct page run_absent_page = {.flags = PAGE_SPARSE};
+
+struct loader {
+    struct run_group *group;
+    struct cache *cache;
+    uint32_t family;
+    struct buffer stored;
+    struct buffer expanded;
+};
+
+static struct loader loader_for(struct run_group *group, uint32_t family)
+{
+    return (struct loader){.group = group, .cache = &group->run->pool->cache, .family = family};
+}
+
+static enum status loader_finish(struct loader *loader, enum status status)
+{
+    buffer_free(&loader->stored);
+    buffer_free(&loader->expanded);
+    return status;
+}
+
+static enum status report_malformed(const struct loader *loader, struct error *err)
+{
+    return run_error_damaged(loader->group->run, loader->family, "a page is malformed", err);
+}
+
+static enum status open_blob(struct loader *loader, struct slice stored, uint64_t checksum,
+                             struct slice *content, struct error *err)
+{
+    if (hash_bytes(stored) != checksum)
+        return run_error_damaged(loader->group->run, loader->family,
+                                 "a page does not match its checksum", err);
+    enum decoding decoding = blob_expand(stored, &loader->expanded, content);
+    if (decoding == DECODING_NO_MEMORY)
+        return error_out_of_memory(err);
+    return decoding == DECODED ? STATUS_OK : report_malformed(loader, err);
+}
+
+static enum status read_blob(struct loader *loader, struct extent extent, struct slice *content,
+                             struct error *err)
+{
+    TRY(run_file_read(loader->group->run, loader->family, extent.offset, extent.size,
+                      &loader->stored, err));
+    return open_blob(loader, buffer_slice(&loader->stored), extent.checksum, content, err);
+}
+
+static enum status load_chunk(struct loader *loader, uint32_t column, struct error *err)
+{
+    struct run_group *group = loader->group;
+    struct run *run = group->run;
+    struct chunk_shape shape = {run->layout.columns[column].kind,
+                                run->block_starts + group->first_block, group->block_count};
+    struct slice directory;
+    TRY(read_blob(loader, group->extents[column], &directory, err));
+    size_t size = chunk_size(directory, &shape);
+    if (size == 0)
+        return report_malformed(loader, err);
+    struct chunk *chunk;
+    TRY_ALLOC(chunk = cache_allocate(loader->cache, NULL, size), err);
+    bool sound = chunk_decode(directory, &shape, chunk);
+    /* Keys, states and times are read without asking whether they are there. */
+    for (uint32_t i = 0; sound && column <= layout_time(&run->layout) && i < shape.block_count; i++)
+        sound = !(chunk->pages[i].flags & PAGE_SPARSE);
+    if (!sound) {
+        cache_discard(loader->cache, chunk);
+        return report_malformed(loader, err);
+    }
+    chunk->dictionary.id = atomic_fetch_add(&run->pool->next_dictionary, 1);
+    cache_publish(loader->cache, &group->chunks[column], &group->pin, NULL, chunk);
+    return STATUS_OK;
+}
+
+enum status group_load_chunk(struct run_group *group, uint32_t column, struct error *err)
+{
+    struct loader loader = loader_for(group, group->run->layout.columns[column].family);
+    return loader_finish(&loader, load_chunk(&loader, column, err));
+}
+
+static enum status load_filter(struct loader *loader, struct error *err)
+{
+    struct run_group *group = loader->group;
+    struct slice content;
+    TRY(read_blob(loader, group->extents[group->run->layout.column_count], &content, err));
+    if (content.size != group->filter.size)
+        return report_malformed(loader, err);
+    char *filter;
+    TRY_ALLOC(filter = cache_allocate(loader->cache, &group->run->zone, content.size), err);
+    slice_write(filter, content);
+    cache_publish(loader->cache, &group->filter, &group->pin, NULL, filter);
+    return STATUS_OK;
+}
+
+enum status group_load_filter(struct run_group *group, struct error *err)
+{
+    struct loader loader = loader_for(group, 0);
+    return loader_finish(&loader, load_filter(&loader, err));
+}
+
+static enum status load_page(struct loader *loader, struct chunk *chunk, uint32_t block,
+                             struct slice stored, struct error *err)
+{
+    struct run_group *group = loader->group;
+    struct page *page = &chunk->pages[block];
+    const struct page_details *details = &chunk->details[block];
+    struct slice content;
+    char *data;
+    TRY(open_blob(loader, stored, details->checksum, &content, err));
+    TRY_ALLOC(data = cache_allocate(loader->cache, &group->run->zone, page_size(page, details)),
+              err);
+    uint32_t rows = group_block_start(group, block + 1) - group_block_start(group, block);
+    if (!page_decode(content, page, details, rows, data)) {
+        cache_discard(loader->cache, data);
+        return report_malformed(loader, err);
+    }
+    cache_publish(loader->cache, &page->slot, &group->pin, chunk, data);
+    return STATUS_OK;
+}
+
+static enum status load_pages(struct loader *loader, struct chunk *chunk, uint32_t block,
+                              uint32_t ahead, struct error *err)
+{
+    uint32_t end = block + 1;
+    size_t size = chunk->pages[block].slot.size;
+    while (end < loader->group->block_count && end - block <= ahead &&
+           page_data(&chunk->pages[end]) == NULL &&
+           size + chunk->pages[end].slot.size <= READ_AHEAD_SIZE_MAX)
+        size += chunk->pages[end++].slot.size;
+    TRY(run_file_read(loader->group->run, loader->family, chunk->details[block].offset, size,
+                      &loader->stored, err));
+    struct reader in = {buffer_slice(&loader->stored)};
+    for (uint32_t i = block; i < end; i++)
+        if (chunk->pages[i].slot.size > 0)
+            TRY(load_page(loader, chunk, i, reader_take(&in, chunk->pages[i].slot.size), err));
+    return STATUS_OK;
+}
+
+enum status group_load_pages(struct run_group *group, uint32_t column, uint32_t block,
+                             uint32_t ahead, struct error *err)
+{
+    struct run *run = group->run;
+    struct loader loader = loader_for(group, run->layout.columns[column].family);
+    if (ahead == PAGE_FOR_LOOKUP &&
+        (atomic_fetch_add_explicit(&run->misses, 1, memory_order_relaxed) <
+             MISSES_BEFORE_READ_AHEAD ||
+         !cache_is_roomy(loader.cache)))
+        ahead = 0;
+    struct chunk *chunk = cache_peek(&group->chunks[column]);
+    return loader_finish(&loader, load_pages(&loader, chunk, block, ahead, err));
+}
+
+void group_drop_cached(struct run_group *group)
+{
+    struct cache *cache = &group->run->pool->cache;
+    cache_lock(cache);
+    for (uint32_t column = 0; column < group->run->layout.column_count; column++) {
+        struct chunk *chunk = cache_peek(&group->chunks[column]);
+        for (uint32_t i = 0; chunk != NULL && i < group->block_count; i++)
+            cache_drop(cache, &chunk->pages[i].slot);
+        cache_drop(cache, &group->chunks[column]);
+    }
+    cache_drop(cache, &group->filter);
+    cache_unlock(cache);
+}
+
+struct run_group *run_group_at(const struct run *run, uint32_t position)
+{
+    struct run_group *group = run->groups;
+    for (uint32_t count = run->group_fences.count; count > 1; count -= count / 2)
+        if (group_block_start(&group[count / 2], 0) <= position)
+            group += count / 2;
+    return group;
+}
+
+uint32_t group_block_at(const struct run_group *group, uint32_t position)
+{
+    uint32_t block = 0;
+    for (uint32_t count = group->block_count; count > 1; count -= count / 2)
+        if (group_block_start(group, block + count / 2) <= position)
+            block += count / 2;
+    return block;
+}
+
+enum status block_keys_read(struct block_keys *keys, struct run_group *group, uint32_t block,
+                            struct error *err)
+{
+    const struct page *pages[KEY_PARTS_MAX];
+    TRY(group_key_pages(group, block, group->block_count, pages, err));
+    const struct key_layout layout = group->run->layout.key;
+    const uint32_t rows = group_block_start(group, block + 1) - group_block_start(group, block);
+    buffer_clear(&keys->bytes);
+    for (uint32_t row = 0; row < rows; row++) {
+        pages_append_key(pages, &layout, 0, row, &keys->bytes);
+        keys->ends[row + 1] = (uint32_t)keys->bytes.size;
+    }
+    return buffer_check(&keys->bytes, err);
+}

@@ -1,0 +1,224 @@
+/*
+ * An open run, as the code that writes, searches, merges and scans runs sees it.
+ *
+ * Rows are cut into blocks, which have one page for each column, and blocks into groups, which have
+ * one chunk for each column and one Bloom filter. Only the footer stays in memory; chunks, pages
+ * and filters come and go through the cache, under their group's pin.
+ */
+#pragma once
+
+#include "kv/column/page.h"
+#include "kv/run/layout.h"
+#include "kv/run/run.h"
+
+#define RUN_FORMAT_VERSION 1
+#define RUN_HEADER_SIZE 24
+#define RUN_TRAILER_SIZE 16
+#define RUN_NAME_SIZE 48
+
+/* One family's file. The pool opens and closes it as needed. */
+struct run_file {
+    uint64_t size; /* 0 if the family has no file. */
+    struct fs_file *file;
+    uint32_t users;
+    struct run_file *older, *newer; /* Among the open files that nobody is using. */
+};
+
+struct run_pool {
+    struct fs *fs;
+    struct budget *budget;
+    struct cache cache;
+    _Atomic uint64_t next_number;
+    _Atomic uint64_t next_dictionary;
+    _Atomic uint32_t page_rows;
+    atomic_size_t overlap_bytes;
+
+    pthread_mutex_t files_mutex;
+    struct run_file *oldest_idle, *newest_idle;
+    uint32_t open_count;
+};
+
+struct run_group {
+    struct cache_pin pin;
+    uint32_t first_block;
+    uint32_t block_count;
+    struct run *run;
+    struct cache_slot *chunks; /* For each column; of size 0 if all its cells are absent. */
+    struct cache_slot filter;
+    struct extent *extents; /* For each column, and last the filter's. */
+};
+
+/* The first keys of the blocks, or of the groups, and after them the run's last key. */
+struct fences {
+    uint64_t *heads; /* key_head() of what follows the run's shared prefix. */
+    struct slice *keys;
+    uint32_t count; /* Without the last key. */
+};
+
+struct run {
+    struct run_pool *pool;
+    struct slice prefix; /* What all its keys start with. */
+    struct fences group_fences;
+    struct fences block_fences;
+    struct run_group *groups;
+    uint32_t *block_starts; /* Positions, and after them the number of rows. */
+    struct run_layout layout;
+    struct run_summary summary;
+    _Atomic int64_t commit_time;
+
+    atomic_size_t references;
+    atomic_bool kept;
+    atomic_uint misses;
+    struct run_file *files;
+    struct cache_zone zone;
+    pthread_mutex_t overlaps_mutex;
+    struct overlap *overlaps; /* With older runs; see kv/run/overlap.h. */
+    size_t charged;
+    struct arena arena;
+};
+
+/* ---- Files ---- */
+
+void run_file_name(char name[RUN_NAME_SIZE], uint64_t number, uint32_t family);
+void run_file_header(char header[RUN_HEADER_SIZE], uint64_t number, uint32_t family);
+MUST_USE enum status run_file_acquire(struct run *run, uint32_t family, struct run_file *file,
+                                      struct error *err);
+void run_file_release(struct run_pool *pool, struct run_file *file);
+/* Nobody may be using it. */
+void run_file_close(struct run_pool *pool, struct run_file *file);
+/* A failure is ignored: the next recovery removes what is left. */
+void run_file_remove(struct run_pool *pool, uint64_t number, uint32_t family);
+/* Replaces the content of `bytes`. */
+MUST_USE enum status run_file_read(struct run *run, uint32_t family, uint64_t offset, size_t size,
+                                   struct buffer *bytes, struct error *err);
+
+/* An expression worth STATUS_ERROR that sets XX001 and names the file. */
+#define run_error_damaged(run, family, cause, err) \
+    (run_report_damage(run, family, cause, err), error_status())
+COLD void run_report_damage(const struct run *run, uint32_t family, const char *cause,
+                            struct error *err);
+
+/* Fills a new run from its footer, which lies in the run's arena. */
+MUST_USE enum status run_decode_footer(struct run *run, struct slice footer, struct error *err);
+
+/* ---- Groups. The caller holds the group's pin, and counts blocks from the group's first. ---- */
+
+static inline void group_hold(struct run_group *group)
+{
+    cache_hold(&group->run->pool->cache, &group->pin);
+}
+
+static inline void group_let_go(struct run_group *group)
+{
+    cache_let_go(&group->pin);
+}
+
+/* The position in the run of the block's first row; `block_count` gives the group's end. */
+static inline uint32_t group_block_start(const struct run_group *group, uint32_t block)
+{
+    return group->run->block_starts[group->first_block + block];
+}
+
+/* The group that has the position, which needs no pin. */
+struct run_group *run_group_at(const struct run *run, uint32_t position);
+uint32_t group_block_at(const struct run_group *group, uint32_t position);
+
+/* Stands for any page of a column that a group does not have. */
+extern const struct page run_absent_page;
+
+MUST_USE enum status group_load_chunk(struct run_group *group, uint32_t column, struct error *err);
+MUST_USE enum status group_load_filter(struct run_group *group, struct error *err);
+/* Loads the page, and those of up to `ahead` later blocks with the same read. */
+MUST_USE enum status group_load_pages(struct run_group *group, uint32_t column, uint32_t block,
+                                      uint32_t ahead, struct error *err);
+/* Empties the group's slots when its run goes. */
+void group_drop_cached(struct run_group *group);
+
+/* `*chunk` is NULL if the group does not have the column, which may be LAYOUT_NO_COLUMN. */
+MUST_USE ALWAYS_INLINE enum status group_chunk(struct run_group *group, uint32_t column,
+                                               struct chunk **chunk, struct error *err)
+{
+    *chunk = NULL;
+    if (UNLIKELY(column == LAYOUT_NO_COLUMN))
+        return STATUS_OK;
+    const struct cache_slot *slot = &group->chunks[column];
+    if (UNLIKELY((*chunk = cache_peek(slot)) == NULL) && slot->size > 0) {
+        TRY(group_load_chunk(group, column, err));
+        *chunk = cache_peek(slot);
+    }
+    return STATUS_OK;
+}
+
+/* For `ahead`: a keyed read, whose pages the cache should favour. */
+#define PAGE_FOR_LOOKUP UINT32_MAX
+
+/* Gives a page that is ready to read. `ahead` is how many later blocks the caller will want. */
+MUST_USE ALWAYS_INLINE enum status group_page(struct run_group *group, uint32_t column,
+                                              uint32_t block, uint32_t ahead,
+                                              const struct page **result, struct error *err)
+{
+    struct chunk *chunk;
+    TRY(group_chunk(group, column, &chunk, err));
+    if (UNLIKELY(chunk == NULL)) {
+        *result = &run_absent_page;
+        return STATUS_OK;
+    }
+    struct page *page = &chunk->pages[block];
+    if (UNLIKELY(page_data(page) == NULL) && page->slot.size > 0)
+        TRY(group_load_pages(group, column, block, ahead, err));
+    if (ahead == PAGE_FOR_LOOKUP)
+        cache_touch(&page->slot);
+    *result = page;
+    return STATUS_OK;
+}
+
+/* Sets `pages`, one for each of the key's parts. They are never sparse. */
+MUST_USE ALWAYS_INLINE enum status group_key_pages(struct run_group *group, uint32_t block,
+                                                   uint32_t ahead, const struct page **pages,
+                                                   struct error *err)
+{
+    for (uint32_t part = 0, count = group->run->layout.key.count; part < count; part++)
+        TRY(group_page(group, part, block, ahead, &pages[part], err));
+    return STATUS_OK;
+}
+
+/* Appends the parts from `first` on of the key in a block's `row`. */
+ALWAYS_INLINE void pages_append_key(const struct page *const *pages,
+                                    const struct key_layout *layout, uint32_t first, uint32_t row,
+                                    struct buffer *key)
+{
+    for (uint32_t part = first; part < layout->count; part++) {
+        struct value value;
+        page_get(pages[part], row, &value);
+        key_append(key, layout->parts[part], &value);
+    }
+}
+
+/* The keys of one block, encoded. Zeroed at first. */
+struct block_keys {
+    struct buffer bytes;
+    uint32_t ends[VECTOR_SIZE + 1];
+};
+
+MUST_USE enum status block_keys_read(struct block_keys *keys, struct run_group *group,
+                                     uint32_t block, struct error *err);
+
+static inline struct slice block_key(const struct block_keys *keys, uint32_t row)
+{
+    return slice_make(keys->bytes.data + keys->ends[row], keys->ends[row + 1] - keys->ends[row]);
+}
+
+/* What a stored time stands for. */
+static inline int64_t run_resolve_time(const struct run *run, int64_t time)
+{
+    if (time != ENTRY_TIME_PENDING)
+        return time;
+    int64_t committed = atomic_load_explicit(&run->commit_time, memory_order_relaxed);
+    return committed != 0 ? committed : time;
+}
+
+/* Whether every entry is full, so that a reader need not look at their states. */
+static inline bool run_is_all_full(const struct run *run)
+{
+    return (run->summary.tombstones | run->summary.partials) == 0;
+}

@@ -1,0 +1,178 @@
+#include "kv/run/overlap.h"
+
+#include <stdlib.h>
+
+#include "kv/run/cursor.h"
+
+/* Overlaps are not evicted, so together they may take only this share of the memory limit. */
+#define OVERLAP_SHARE 8
+
+struct matcher {
+    struct run_ref target;
+    bool target_is_own;
+    struct buffer *matches;
+    struct run_cursor cursor;
+    struct key_probe probe;
+    struct block_keys keys;
+};
+
+static enum status match_block(struct matcher *matcher, struct run_group *group, uint32_t block,
+                               uint32_t begin, uint32_t end, struct error *err)
+{
+    TRY(block_keys_read(&matcher->keys, group, block, err));
+    const uint32_t start = group_block_start(group, block);
+    bool found = false;
+    for (uint32_t position = begin; position < end; position++) {
+        TRY(key_probe_set(&matcher->probe, &group->run->layout.key,
+                          block_key(&matcher->keys, position - start), err));
+        TRY(run_cursor_find(&matcher->cursor, &matcher->target, &matcher->probe,
+                            found ? RUN_EXPECTED : 0, NULL, err));
+        if (!(found = matcher->cursor.valid))
+            continue;
+        struct match match = {position, matcher->cursor.position};
+        if (matcher->target_is_own)
+            match = (struct match){match.other, match.own};
+        buffer_append(matcher->matches, slice_make(&match, sizeof match));
+    }
+    return STATUS_OK;
+}
+
+/* Looks up each key of `driver` in the target. */
+static enum status match_keys(struct matcher *matcher, struct run_ref driver, struct error *err)
+{
+    while (driver.begin < driver.end) {
+        struct run_group *group = run_group_at(driver.run, driver.begin);
+        uint32_t block = group_block_at(group, driver.begin);
+        uint32_t end = MIN(group_block_start(group, block + 1), driver.end);
+        group_hold(group);
+        enum status status = match_block(matcher, group, block, driver.begin, end, err);
+        group_let_go(group);
+        TRY(status);
+        driver.begin = end;
+    }
+    return buffer_check(matcher->matches, err);
+}
+
+static enum status compute(struct run_group *group, struct run *other, struct overlap *overlap,
+                           struct error *err)
+{
+    const struct fences *fences = &group->run->group_fences;
+    size_t index = (size_t)(group - group->run->groups);
+    struct key_range range = {fences->keys[index]};
+    if (index + 1 < fences->count)
+        range.end = fences->keys[index + 1];
+    struct run_ref own = {group->run, group_block_start(group, 0),
+                          group_block_start(group, group->block_count)};
+    struct run_ref near = run_whole(other);
+    TRY(run_narrow(&near, range, err));
+
+    struct matcher *matcher;
+    TRY_ALLOC(matcher = calloc(1, sizeof *matcher), err);
+    matcher->target_is_own = near.end - near.begin < own.end - own.begin;
+    matcher->target = matcher->target_is_own ? own : near;
+    matcher->matches = &overlap->memory;
+    enum status status = match_keys(matcher, matcher->target_is_own ? near : own, err);
+    run_cursor_free(&matcher->cursor);
+    key_probe_free(&matcher->probe);
+    buffer_free(&matcher->keys.bytes);
+    free(matcher);
+    overlap->matches = (const struct match *)overlap->memory.data;
+    overlap->count = overlap->memory.size / sizeof(struct match);
+    return status;
+}
+
+/* Under the run's mutex. */
+static struct overlap *find_cached(const struct run *newer, const struct overlap *name)
+{
+    struct overlap *overlap = newer->overlaps;
+    while (overlap != NULL &&
+           (overlap->first_block != name->first_block || overlap->group_run != name->group_run ||
+            overlap->other_run != name->other_run))
+        overlap = overlap->next;
+    return overlap;
+}
+
+static size_t memory_of(const struct overlap *overlap)
+{
+    return sizeof *overlap + overlap->memory.capacity;
+}
+
+static void try_caching(struct run *newer, struct overlap *overlap)
+{
+    struct run_pool *pool = newer->pool;
+    size_t size = memory_of(overlap);
+    if (atomic_load(&pool->overlap_bytes) + size >
+        atomic_load(&pool->budget->limit) / OVERLAP_SHARE)
+        return;
+    pthread_mutex_lock(&newer->overlaps_mutex);
+    if (find_cached(newer, overlap) == NULL) {
+        overlap->cached = true;
+        overlap->next = newer->overlaps;
+        newer->overlaps = overlap;
+        atomic_fetch_add(&pool->overlap_bytes, size);
+        budget_charge(pool->budget, BUDGET_CACHE, size);
+    }
+    pthread_mutex_unlock(&newer->overlaps_mutex);
+}
+
+enum status overlap_get(struct run_group *group, struct run *other, struct run *newer,
+                        struct overlap **result, struct error *err)
+{
+    const struct slice *fence = &group->run->group_fences.keys[group - group->run->groups];
+    *result = NULL;
+    if (key_compare(other->summary.last_key, fence[0]) < 0 ||
+        key_compare(other->summary.first_key, fence[1]) > 0)
+        return STATUS_OK;
+    struct overlap name = {.group_run = group->run->summary.number,
+                           .other_run = other->summary.number,
+                           .first_block = group->first_block};
+    pthread_mutex_lock(&newer->overlaps_mutex);
+    *result = find_cached(newer, &name);
+    pthread_mutex_unlock(&newer->overlaps_mutex);
+    if (*result != NULL)
+        return STATUS_OK;
+
+    struct overlap *overlap;
+    TRY_ALLOC(overlap = malloc(sizeof *overlap), err);
+    *overlap = name;
+    if (compute(group, other, overlap, err) != STATUS_OK) {
+        overlap_release(overlap);
+        return STATUS_ERROR;
+    }
+    try_caching(newer, overlap);
+    *result = overlap;
+    return STATUS_OK;
+}
+
+void overlap_release(struct overlap *overlap)
+{
+    if (overlap == NULL || overlap->cached)
+        return;
+    buffer_free(&overlap->memory);
+    free(overlap);
+}
+
+size_t overlap_seek(const struct overlap *overlap, uint32_t position)
+{
+    size_t low = 0;
+    for (size_t high = overlap->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (overlap->matches[middle].own < position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void overlaps_forget(struct run *run)
+{
+    while (run->overlaps != NULL) {
+        struct overlap *overlap = run->overlaps;
+        run->overlaps = overlap->next;
+        atomic_fetch_sub(&run->pool->overlap_bytes, memory_of(overlap));
+        budget_release(run->pool->budget, BUDGET_CACHE, memory_of(overlap));
+        overlap->cached = false;
+        overlap_release(overlap);
+    }
+}

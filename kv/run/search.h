@@ -1,0 +1,56 @@
+/* Finds where a key falls in a run: by fence heads to a block, then in the block's key pages. */
+#pragma once
+
+#include "kv/run/cursor.h"
+#include "kv/run/internal.h"
+
+enum placing { KEY_BEFORE_RUN, KEY_IN_RUN, KEY_AFTER_RUN };
+
+/* The last of `count` fences from `first` on that is not above the key. The first must not be. */
+ALWAYS_INLINE uint32_t fences_search(const struct fences *fences, uint32_t first, uint32_t count,
+                                     uint64_t head, struct slice key)
+{
+    const uint64_t *heads = fences->heads;
+    uint32_t found = first;
+    for (uint32_t left = count; left > 1; left -= left / 2)
+        found = heads[found + left / 2] <= head ? found + left / 2 : found;
+    if (LIKELY(heads[found] != head))
+        return found;
+    for (uint32_t left = found - first + 1; left > 1; left -= left / 2) {
+        uint32_t middle = first + left / 2;
+        if (heads[middle] < head || slice_compare(fences->keys[middle], key) <= 0)
+            first = middle;
+    }
+    return first;
+}
+
+/* For a key in the run, also gives its head and its group. */
+ALWAYS_INLINE enum placing run_place(const struct run *run, struct slice key, uint64_t *head,
+                                     struct run_group **group)
+{
+    const struct fences *fences = &run->group_fences;
+    if (key_shared_size(key, run->prefix) < run->prefix.size)
+        return slice_compare(key, run->prefix) < 0 ? KEY_BEFORE_RUN : KEY_AFTER_RUN;
+    *head = key_head(slice_skip(key, run->prefix.size));
+    if (*head <= fences->heads[0] && slice_compare(key, fences->keys[0]) < 0)
+        return KEY_BEFORE_RUN;
+    if (*head >= fences->heads[fences->count] &&
+        slice_compare(key, fences->keys[fences->count]) > 0)
+        return KEY_AFTER_RUN;
+    *group = &run->groups[fences_search(fences, 0, fences->count, *head, key)];
+    return KEY_IN_RUN;
+}
+
+struct block_search {
+    const struct key_layout *layout;
+    const struct key_probe *probe;
+    struct buffer *scratch; /* The caller checks it for failure afterwards. */
+    const struct page *pages[KEY_PARTS_MAX];
+};
+
+/*
+ * The first row from `low` on and before `high` whose key is not below the probe, or `high`. It
+ * looks near `guess` first. `*equal` says whether that row has exactly the probe's parts.
+ */
+uint32_t block_search(const struct block_search *search, uint32_t low, uint32_t high,
+                      uint32_t guess, bool *equal);

@@ -1,0 +1,164 @@
+/* Turns a scanner's chunk into vectors: the page itself where that can be, and a copy otherwise. */
+#include "kv/entry/cell.h"
+#include "kv/scan/scan.h"
+
+/* A chunk of memory rows ends early when their bytes pass this. */
+#define MEMORY_CHUNK_SIZE ((size_t)1 << 20)
+
+static enum status prepare_buffer(struct store_scanner *scanner, struct scan_field *field,
+                                  struct error *err)
+{
+    if (field->buffer.nulls != NULL)
+        return STATUS_OK;
+    return vector_buffer_init(&field->buffer, field->kind, &scanner->arena, err);
+}
+
+static void use_buffer(struct scan_field *field, uint32_t rows)
+{
+    field->vector = vector_of_buffer(&field->buffer, memchr(field->buffer.nulls, 1, rows) != NULL);
+}
+
+/* ---- Blocks of a run ---- */
+
+/* Gives the rows that are still `absent` their cells from the entries below them. */
+static enum status complete_partials(struct store_scanner *scanner, uint32_t index, bool *absent,
+                                     struct error *err)
+{
+    struct scan_field *field = &scanner->fields[index];
+    struct row_fill *fill = &field->lower;
+    if (fill->count == 0)
+        TRY(row_fill_init(fill, &scanner->scan->fields[index], 1, &scanner->arena, err));
+    const struct link *links = (const struct link *)scanner->links.data;
+    for (size_t i = 0; i < scanner->links.size / sizeof *links; i++) {
+        if (!absent[links[i].row])
+            continue;
+        TRY(run_cursor_move(&scanner->cursor, &scanner->morsel.region->runs[links[i].run],
+                            links[i].position, err));
+        row_fill_start(fill);
+        TRY(run_cursor_fill(&scanner->cursor, fill, err));
+        if (fill->missing > 0)
+            continue;
+        TRY(value_keep(fill->values, field->kind, &scanner->chunk_arena, err));
+        vector_buffer_set(&field->buffer, links[i].row, fill->values);
+        absent[links[i].row] = false;
+    }
+    return STATUS_OK;
+}
+
+static enum status copy_page(struct store_scanner *scanner, uint32_t index, const struct page *page,
+                             struct error *err)
+{
+    const struct space_field *wanted = &scanner->scan->fields[index];
+    struct scan_field *field = &scanner->fields[index];
+    bool absent[VECTOR_SIZE];
+    TRY(prepare_buffer(scanner, field, err));
+    memset(absent, true, scanner->block_rows);
+    memset(field->buffer.nulls, true, scanner->block_rows);
+    for (uint32_t i = 0; i < page->count; i++) {
+        uint32_t row = page->flags & PAGE_SPARSE ? page_positions(page)[i] : i;
+        enum cell_state state = page_element_state(page, i);
+        absent[row] = state == STATE_ABSENT;
+        if (state != STATE_VALUE)
+            continue;
+        struct value value = page_element(page, i);
+        if (wanted->source == FIELD_WRITE_TIME)
+            value.integer = run_resolve_time(scanner->group->run, value.integer);
+        if (wanted->source == FIELD_DYNAMIC)
+            absent[row] = !dynamic_block_find(value.bytes, wanted->name, &value);
+        if (!absent[row])
+            vector_buffer_set(&field->buffer, row, &value);
+    }
+    if (wanted->source != FIELD_WRITE_TIME && scanner->links.size > 0)
+        TRY(complete_partials(scanner, index, absent, err));
+    for (uint32_t row = 0; !field->fill->null && row < scanner->block_rows; row++)
+        if (absent[row])
+            vector_buffer_set(&field->buffer, row, field->fill);
+    use_buffer(field, scanner->block_rows);
+    return STATUS_OK;
+}
+
+/* Whether the page alone gives the field's values, with absent cells as NULL. */
+static bool page_suffices(const struct store_scanner *scanner, uint32_t index,
+                          const struct page *page)
+{
+    const struct space_field *wanted = &scanner->scan->fields[index];
+    if (wanted->source == FIELD_WRITE_TIME || wanted->source == FIELD_DYNAMIC)
+        return false;
+    return !(page->flags & (PAGE_SPARSE | PAGE_HAS_ABSENT)) ||
+           (scanner->links.size == 0 && scanner->fields[index].fill->null);
+}
+
+enum status scanner_read_block(struct store_scanner *scanner, uint32_t index, struct error *err)
+{
+    struct scan_field *field = &scanner->fields[index];
+    const struct page *page;
+    TRY(group_page(scanner->group, field->column, scanner->block,
+                   scanner->last_block - scanner->block, &page, err));
+    scanner->counters.pages_read += page->count > 0;
+    scanner->counters.bytes += page->slot.size;
+    if (page->count == 0 && scanner->links.size == 0) {
+        field->vector = vector_constant(field->kind, field->fill);
+    } else if (!page_suffices(scanner, index, page) || (page->flags & PAGE_SPARSE)) {
+        return copy_page(scanner, index, page, err);
+    } else if (page->flags & PAGE_CONSTANT) {
+        field->constant = page_element(page, 0);
+        field->vector = vector_constant(field->kind, &field->constant);
+    } else {
+        field->vector = page_vector(page);
+    }
+    return STATUS_OK;
+}
+
+struct field_bounds store_scanner_bounds(struct store_scanner *scanner, uint32_t index)
+{
+    struct field_bounds bounds = {true, true, VALUE_NULL, VALUE_NULL};
+    if (!scanner->in_block)
+        return bounds;
+    const struct scan_field *field = &scanner->fields[index];
+    const struct page *page =
+        field->chunk != NULL ? &field->chunk->pages[scanner->block] : &run_absent_page;
+    if (page->count == 0 && scanner->links.size == 0)
+        return (struct field_bounds){field->fill->null, !field->fill->null, *field->fill,
+                                     *field->fill};
+    if (!page_suffices(scanner, index, page))
+        return bounds;
+    bounds.may_have_nulls = (page->flags & (PAGE_HAS_GAPS | PAGE_SPARSE)) != 0;
+    bounds.may_have_values = (page->flags & PAGE_HAS_VALUES) != 0;
+    if (bounds.may_have_values && field->chunk != NULL)
+        page_bounds(page, &field->chunk->details[scanner->block], &bounds.min, &bounds.max);
+    return bounds;
+}
+
+/* ---- Rows in memory ---- */
+
+enum status scanner_read_memory(struct store_scanner *scanner, struct error *err)
+{
+    const struct store_scan *scan = scanner->scan;
+    struct morsel *morsel = &scanner->morsel;
+    if (scanner->reader == NULL)
+        TRY(store_reader_open(scan->source.store, scan->space, scan->fields, scan->field_count,
+                              &scanner->reader, err));
+    for (uint32_t i = 0; i < scan->field_count; i++)
+        TRY(prepare_buffer(scanner, &scanner->fields[i], err));
+    uint32_t count = 0;
+    size_t size_limit = scanner->chunk_arena.size + MEMORY_CHUNK_SIZE;
+    while (morsel->begin < morsel->end && count < VECTOR_SIZE &&
+           scanner->chunk_arena.size <= size_limit) {
+        struct store_row row;
+        TRY(store_get(scanner->reader, scan->view,
+                      morsel->region->memory_keys.items[morsel->begin++], &row, err));
+        for (uint32_t i = 0; row.found && i < scan->field_count; i++) {
+            struct value value = row.values[i];
+            TRY(value_keep(&value, scanner->fields[i].kind, &scanner->chunk_arena, err));
+            vector_buffer_set(&scanner->fields[i].buffer, count, &value);
+        }
+        count += row.found;
+    }
+    store_reader_release(scanner->reader);
+    for (uint32_t i = 0; i < scan->field_count; i++) {
+        use_buffer(&scanner->fields[i], count);
+        scanner->fields[i].ready = true;
+    }
+    scanner->live = (struct selection){NULL, count};
+    return STATUS_OK;
+}

@@ -1,0 +1,214 @@
+/* Decides which rows of a run a scan gives, and where partial ones find the rest of their cells. */
+#include "kv/scan/scan.h"
+
+static void mask_row(struct store_scanner *scanner, uint32_t position)
+{
+    uint32_t bit = position - scanner->mask_begin;
+    scanner->mask[bit / 64] |= UINT64_C(1) << (bit % 64);
+    scanner->masked = true;
+}
+
+static bool is_masked(const struct store_scanner *scanner, uint32_t position)
+{
+    uint32_t bit = position - scanner->mask_begin;
+    return scanner->mask[bit / 64] >> (bit % 64) & 1;
+}
+
+static bool ref_has(const struct run_ref *ref, uint32_t position)
+{
+    return position >= ref->begin && position < ref->end;
+}
+
+/* ---- Morsels ---- */
+
+static enum status mask_newer_run(struct store_scanner *scanner, const struct run_ref *newer,
+                                  struct error *err)
+{
+    struct overlap *overlap;
+    TRY(overlap_get(scanner->group, newer->run, newer->run, &overlap, err));
+    if (overlap == NULL)
+        return STATUS_OK;
+    const struct match *matches = overlap->matches;
+    size_t end = overlap_seek(overlap, scanner->morsel.end);
+    for (size_t i = overlap_seek(overlap, scanner->morsel.begin); i < end; i++)
+        if (ref_has(newer, matches[i].other))
+            mask_row(scanner, matches[i].own);
+    overlap_release(overlap);
+    return STATUS_OK;
+}
+
+/* How many memory keys are below the key at `position` or, with `inclusive`, not above it. */
+static enum status rank_in_memory(struct store_scanner *scanner, uint32_t position, bool inclusive,
+                                  size_t *rank, struct error *err)
+{
+    const key_list *keys = &scanner->morsel.region->memory_keys;
+    buffer_clear(&scanner->key);
+    TRY(run_key_at(scanner->group->run, position, &scanner->key, err));
+    *rank = 0;
+    for (size_t high = keys->count; *rank < high;) {
+        size_t middle = *rank + (high - *rank) / 2;
+        if (key_compare(keys->items[middle], buffer_slice(&scanner->key)) < inclusive)
+            *rank = middle + 1;
+        else
+            high = middle;
+    }
+    return STATUS_OK;
+}
+
+static enum status mask_memory_keys(struct store_scanner *scanner, struct error *err)
+{
+    const struct morsel *morsel = &scanner->morsel;
+    struct run_ref ref = {scanner->group->run, morsel->begin, morsel->end};
+    size_t first, end;
+    TRY(rank_in_memory(scanner, ref.begin, false, &first, err));
+    TRY(rank_in_memory(scanner, ref.end - 1, true, &end, err));
+    for (size_t i = first; i < end; i++) {
+        TRY(key_probe_set(&scanner->probe, &ref.run->layout.key,
+                          morsel->region->memory_keys.items[i], err));
+        TRY(run_cursor_find(&scanner->cursor, &ref, &scanner->probe, 0, NULL, err));
+        if (scanner->cursor.valid)
+            mask_row(scanner, scanner->cursor.position);
+    }
+    return STATUS_OK;
+}
+
+enum status scanner_mask_morsel(struct store_scanner *scanner, struct error *err)
+{
+    const struct morsel *morsel = &scanner->morsel;
+    const struct run_ref *runs = morsel->region->runs;
+    struct run *run = scanner->group->run;
+    if (morsel->end - morsel->begin > MORSEL_ROWS_MAX)
+        return run_error_damaged(run, 0, "a group has too many rows", err);
+    scanner->masked = false;
+    scanner->mask_begin = morsel->begin;
+    memset(scanner->mask, 0, ((morsel->end - morsel->begin) / 64 + 1) * sizeof *scanner->mask);
+    /* Two references to one run never overlap. */
+    for (uint32_t i = 0; i < morsel->run; i++)
+        if (runs[i].run != run)
+            TRY(mask_newer_run(scanner, &runs[i], err));
+    for (uint32_t i = morsel->run + 1; run->summary.partials > 0 && i < morsel->region->run_count;
+         i++)
+        if (runs[i].run != run)
+            TRY(overlap_get(scanner->group, runs[i].run, run, &scanner->older[i], err));
+    return morsel->region->memory_keys.count > 0 ? mask_memory_keys(scanner, err) : STATUS_OK;
+}
+
+void scanner_release_overlaps(struct store_scanner *scanner)
+{
+    for (uint32_t i = 0; i < scanner->morsel.region->run_count; i++) {
+        overlap_release(scanner->older[i]);
+        scanner->older[i] = NULL;
+    }
+}
+
+/* ---- Blocks ---- */
+
+static enum status mask_expired(struct store_scanner *scanner, uint32_t begin, uint32_t end,
+                                struct error *err)
+{
+    const struct run *run = scanner->group->run;
+    const int64_t until = scanner->scan->source.expired_until;
+    if (until == 0 || run_summary(run).oldest_time > until)
+        return STATUS_OK;
+    const struct page *times;
+    TRY(group_page(scanner->group, layout_time(&run->layout), scanner->block,
+                   scanner->last_block - scanner->block, &times, err));
+    for (uint32_t row = begin; row < end; row++)
+        if (run_resolve_time(run, page_number(times, row)) <= until)
+            mask_row(scanner, scanner->block_begin + row);
+    return STATUS_OK;
+}
+
+/* Links the rows that are still `open` to one older run, and closes those that end there. */
+static enum status link_to_run(struct store_scanner *scanner, uint32_t index, bool *open,
+                               struct error *err)
+{
+    const struct overlap *overlap = scanner->older[index];
+    const struct run_ref *older = &scanner->morsel.region->runs[index];
+    size_t end = overlap_seek(overlap, scanner->block_begin + scanner->block_rows);
+    for (size_t i = overlap_seek(overlap, scanner->block_begin); i < end; i++) {
+        struct link link = {index, overlap->matches[i].other,
+                            (uint16_t)(overlap->matches[i].own - scanner->block_begin)};
+        if (!open[link.row] || !ref_has(older, link.position))
+            continue;
+        enum entry_kind kind = ENTRY_FULL;
+        if (!run_is_all_full(older->run)) {
+            TRY(run_cursor_move(&scanner->cursor, older, link.position, err));
+            kind = entry_kind_of(scanner->cursor.state);
+        }
+        open[link.row] = kind == ENTRY_PARTIAL;
+        if (kind != ENTRY_TOMBSTONE)
+            buffer_append(&scanner->links, slice_make(&link, sizeof link));
+    }
+    return buffer_check(&scanner->links, err);
+}
+
+static enum status apply_states(struct store_scanner *scanner, uint32_t begin, uint32_t end,
+                                struct error *err)
+{
+    const struct page *states;
+    TRY(group_page(scanner->group, layout_state(&scanner->group->run->layout), scanner->block,
+                   scanner->last_block - scanner->block, &states, err));
+    if ((states->flags & PAGE_CONSTANT) && entry_kind_of((uint8_t)states->base) == ENTRY_FULL)
+        return STATUS_OK;
+    bool open[VECTOR_SIZE] = {0};
+    for (uint32_t row = begin; row < end; row++) {
+        enum entry_kind kind = entry_kind_of((uint8_t)page_number(states, row));
+        if (kind == ENTRY_TOMBSTONE)
+            mask_row(scanner, scanner->block_begin + row);
+        open[row] = kind == ENTRY_PARTIAL && !is_masked(scanner, scanner->block_begin + row);
+    }
+    for (uint32_t i = scanner->morsel.run + 1; i < scanner->morsel.region->run_count; i++)
+        if (scanner->older[i] != NULL)
+            TRY(link_to_run(scanner, i, open, err));
+    return STATUS_OK;
+}
+
+typedef uint16_t row_lanes __attribute__((vector_size(16)));
+
+/* Writes whole lanes, and so up to 16 rows too many. */
+static inline uint32_t list_rows(uint16_t *rows, uint32_t begin, uint32_t end)
+{
+    row_lanes low = (row_lanes){0, 1, 2, 3, 4, 5, 6, 7} + (uint16_t)begin, high = low + 8;
+    uint32_t listed = 0;
+    do {
+        memcpy(rows + listed, &low, sizeof low);
+        memcpy(rows + listed + 8, &high, sizeof high);
+        low += 16;
+        high += 16;
+    } while ((listed += 16) < end - begin);
+    return end - begin;
+}
+
+/* Costs a step for each dead row, and far less for each live one. */
+static uint32_t list_live_rows(struct store_scanner *scanner, uint32_t begin, uint32_t end)
+{
+    const uint32_t first_bit = scanner->block_begin + begin - scanner->mask_begin;
+    const uint32_t end_bit = first_bit + (end - begin);
+    uint32_t count = 0, from = begin;
+    for (uint32_t word = first_bit / 64; scanner->masked && word * 64 < end_bit; word++) {
+        uint64_t dead = scanner->mask[word];
+        if (word == first_bit / 64)
+            dead &= UINT64_MAX << (first_bit % 64);
+        if (word == end_bit / 64)
+            dead &= ~(UINT64_MAX << (end_bit % 64));
+        for (; dead != 0; dead &= dead - 1) {
+            uint32_t row = word * 64 + (uint32_t)__builtin_ctzll(dead) - first_bit + begin;
+            count += list_rows(scanner->live_rows + count, from, row);
+            from = row + 1;
+        }
+    }
+    return count + list_rows(scanner->live_rows + count, from, end);
+}
+
+enum status scanner_select_rows(struct store_scanner *scanner, uint32_t begin, uint32_t end,
+                                struct error *err)
+{
+    buffer_clear(&scanner->links);
+    TRY(mask_expired(scanner, begin, end, err));
+    if (!run_is_all_full(scanner->group->run))
+        TRY(apply_states(scanner, begin, end, err));
+    uint32_t count = begin == 0 && !scanner->masked ? end : list_live_rows(scanner, begin, end);
+    scanner->live = (struct selection){count == end ? NULL : scanner->live_rows, count};
+    return STATUS_OK;
+}

@@ -1,0 +1,102 @@
+/*
+ * A scan and its scanners, as the files of this folder share them.
+ *
+ * A scan is a list of morsels. A morsel is either some rows of one group of one run, which a
+ * scanner reads a block at a time under a mask of the rows that something newer supersedes, or some
+ * of a region's memory keys, whose rows it fetches one by one.
+ */
+#pragma once
+
+#include "kv/run/cursor.h"
+#include "kv/run/overlap.h"
+#include "kv/scan/source.h"
+
+#define MORSEL_OF_MEMORY UINT32_MAX
+#define MORSEL_ROWS_MAX (64 * VECTOR_SIZE)
+
+struct morsel {
+    const struct scan_region *region;
+    uint32_t run;   /* Its place in the region, or MORSEL_OF_MEMORY. */
+    uint32_t begin; /* Positions in the run, or among the memory keys. */
+    uint32_t end;
+};
+
+struct store_scan {
+    struct store_view *view;
+    uint32_t space;
+    struct scan_source source;
+    const struct space_field *fields;
+    uint32_t field_count;
+    uint32_t most_runs; /* In any one region. */
+    uint64_t rows;
+    LIST(struct morsel) morsels;
+    atomic_size_t next_morsel;
+    size_t charged;
+    struct arena arena;
+};
+
+struct scan_field {
+    enum value_kind kind;
+    const struct value *fill;
+    uint32_t column;           /* In the morsel's run. */
+    const struct chunk *chunk; /* In the morsel's group; NULL if it has none. */
+    bool ready;                /* `vector` is of the chunk at hand. */
+    struct vector vector;
+    struct value constant;
+    struct vector_buffer buffer; /* Made when first needed, as `lower` is. */
+    struct row_fill lower;
+};
+
+/* Where a partial row of the block has an entry in an older run. */
+struct link {
+    uint32_t run;
+    uint32_t position;
+    uint16_t row;
+};
+
+struct store_scanner {
+    struct store_scan *scan;
+    struct scan_field *fields;
+    struct store_read_counters counters;
+    struct arena arena;
+    struct arena chunk_arena; /* Bytes that are valid until the scanner moves. */
+
+    struct morsel morsel; /* What is left of it. */
+    struct run_group *group;
+    uint32_t block;
+    uint32_t last_block;
+    uint32_t block_begin;
+    uint32_t block_rows;
+    bool in_block;
+    struct selection live;
+
+    struct overlap **older; /* For each older run of the region, if the morsel has partial rows. */
+    struct buffer links;    /* By run, then row. */
+    struct run_cursor cursor;
+    struct key_probe probe;
+    struct buffer key;
+    struct store_reader *reader;
+
+    bool masked; /* Some bit of `mask` is set. */
+    uint32_t mask_begin;
+    uint64_t mask[MORSEL_ROWS_MAX / 64 + 1]; /* A bit for each dead row from `mask_begin` on. */
+    uint16_t live_rows[VECTOR_SIZE + 16];
+};
+
+static inline const struct run_ref *scanner_run(const struct store_scanner *scanner)
+{
+    return &scanner->morsel.region->runs[scanner->morsel.run];
+}
+
+/* Masks the rows of a new morsel that newer runs or memory keys supersede. */
+MUST_USE enum status scanner_mask_morsel(struct store_scanner *scanner, struct error *err);
+/* Sets `live` and `links` for the block's rows from `begin` on and before `end`. */
+MUST_USE enum status scanner_select_rows(struct store_scanner *scanner, uint32_t begin,
+                                         uint32_t end, struct error *err);
+void scanner_release_overlaps(struct store_scanner *scanner);
+
+/* Sets the field's vector for the block at hand. */
+MUST_USE enum status scanner_read_block(struct store_scanner *scanner, uint32_t index,
+                                        struct error *err);
+/* Takes rows from a morsel of memory keys, and sets `live` and every field's vector. */
+MUST_USE enum status scanner_read_memory(struct store_scanner *scanner, struct error *err);
