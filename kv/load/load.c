@@ -89,7 +89,7 @@ static enum status encode_key(struct buffer *key, const struct key_layout *layou
         key_append(key, layout->parts[i], &value);
     }
     if (UNLIKELY(key->size > LIMIT_KEY_SIZE))
-        return error_set(err, SQLSTATE_PROGRAM_LIMIT_EXCEEDED,
+        return error_set(err, SQLSTATE_LIMIT_EXCEEDED,
                          "key size %zu exceeds the maximum of %d bytes", key->size, LIMIT_KEY_SIZE);
     return buffer_check(key, err);
 }
@@ -108,7 +108,7 @@ static enum status encode_cells(struct load_worker *worker, const struct space_s
             cell_append(cells, &next_column, column->id, column->kind, &value);
     }
     if (UNLIKELY(cells->size > BLOB_SIZE_MAX))
-        return error_set(err, SQLSTATE_PROGRAM_LIMIT_EXCEEDED,
+        return error_set(err, SQLSTATE_LIMIT_EXCEEDED,
                          "row size %zu exceeds the maximum of %zu bytes", cells->size,
                          BLOB_SIZE_MAX);
     return buffer_check(cells, err);

@@ -27,7 +27,7 @@ static enum status read_footer(struct run *run, struct fs_file *file, struct err
     if (version != RUN_FORMAT_VERSION) {
         char name[RUN_NAME_SIZE];
         run_file_name(name, run->summary.number, 0);
-        return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED,
+        return error_set(err, SQLSTATE_UNSUPPORTED,
                          "file \"%s/%s\" has format %u, and this version of Bennu reads format %d",
                          run->pool->fs->path, name, version, RUN_FORMAT_VERSION);
     }

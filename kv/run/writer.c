@@ -228,8 +228,8 @@ static enum status write_group(struct run_writer *writer, struct error *err)
     }
     TRY(write_filter(writer, err));
     if (writer->summary.rows > UINT32_MAX / 2)
-        return error_set(err, SQLSTATE_PROGRAM_LIMIT_EXCEEDED,
-                         "a region cannot hold more than %u rows", UINT32_MAX / 2);
+        return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "a region cannot hold more than %u rows",
+                         UINT32_MAX / 2);
     writer->summary.rows += writer->rows;
     writer->group_count++;
     writer->rows = 0;
