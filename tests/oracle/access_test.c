@@ -1,5 +1,6 @@
 /* Every way to a table's rows gives those that PostgreSQL finds by reading them all. */
 #include "tests/oracle/predicates.h"
+#include "tests/soak.h"
 
 #define QUERIES_PER_TABLE 25
 
@@ -70,9 +71,16 @@ static void make_query(struct random_query *query, const struct random_table *ta
 static void check_table(struct oracle *oracle, uint64_t *random, uint32_t size)
 {
     static const char *const hints[] = {
-        "",           "NO_INDEX",     "SKIP_SCAN",
-        "RANGE_SCAN", "INDEX(t t_0)", "INDEX(t t_0) SKIP_SCAN",
-        "INDEX(t t_1)", "INDEX(t t_1) SKIP_SCAN", "INDEX(t t_2)", "INDEX(t t_2) RANGE_SCAN",
+        "",
+        "NO_INDEX",
+        "SKIP_SCAN",
+        "RANGE_SCAN",
+        "INDEX(t t_0)",
+        "INDEX(t t_0) SKIP_SCAN",
+        "INDEX(t t_1)",
+        "INDEX(t t_1) SKIP_SCAN",
+        "INDEX(t t_2)",
+        "INDEX(t t_2) RANGE_SCAN",
     };
     const char *zone =
         chance(random, 50) ? "SET TIME ZONE 'UTC'" : "SET TIME ZONE 'America/New_York'";

@@ -1,5 +1,6 @@
 /* Whatever order and methods the planner gives to joins, the rows are PostgreSQL's. */
 #include "tests/oracle/predicates.h"
+#include "tests/soak.h"
 
 #define TABLE_COUNT 3
 #define QUERIES_PER_SCHEMA 30
@@ -51,13 +52,16 @@ static void add_join(struct joins *joins)
     char alias = (char)('a' + joins->count);
     int form = below(joins, 8);
     if (form == 0 && *kind != 'R' && *kind != 'F') {
-        buffer_printf(text, " %sJOIN LATERAL (SELECT c0, c1, c2 FROM %s x WHERE ", kind, table->name);
+        buffer_printf(text, " %sJOIN LATERAL (SELECT c0, c1, c2 FROM %s x WHERE ", kind,
+                      table->name);
         add_link(joins, 'x');
         buffer_printf(text, " ORDER BY c0, c1, c2 LIMIT 2) %c ON true", alias);
         table = NULL;
     } else {
-        buffer_printf(text, form == 1 ? " %sJOIN (SELECT c0, min(c1) c1, max(c2) c2 FROM %s GROUP BY c0) %c ON "
-                                      : " %sJOIN %s %c ON ",
+        buffer_printf(text,
+                      form == 1
+                          ? " %sJOIN (SELECT c0, min(c1) c1, max(c2) c2 FROM %s GROUP BY c0) %c ON "
+                          : " %sJOIN %s %c ON ",
                       kind, table->name, alias);
         add_link(joins, alias);
         table = form == 1 ? NULL : table;
@@ -69,9 +73,9 @@ static void add_join(struct joins *joins)
 
 static void add_subquery(struct joins *joins)
 {
-    static const char *const starts[] = {" AND EXISTS (SELECT 1", " AND NOT EXISTS (SELECT 1",
-                                         " AND a.c1 IN (SELECT s.c1", " AND a.c1 NOT IN (SELECT s.c1",
-                                         " AND a.c1 < (SELECT count(*)"};
+    static const char *const starts[] = {
+        " AND EXISTS (SELECT 1", " AND NOT EXISTS (SELECT 1", " AND a.c1 IN (SELECT s.c1",
+        " AND a.c1 NOT IN (SELECT s.c1", " AND a.c1 < (SELECT count(*)"};
     const struct random_table *table = random_table(joins);
     buffer_printf(&joins->query.text, "%s FROM %s s WHERE ", starts[below(joins, COUNT_OF(starts))],
                   table->name);
@@ -118,7 +122,10 @@ static void joins_give_the_same_rows_in_any_order(void **state)
         struct joins joins = {.random = &random};
         for (int i = 0; i < TABLE_COUNT; i++) {
             joins.tables[i] = (struct random_table){
-                *state, &random, names[i], {serial_kind, small_kind, serial_kind},
+                *state,
+                &random,
+                names[i],
+                {serial_kind, small_kind, serial_kind},
                 .size = i == 0 ? 12 : 20 + (uint32_t)random_below(&random, 250)};
             random_table_create(&joins.tables[i]);
         }
