@@ -31,16 +31,3 @@
     } while (0)
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
-
-/* For property tests: BENNU_SEED sets the first seed, and BENNU_SOAK multiplies the rounds. */
-static inline uint64_t test_seed(void)
-{
-    const char *text = getenv("BENNU_SEED");
-    return text != NULL ? strtoull(text, NULL, 10) : 1;
-}
-
-static inline uint64_t test_rounds(uint64_t rounds)
-{
-    const char *text = getenv("BENNU_SOAK");
-    return text != NULL ? rounds * strtoull(text, NULL, 10) : rounds;
-}
