@@ -10,11 +10,11 @@
 
 #include <sched.h>
 #include <stdlib.h>
-#include <sys/mman.h>
+
+#include "base/huge.h"
 
 #define NODE_SLOTS 31
 #define BLOCK_SIZE_MIN ((size_t)2 << 10)
-#define HUGE_PAGE_SIZE ((size_t)2 << 20)
 #define EXACT_ESTIMATE_KEYS 32
 
 #define LOAD(field) atomic_load_explicit(&(field), memory_order_acquire)
@@ -38,6 +38,7 @@ struct memtable_node {
 
 struct block {
     struct block *older;
+    size_t size;
 };
 
 struct memtable {
@@ -83,7 +84,10 @@ void memtable_unref(struct memtable *memtable)
         return;
     while (memtable->blocks != NULL) {
         struct block *older = memtable->blocks->older;
-        free(memtable->blocks);
+        if (memtable->blocks->size == HUGE_PAGE_SIZE)
+            huge_free(memtable->blocks, HUGE_PAGE_SIZE);
+        else
+            free(memtable->blocks);
         memtable->blocks = older;
     }
     budget_release(memtable->budget, BUDGET_WRITES, memtable->charged);
@@ -92,13 +96,10 @@ void memtable_unref(struct memtable *memtable)
 
 static void *new_block(struct memtable *memtable, size_t size)
 {
-    bool huge = size == HUGE_PAGE_SIZE;
-    struct block *block = huge ? aligned_alloc(HUGE_PAGE_SIZE, size) : malloc(size);
+    struct block *block = size == HUGE_PAGE_SIZE ? huge_alloc(size) : malloc(size);
     if (block == NULL)
         return NULL;
-    if (huge)
-        madvise(block, size, MADV_HUGEPAGE);
-    block->older = memtable->blocks;
+    *block = (struct block){memtable->blocks, size};
     memtable->blocks = block;
     memtable->charged += size;
     budget_charge(memtable->budget, BUDGET_WRITES, size);
@@ -160,14 +161,8 @@ static struct memtable_node *new_node(struct memtable *memtable, bool inner)
 
 ALWAYS_INLINE struct probe probe_of(struct slice key)
 {
-    char padded[16] = {0};
-    const char *bytes = key.data;
-    if (key.size < sizeof padded) {
-        slice_write(padded, key);
-        bytes = padded;
-    }
-    uint128 high = __builtin_bswap64(load_u64(bytes));
-    return (struct probe){high << 64 | __builtin_bswap64(load_u64(bytes + 8)), key};
+    uint64_t low = key.size > sizeof low ? key_head(slice_skip(key, sizeof low)) : 0;
+    return (struct probe){(uint128)key_head(key) << 64 | low, key};
 }
 
 ALWAYS_INLINE uint128 slot_head(const struct slot *slot)
@@ -201,7 +196,7 @@ static uint32_t search_ties(const struct memtable_node *node, uint32_t low, uint
         const struct slot *slot = &node->slots[middle];
         int order = slot_head(slot) != probe->head
                         ? 1
-                        : slice_compare(memtable_key(LOAD(slot->version)), probe->key);
+                        : key_compare(memtable_key(LOAD(slot->version)), probe->key);
         if (order == 0) {
             *equal = true;
             return middle;

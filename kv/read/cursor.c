@@ -9,23 +9,6 @@
 
 #define SKIPS_BETWEEN_CHECKS 4096
 
-ALWAYS_INLINE int compare_keys(struct slice a, struct slice b)
-{
-    size_t common = MIN(a.size, b.size);
-    size_t offset = 0;
-    for (; offset + sizeof(uint64_t) <= common; offset += sizeof(uint64_t)) {
-        uint64_t first = load_u64(a.data + offset);
-        uint64_t second = load_u64(b.data + offset);
-        if (first != second)
-            return __builtin_bswap64(first) < __builtin_bswap64(second) ? -1 : 1;
-    }
-    for (; offset < common; offset++) {
-        if (a.data[offset] != b.data[offset])
-            return (uint8_t)a.data[offset] < (uint8_t)b.data[offset] ? -1 : 1;
-    }
-    return COMPARE(a.size, b.size);
-}
-
 /* ---- Counting ---- */
 
 static void settle_counts(struct store_reader *reader)
@@ -82,7 +65,7 @@ ALWAYS_INLINE void enter_order(struct ordered_read *read, uint32_t index)
     for (uint32_t high = read->order_count; low < high;) {
         uint32_t middle = high == read->order_count ? high - 1 : (low + high) / 2;
         uint32_t other = read->order[middle];
-        int order = compare_keys(key, read->sources[other].key);
+        int order = key_compare(key, read->sources[other].key);
         if (order != 0 ? (order > 0) == read->reverse : index < other)
             low = middle + 1;
         else
@@ -96,8 +79,8 @@ ALWAYS_INLINE void enter_order(struct ordered_read *read, uint32_t index)
 ALWAYS_INLINE bool is_past_range(const struct ordered_read *read, struct slice key)
 {
     if (read->reverse)
-        return compare_keys(key, read->range.start) < 0;
-    return read->range.end.size > 0 && compare_keys(key, read->range.end) >= 0;
+        return key_compare(key, read->range.start) < 0;
+    return read->range.end.size > 0 && key_compare(key, read->range.end) >= 0;
 }
 
 /* Takes the key of a source that has just moved, unless it has none left in the range. */
@@ -181,16 +164,15 @@ static enum status add_run(struct store_reader *reader, const struct region *reg
     struct ordered_read *read = &reader->ordered;
     const struct run_facts *facts = &region->facts[position];
     struct key_range range = read->range;
-    if (compare_keys(facts->last_key, range.start) < 0 ||
-        (range.end.size > 0 && compare_keys(facts->first_key, range.end) >= 0))
+    if (key_compare(facts->last_key, range.start) < 0 ||
+        (range.end.size > 0 && key_compare(facts->first_key, range.end) >= 0))
         return STATUS_OK;
     struct source *source = add_source(read, &region->runs[position], shard);
     source->expected = position >= region->base_start;
     /* A run whose keys all lie further on is sought only if the read gets there. */
     source->key = read->reverse ? facts->last_key : facts->first_key;
-    source->waiting = read->reverse
-                          ? range.end.size == 0 || compare_keys(source->key, range.end) < 0
-                          : compare_keys(source->key, range.start) >= 0;
+    source->waiting = read->reverse ? range.end.size == 0 || key_compare(source->key, range.end) < 0
+                                    : key_compare(source->key, range.start) >= 0;
     if (!source->waiting)
         return seek_run(reader, read->source_count - 1, err);
     enter_order(read, read->source_count - 1);
@@ -306,7 +288,7 @@ ALWAYS_INLINE enum status take_next_key(struct store_reader *reader, struct erro
         if (taken == read->order_count)
             break;
         const struct source *source = source_at(read, taken);
-        if (taken > 0 && compare_keys(source->key, source_at(read, 0)->key) != 0)
+        if (taken > 0 && key_compare(source->key, source_at(read, 0)->key) != 0)
             break;
         if (UNLIKELY(source->waiting)) {
             TRY(stop_waiting(reader, taken, err));

@@ -29,20 +29,10 @@ void space_unref(struct space *space)
     free(space);
 }
 
-static uint64_t head_of(struct slice key)
-{
-    uint64_t head = 0;
-    if (key.size >= sizeof head)
-        head = load_u64(key.data);
-    else
-        slice_write((char *)&head, key);
-    return __builtin_bswap64(head);
-}
-
 void space_append_region(struct space *space, struct region *region)
 {
     space->slots[space->region_count++] =
-        (struct region_slot){head_of(region->range.start), region};
+        (struct region_slot){key_head(region->range.start), region};
 }
 
 void space_set_region(struct space *space, size_t position, struct region *region)
@@ -53,7 +43,7 @@ void space_set_region(struct space *space, size_t position, struct region *regio
 
 size_t space_search_regions(const struct space *space, struct slice key)
 {
-    uint64_t head = head_of(key);
+    uint64_t head = key_head(key);
     size_t position = 0;
     for (size_t left = space->region_count; left > 1; left -= left / 2) {
         const struct region_slot *slot = &space->slots[position + left / 2];

@@ -109,9 +109,12 @@ MUST_USE enum status session_advance(struct store_session *session, struct error
 
 /* ---- spaces.c ---- */
 
-/* Joins the space's writers, waiting if a load has claimed it. */
+/* Joins the space's writers, waiting if another transaction has claimed it. */
 MUST_USE enum status session_touch_space(struct store_session *session, uint32_t id,
                                          struct own_space **own, struct error *err);
+/* As above without waiting; `granted` tells whether the space can now be touched. */
+MUST_USE enum status session_try_space(struct store_session *session, uint32_t id, bool *granted,
+                                       struct error *err);
 /* Shuts other writers out. `granted` is as for lock_acquire(). */
 MUST_USE enum status session_claim_space(struct store_session *session, struct own_space *own,
                                          bool *granted, struct error *err);

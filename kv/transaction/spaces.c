@@ -43,6 +43,8 @@ static enum status touch_new_space(struct store_session *session, uint32_t id,
 {
     assert(session->in_transaction);
     TRY(store_check_writable(session->store, err));
+    if (session->isolation == STORE_SNAPSHOT)
+        session_snapshot(session); /* Before any wait, or a conflict would go unseen. */
     TRY(lock_space(session, id, false, NULL, err));
     const struct space *space = edition_find(pin_newest(session->store, &session->pin).edition, id);
     struct own_space touched = {.id = id};
@@ -60,6 +62,14 @@ enum status session_touch_space(struct store_session *session, uint32_t id, stru
     if (*own == NULL)
         return touch_new_space(session, id, own, err);
     return (*own)->dropped == 0 ? STATUS_OK : report_missing_space(id, err);
+}
+
+enum status session_try_space(struct store_session *session, uint32_t id, bool *granted,
+                              struct error *err)
+{
+    *granted = true;
+    return session_find_space(session, id) != NULL ? STATUS_OK
+                                                   : lock_space(session, id, false, granted, err);
 }
 
 enum status session_claim_space(struct store_session *session, struct own_space *own, bool *granted,

@@ -79,8 +79,7 @@ static enum status lock_row(struct store_session *session, struct own_space *own
                             bool exclusive, bool *granted, struct error *err)
 {
     bool isolated = session->isolation == STORE_SNAPSHOT;
-    if (UNLIKELY(isolated))
-        session_snapshot(session); /* Before any wait, or the conflict would go unseen. */
+
     if (granted != NULL)
         *granted = true;
     uint64_t name = hash_combine(hash_bytes(key), own->id);
@@ -106,6 +105,11 @@ static enum status lock_row(struct store_session *session, struct own_space *own
 enum status store_lock_row(struct store_session *session, uint32_t space, struct slice key,
                            enum store_lock_mode mode, bool *granted, struct error *err)
 {
+    if (granted != NULL) {
+        TRY(session_try_space(session, space, granted, err));
+        if (!*granted)
+            return STATUS_OK;
+    }
     struct own_space *own;
     TRY(session_touch_space(session, space, &own, err));
     return lock_row(session, own, key, mode == STORE_LOCK_EXCLUSIVE, granted, err);
