@@ -9,7 +9,8 @@
 #define ZONE_OBJECT_SIZE_MAX (HUGE_PAGE_SIZE / 8)
 #define ROOMY_SPARE_MIN ((size_t)256 << 20)
 /* How many objects that cannot go an eviction passes over before it gives up for now. */
-#define REFUSALS_MAX 4096
+#define PATIENCE_TO_ALLOCATE 64
+#define PATIENCE_TO_SHRINK 4096
 
 /* One huge page. Pieces are cut off in order, and it is freed when the last of them is. */
 struct cache_segment {
@@ -120,10 +121,11 @@ void cache_drop(struct cache *cache, struct cache_slot *slot)
     if (entry->parent != NULL)
         entry->parent->children--;
     dequeue(cache, entry);
+    cache->count--;
     free_entry(cache, entry);
 }
 
-/* Evicts the entry, or moves it to the back of a queue and returns false. */
+/* Evicts or promotes the entry, or else moves it to the back of its queue and returns false. */
 static bool try_evicting(struct cache *cache, struct cache_entry *entry)
 {
     /* A piece of a segment gets no second chance, since it would hold the whole segment. */
@@ -133,22 +135,23 @@ static bool try_evicting(struct cache *cache, struct cache_entry *entry)
     unsigned unheld = 0;
     if (wanted || entry->children > 0 ||
         !atomic_compare_exchange_strong(&pin->holders, &unheld, CACHE_EVICTING)) {
+        bool promoted = wanted && !entry->proven;
         dequeue(cache, entry);
         enqueue(cache, entry, wanted || entry->proven);
-        return false;
+        return promoted;
     }
     cache_drop(cache, entry->slot);
     atomic_fetch_sub(&pin->holders, CACHE_EVICTING);
     return true;
 }
 
-static void make_room(struct cache *cache, size_t size)
+static void make_room(struct cache *cache, size_t size, size_t patience)
 {
     const struct cache_queue *probation = &cache->probation, *proven = &cache->proven;
     size_t refusals = 0;
-    while (refusals < REFUSALS_MAX && !budget_has_room(cache->budget, BUDGET_CACHE, size)) {
+    while (refusals < patience && !budget_has_room(cache->budget, BUDGET_CACHE, size)) {
         /* Probation keeps a fifth, unless all that is in it turns out to be pinned. */
-        bool from_proven = probation->bytes < proven->bytes / 4 || refusals >= REFUSALS_MAX / 2;
+        bool from_proven = probation->bytes < proven->bytes / 4 || refusals >= patience / 2;
         const struct cache_queue *queue = from_proven && proven->bytes > 0 ? proven : probation;
         if (queue->oldest == NULL)
             return;
@@ -156,10 +159,11 @@ static void make_room(struct cache *cache, size_t size)
     }
 }
 
-static void shrink(void *cache)
+static void shrink(void *context)
 {
+    struct cache *cache = context;
     cache_lock(cache);
-    make_room(cache, 0);
+    make_room(cache, 0, MIN(4 * cache->count, PATIENCE_TO_SHRINK));
     cache_unlock(cache);
 }
 
@@ -187,7 +191,7 @@ void *cache_allocate(struct cache *cache, struct cache_zone *zone, size_t size)
     size = (size + 2 * CACHE_LINE_SIZE - 1) & ~(size_t)(CACHE_LINE_SIZE - 1);
     struct cache_entry *entry = NULL;
     cache_lock(cache);
-    make_room(cache, size);
+    make_room(cache, size, MIN(4 * cache->count, PATIENCE_TO_ALLOCATE));
     if (zone != NULL && (zone->allocated += size) > ZONE_THRESHOLD && size <= ZONE_OBJECT_SIZE_MAX)
         entry = cut_from_zone(cache, zone, size);
     cache_unlock(cache);
@@ -220,6 +224,7 @@ void cache_publish(struct cache *cache, struct cache_slot *slot, struct cache_pi
         if (parent != NULL)
             (entry->parent = entry_of(parent))->children++;
         enqueue(cache, entry, false);
+        cache->count++;
         atomic_store_explicit(&slot->data, data, memory_order_release);
     }
     cache_unlock(cache);

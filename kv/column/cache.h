@@ -38,6 +38,7 @@ struct cache {
     pthread_mutex_t mutex;
     struct budget *budget;
     struct cache_queue probation, proven;
+    size_t count; /* Of objects. */
 };
 
 void cache_init(struct cache *cache, struct budget *budget);
