@@ -3,7 +3,7 @@
 
 #include "exec/execution.h"
 
-/* A row's change, with all of the table's columns by position. A new key is two changes. */
+/* A row's change, with all of the table's columns by position. */
 struct row_event {
     const struct execution *execution;
     const struct table *table;
