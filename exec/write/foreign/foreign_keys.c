@@ -1,7 +1,7 @@
 #include "exec/write/foreign/foreign_keys.h"
 
 #include "exec/write/foreign/reaction.h"
-#include "exec/write/row_queue.h"
+#include "exec/write/row/row_queue.h"
 
 /* A foreign key of the writer's own table. */
 struct reliance {
@@ -87,13 +87,9 @@ static enum status claim_parent(struct reliance *reliance, const struct value *v
                                 struct error *err)
 {
     struct foreign_link *link = reliance->link;
-    struct value converted[LIMIT_KEY_COLUMNS];
     arena_reset(&reliance->scratch);
-    TRY(link_convert(link, &link->child, values, &reliance->scratch, converted, found, err));
-    if (!*found)
-        return STATUS_OK;
-    TRY(link_aim(link, converted, &reliance->scratch, err));
-    if (slice_equal(buffer_slice(&link->name), buffer_slice(&reliance->last_found)))
+    TRY(link_aim_at_parent(link, values, &reliance->scratch, found, err));
+    if (!*found || slice_equal(buffer_slice(&link->name), buffer_slice(&reliance->last_found)))
         return STATUS_OK;
     TRY(link_lock(link, STORE_LOCK_SHARED, err));
     TRY(link_find_parent(link, &reliance->scratch, found, err));

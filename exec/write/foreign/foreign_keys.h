@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "exec/write/scope.h"
-#include "exec/write/shape.h"
+#include "exec/write/row/scope.h"
+#include "exec/write/row/shape.h"
 
 struct foreign_keys;
 

@@ -159,6 +159,14 @@ enum status link_aim(struct foreign_link *link, const struct value *values, stru
     return buffer_check(&link->name, err);
 }
 
+enum status link_aim_at_parent(struct foreign_link *link, const struct value *values,
+                               struct arena *scratch, bool *possible, struct error *err)
+{
+    struct value converted[LIMIT_KEY_COLUMNS];
+    TRY(link_convert(link, &link->child, values, scratch, converted, possible, err));
+    return *possible ? link_aim(link, converted, scratch, err) : STATUS_OK;
+}
+
 enum status link_lock(struct foreign_link *link, enum store_lock_mode mode, struct error *err)
 {
     uint32_t space =

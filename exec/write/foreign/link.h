@@ -57,6 +57,9 @@ uint32_t link_match_fields(const struct foreign_link *link, const struct link_en
 /* Makes the parent's `values` the ones in question. */
 MUST_USE enum status link_aim(struct foreign_link *link, const struct value *values,
                               struct arena *scratch, struct error *err);
+/* The same for a child's values, unless no parent could have them: then it clears `*possible`. */
+MUST_USE enum status link_aim_at_parent(struct foreign_link *link, const struct value *values,
+                                        struct arena *scratch, bool *possible, struct error *err);
 MUST_USE enum status link_lock(struct foreign_link *link, enum store_lock_mode mode,
                                struct error *err);
 /* Whether a live parent row has them now. */

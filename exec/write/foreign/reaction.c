@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-#include "exec/write/row_writer.h"
+#include "exec/write/row/row_writer.h"
 #include "index/probe.h"
 #include "index/table_scan.h"
 #include "sql/rowkey.h"

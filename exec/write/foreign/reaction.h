@@ -2,7 +2,7 @@
 #pragma once
 
 #include "exec/write/foreign/link.h"
-#include "exec/write/scope.h"
+#include "exec/write/row/scope.h"
 
 struct reaction;
 

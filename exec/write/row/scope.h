@@ -25,3 +25,14 @@ void write_scope_stop(struct write_scope *scope);
 bool write_scope_is_stale(const struct write_scope *scope);
 /* Frees the writers. The scope can be given new ones. */
 void write_scope_clear(struct write_scope *scope);
+
+/* For a loop that has done `rows` rows: now and then reports progress, and checks for a cancel. */
+MUST_USE static inline enum status write_pace(const struct execution *execution, uint64_t rows,
+                                              struct error *err)
+{
+    if (rows % VECTOR_SIZE != 0)
+        return STATUS_OK;
+    if (execution->report_progress != NULL)
+        execution->report_progress(execution, "rows", rows, 0);
+    return cancel_check(execution->context->cancel, err);
+}

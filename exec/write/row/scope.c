@@ -1,6 +1,6 @@
-#include "exec/write/scope.h"
+#include "exec/write/row/scope.h"
 
-#include "exec/write/row_writer.h"
+#include "exec/write/row/row_writer.h"
 
 /* Actions come before all checks, since one may remove the row that a check would object to. */
 enum status write_scope_settle(struct write_scope *scope, struct error *err)

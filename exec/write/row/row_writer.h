@@ -10,9 +10,9 @@
 
 #include "exec/write/foreign/foreign_keys.h"
 #include "exec/write/observer.h"
-#include "exec/write/row_queue.h"
-#include "exec/write/rules.h"
-#include "exec/write/scope.h"
+#include "exec/write/row/row_queue.h"
+#include "exec/write/row/rules.h"
+#include "exec/write/row/scope.h"
 #include "index/fetcher.h"
 #include "index/maintain.h"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "exec/write/shape.h"
+#include "exec/write/row/shape.h"
 #include "index/site.h"
 
 struct column_rule {

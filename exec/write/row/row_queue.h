@@ -12,6 +12,8 @@ struct row_queue {
 
 MUST_USE enum status row_queue_add(struct row_queue *queue, const struct value *row,
                                    struct error *err);
+MUST_USE enum status row_queue_add_batch(struct row_queue *queue, const struct batch *batch,
+                                         struct error *err);
 
 typedef enum status row_visitor(void *context, const struct value *row, struct error *err);
 /* Takes out the rows that are there now, and visits them in order. The visitor may add more. */

@@ -1,4 +1,4 @@
-#include "exec/write/rules.h"
+#include "exec/write/row/rules.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
-#include "exec/write/row_writer.h"
+#include "exec/write/row/row_writer.h"
 
-#include "exec/write/row_change.h"
+#include "exec/write/row/row_change.h"
 #include "sql/rowkey.h"
 
 /* A writer's first upserts are all counted for system.advice, and after that one in so many. */

@@ -1,15 +1,27 @@
-#include "exec/write/row_queue.h"
+#include "exec/write/row/row_queue.h"
 
 #define CANCEL_INTERVAL 256
 
+static enum status make_store(struct row_queue *queue, struct error *err)
+{
+    struct row_store *rows = queue->rows;
+    if (rows == NULL)
+        TRY(row_store_create(queue->execution, queue->types, queue->width, &rows, err));
+    queue->rows = rows;
+    return STATUS_OK;
+}
+
 enum status row_queue_add(struct row_queue *queue, const struct value *row, struct error *err)
 {
-    if (queue->rows == NULL) {
-        struct row_store *rows;
-        TRY(row_store_create(queue->execution, queue->types, queue->width, &rows, err));
-        queue->rows = rows;
-    }
+    TRY(make_store(queue, err));
     return row_store_add(queue->rows, row, err);
+}
+
+enum status row_queue_add_batch(struct row_queue *queue, const struct batch *batch,
+                                struct error *err)
+{
+    TRY(make_store(queue, err));
+    return row_store_add_batch(queue->rows, batch, err);
 }
 
 static enum status visit_rows(struct row_store_reader *reader, const struct cancel *cancel,

@@ -1,7 +1,7 @@
 /* A row writer's lowest steps: they hand one change and its index entries to the store. */
 #pragma once
 
-#include "exec/write/row_writer.h"
+#include "exec/write/row/row_writer.h"
 
 /* The stored row `old_row`, at the writer's key, goes. */
 MUST_USE enum status row_change_remove(struct row_writer *writer, struct error *err);

@@ -1,4 +1,4 @@
-#include "exec/write/row_change.h"
+#include "exec/write/row/row_change.h"
 
 static void gather_dynamic(struct row_writer *writer, const struct cell_list *list,
                            struct row_change *change)
@@ -132,7 +132,8 @@ static enum status move(struct row_writer *writer, struct slice new_key, struct 
 {
     struct dynamic_cell *cells = NULL;
     uint32_t count = 0;
-    TRY(row_writer_fetch(writer, err));
+    if (writer->fetcher == NULL)
+        TRY(row_writer_fetch(writer, err));
     if (store_has_dynamic_cells(writer->site.session, writer->site.table->keyspace.space))
         TRY(fetcher_get_dynamic(writer->fetcher, writer->key, &writer->scratch, &cells, &count,
                                 err));

@@ -1,4 +1,4 @@
-#include "exec/write/shape.h"
+#include "exec/write/row/shape.h"
 
 #include <stdlib.h>
 
@@ -10,7 +10,7 @@ int table_row_id_column(const struct table *table)
     return table->columns[position].source == COLUMN_ROW_ID ? (int)position : -1;
 }
 
-bool table_has_kept_index(const struct table *table)
+static bool has_kept_index(const struct table *table)
 {
     for (uint32_t i = 0; i < table->index_count; i++)
         if (table->indexes[i].state != INDEX_DISABLED)
@@ -27,7 +27,7 @@ bool column_set_has_any_id(const struct column_set *set, const struct table *tab
     return false;
 }
 
-static void add_ids(struct column_set *set, const struct table *table, const uint32_t *ids,
+void column_set_add_ids(struct column_set *set, const struct table *table, const uint32_t *ids,
                     uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++)
@@ -110,7 +110,7 @@ static void add_foreign_reads(struct write_shape *shape, const struct write_inte
     for (uint32_t i = 0; i < table->foreign_key_count; i++) {
         const struct foreign_key *key = &table->foreign_keys[i];
         if (column_set_has_any_id(&shape->affected, table, key->column_ids, key->count))
-            add_ids(&shape->read, table, key->column_ids, key->count);
+            column_set_add_ids(&shape->read, table, key->column_ids, key->count);
     }
     size_t count;
     const struct reference *references = catalog_references(catalog, table->id, &count);
@@ -118,7 +118,7 @@ static void add_foreign_reads(struct write_shape *shape, const struct write_inte
         const struct foreign_key *key = references[i].key;
         if (intent->deletes ||
             column_set_has_any_id(&shape->affected, table, key->parent_column_ids, key->count))
-            add_ids(&shape->read, table, key->parent_column_ids, key->count);
+            column_set_add_ids(&shape->read, table, key->parent_column_ids, key->count);
     }
 }
 
@@ -146,7 +146,7 @@ static bool is_blind(const struct write_shape *shape, const struct write_intent 
 {
     const struct table *table = intent->table;
     if (shape->may_move || table->immutable_rows || table->expiry.expr != NULL ||
-        table_has_kept_index(table) || (intent->old_reads != NULL && intent->old_reads->count > 0))
+        has_kept_index(table) || (intent->old_reads != NULL && intent->old_reads->count > 0))
         return false;
     add_set(known, &shape->given);
     add_set(known, &shape->changed);

@@ -1,0 +1,27 @@
+/* A table sink's way with many rows: vectors go through store loads, on all threads. */
+#pragma once
+
+#include "exec/write/row/row_writer.h"
+#include "exec/write/table_sink.h"
+
+struct bulk;
+
+/* False if the table's rows can only ever be written one by one. */
+bool bulk_is_possible(const struct row_writer *writer);
+
+/*
+ * Starts loading about `rows` rows, or gives NULL if the table's present content makes that wrong
+ * or too dear. `writer` is the one for the request; it and the request outlive the bulk.
+ */
+MUST_USE enum status bulk_open(struct row_writer *writer, const struct sink_request *request,
+                               uint64_t rows, struct bulk **bulk, struct error *err);
+void bulk_free(struct bulk *bulk);
+
+/* The rows count up from `ordinal`. A failure that is one row's fault sets `*failed` to its own. */
+MUST_USE enum status bulk_add(struct bulk *bulk, const struct batch *batches, size_t count,
+                              uint64_t ordinal, uint64_t *failed, struct error *err);
+MUST_USE enum status bulk_finish(struct bulk *bulk, uint64_t *failed, struct error *err);
+
+/* Starts the writer's next row with one of a batch that has the request's columns. */
+void bulk_take_row(struct row_writer *writer, const struct sink_request *request,
+                   const struct batch *batch, uint32_t selected);
