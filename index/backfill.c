@@ -13,6 +13,7 @@
 
 struct backfill {
     const struct index_job *job;
+    struct job_progress progress;
     struct fetcher *fetcher;
     struct entry_coder *coder;
     struct store_reader *keys;
@@ -64,7 +65,7 @@ static enum status fill_stretch(struct backfill *backfill, struct store_view *vi
             TRY(store_lock_row(job->session, job->table->keyspace.space, next.key,
                                STORE_LOCK_SHARED, count > 0 ? &granted : NULL, err));
         if (!granted) {
-            index_job_count_rows(job, count);
+            job_progress_add(&backfill->progress, count);
             buffer_clear(&backfill->start);
             buffer_append(&backfill->start, next.found ? next.key : SLICE(""));
             return buffer_check(&backfill->start, err);
@@ -124,7 +125,7 @@ static enum status backfill_index(const struct index_job *job, const struct tabl
 enum status index_backfill(const struct index_job *job, struct error *err)
 {
     struct backfill backfill = {job};
-    enum status status = index_job_run(job, backfill_index, &backfill, err);
+    enum status status = index_job_run(job, &backfill.progress, backfill_index, &backfill, err);
     arena_free(&backfill.scratch);
     buffer_free(&backfill.start);
     buffer_free(&backfill.end);

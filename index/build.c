@@ -5,25 +5,8 @@
 #include "index/table_scan.h"
 #include "index/unique.h"
 
-enum status index_job_run(const struct index_job *job, index_work *work, void *context,
-                          struct error *err)
-{
-    struct arena arena = {0};
-    struct eval_env env = {.context = job->context};
-    struct table_site site = {job->store, job->session, job->table, &env, &arena};
-    enum status status = work(job, &site, context, err);
-    arena_free(&arena);
-    return status;
-}
-
-void index_job_count_rows(const struct index_job *job, uint64_t rows)
-{
-    if (job->rows_done != NULL)
-        atomic_fetch_add_explicit(job->rows_done, rows, memory_order_relaxed);
-}
-
 struct build {
-    const struct index_job *job;
+    struct job_progress progress;
     struct loader *loader;
 };
 
@@ -31,7 +14,7 @@ static enum status load_batch(void *context, unsigned worker, const struct batch
                               struct error *err)
 {
     struct build *build = context;
-    index_job_count_rows(build->job, batch->selection.count);
+    job_progress_add(&build->progress, batch->selection.count);
     return loader_append(build->loader, worker, batch, 0, err);
 }
 
@@ -57,5 +40,6 @@ static enum status build_index(const struct index_job *job, const struct table_s
 
 enum status index_build(const struct index_job *job, struct error *err)
 {
-    return index_job_run(job, build_index, &(struct build){job}, err);
+    struct build build = {0};
+    return index_job_run(job, &build.progress, build_index, &build, err);
 }

@@ -12,7 +12,9 @@ struct index_job {
     const struct sql_context *context;
     const struct table *table;
     const struct index *index;
-    atomic_uint_least64_t *rows_done; /* For progress; may be NULL. */
+    /* May be NULL. Called often, on the session's thread, with rows; the total is an estimate. */
+    void (*progress)(void *context, uint64_t done, uint64_t total);
+    void *progress_context;
 };
 
 /*

@@ -64,6 +64,7 @@ enum status maintainer_plan(struct maintainer *maintainer, const struct value *o
             TRY(entry_coder_encode(kept->coder, old_row, scratch, &old_entry, err));
         if (new_row != NULL)
             TRY(entry_coder_encode(kept->coder, new_row, scratch, new_entry, err));
+        new_entry->written_at = write->row.written_at;
         if (kept->guard != NULL)
             TRY(guard_value(maintainer, kept, old_entry.key, new_entry->key, write->row.key,
                             !update, scratch, err));

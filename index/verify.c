@@ -15,6 +15,7 @@ struct verification {
     const struct index_job *job;
     struct buffer *report;
     uint64_t faults;
+    struct job_progress progress;
 
     struct column_set columns;
     struct entry_coder *coder;
@@ -84,7 +85,7 @@ static enum status visit_batch(void *context, unsigned worker, const struct batc
         TRY(visit_row(check, err));
     }
     if (!check->exact)
-        index_job_count_rows(check->job, batch->selection.count);
+        job_progress_add(&check->progress, batch->selection.count);
     return STATUS_OK;
 }
 
@@ -159,7 +160,7 @@ enum status index_verify(const struct index_job *job, struct buffer *report, uin
                          struct error *err)
 {
     struct verification check = {job, report};
-    enum status status = index_job_run(job, verify_index, &check, err);
+    enum status status = index_job_run(job, &check.progress, verify_index, &check, err);
     arena_free(&check.scratch);
     buffer_free(&check.bytes);
     *faults = check.faults;

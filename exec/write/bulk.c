@@ -74,10 +74,7 @@ bool bulk_is_possible(const struct row_writer *writer)
 static bool replaces_whole_rows(const struct bulk *bulk)
 {
     const struct space_schema *schema = &bulk->site.table->keyspace.schema;
-    for (uint32_t i = 0; i < schema->family_count; i++)
-        if (schema->families[i].versions > 1)
-            return false;
-    return bulk->writer->shape.blind &&
+    return bulk->writer->shape.blind && !table_keeps_versions(bulk->site.table) &&
            bulk->writer->shape.new_cells.count == schema->column_count &&
            !store_has_dynamic_cells(bulk->site.session, bulk->site.table->keyspace.space);
 }
@@ -150,7 +147,7 @@ static enum status start_loads(struct bulk *bulk, uint64_t rows, bool *suits, st
     TRY(test_table(bulk, rows, suits, err));
     if (!*suits)
         return STATUS_OK;
-    struct loader_request request = {NULL, bulk->mode, pool_threads(bulk->execution->pool)};
+    struct loader_request request = {NULL, bulk->mode, pool_threads(bulk->execution->pool), bulk->request->timed};
     TRY_NEW(bulk->workers, &bulk->arena, request.workers, err);
     bulk->worker_count = request.workers;
     TRY(loader_open(&bulk->site, &request, &bulk->table, err));
@@ -209,7 +206,7 @@ static enum status start_worker(const struct bulk *bulk, struct bulk_worker *wor
     worker->env = (struct eval_env){.context = bulk->execution->context};
     worker->site = (struct table_site){.table = table, .env = &worker->env, .arena = &worker->arena};
     TRY(row_rules_init(&worker->rules, &worker->site, &bulk->writer->shape, true, err));
-    TRY_NEW(worker->columns, &worker->arena, table->column_count, err);
+    TRY_NEW(worker->columns, &worker->arena, table->column_count + 1, err);
     for (uint32_t i = 0; i < table->column_count; i++)
         worker->columns[i] = vector_constant(type_kind(table->columns[i].type), &null);
     return STATUS_OK;
@@ -221,6 +218,8 @@ static enum status complete_batch(const struct bulk *bulk, struct bulk_worker *w
 {
     for (uint32_t i = 0; i < bulk->request->count; i++)
         worker->columns[bulk->request->columns[i]] = task->batch->columns[i];
+    if (bulk->request->timed)
+        worker->columns[bulk->site.table->column_count] = task->batch->columns[bulk->request->count];
     for (size_t i = 0; i < bulk->serial_columns.count; i++)
         worker->columns[bulk->serial_columns.items[i].position] = task->serial[i];
     const struct row_rules *rules = &worker->rules;
@@ -338,6 +337,8 @@ void bulk_take_row(struct row_writer *writer, const struct sink_request *request
     uint32_t row = selection_row(batch->selection, selected);
     for (uint32_t i = 0; i < request->count; i++)
         writer->new_row[request->columns[i]] = vector_get(&batch->columns[i], row);
+    if (request->timed)
+        writer->written_at = vector_get(&batch->columns[request->count], row).integer;
 }
 
 static enum status retry_row(struct row_writer *writer, struct error *err)
@@ -426,9 +427,12 @@ static enum status refuse_key(struct bulk *bulk, struct slice key, struct error 
     const struct table *table = bulk->site.table;
     const struct keyspace *keyspace = &table->keyspace;
     struct value fields[LIMIT_KEY_COLUMNS];
-    TRY(rowkey_decode(keyspace, key, &bulk->scratch, fields, err));
-    for (uint32_t i = 0; i < keyspace->field_count; i++)
-        bulk->writer->new_row[keyspace->fields[i].value.expr->index] = fields[i];
+    struct reader in = {slice_skip(key, rowkey_first_field(keyspace))};
+    for (uint32_t i = 0; i < keyspace->field_count; i++) {
+        const struct expr *column = keyspace->fields[i].value.expr;
+        TRY(key_read(&in, keyspace->schema.key.parts[rowkey_first_field(keyspace) + i], &bulk->scratch, &fields[i], err));
+        bulk->writer->new_row[column->index] = type_is_plain(column->type) ? fields[i] : VALUE_NULL;
+    }
     return unique_violation(&bulk->site, NULL, bulk->writer->new_row, UNIQUE_ON_WRITE, err);
 }
 

@@ -35,10 +35,11 @@ static enum status init_sink(struct table_sink *sink, struct error *err)
                                   .unwatched = request->mode == SINK_REWRITE};
     TRY(row_writer_create(&sink->scope, &intent, &sink->writer, err));
     struct type *types;
-    TRY_NEW(types, &sink->scope.arena, request->count, err);
+    TRY_NEW(types, &sink->scope.arena, request->count + 1, err);
     for (uint32_t i = 0; i < request->count; i++)
         types[i] = request->table->columns[request->columns[i]].type;
-    sink->held = (struct row_queue){sink->scope.execution, types, request->count};
+    types[request->count] = TYPE(BIGINT);
+    sink->held = (struct row_queue){sink->scope.execution, types, request->count + request->timed};
     sink->undecided = bulk_is_possible(sink->writer);
     sink->next_decision = sink->undecided ? sink->scope.execution->bulk_rows : UINT64_MAX;
     return STATUS_OK;
@@ -152,6 +153,20 @@ static enum status count_added(struct table_sink *sink, uint64_t rows, struct er
                : STATUS_OK;
 }
 
+enum status table_sink_add_wide_row(struct table_sink *sink, const struct value *row,
+                                    const struct dynamic_cell *cells, uint32_t count,
+                                    struct error *err)
+{
+    struct row_writer *writer = sink->writer;
+    row_writer_start_row(writer);
+    for (uint32_t i = 0; i < sink->request.count; i++)
+        writer->new_row[sink->request.columns[i]] = row[i];
+    writer->written_at = sink->request.timed ? row[sink->request.count].integer : 0;
+    writer->carried = cells;
+    writer->carried_count = count;
+    return write_row(sink, err);
+}
+
 enum status table_sink_add_row(struct table_sink *sink, const struct value *row, struct error *err)
 {
     TRY(count_added(sink, 1, err));
@@ -161,10 +176,7 @@ enum status table_sink_add_row(struct table_sink *sink, const struct value *row,
                    ? pass_held(sink, err)
                    : STATUS_OK;
     }
-    row_writer_start_row(sink->writer);
-    for (uint32_t i = 0; i < sink->request.count; i++)
-        sink->writer->new_row[sink->request.columns[i]] = row[i];
-    return write_row(sink, err);
+    return table_sink_add_wide_row(sink, row, NULL, 0, err);
 }
 
 enum status table_sink_add_batches(struct table_sink *sink, const struct batch *batches,

@@ -30,6 +30,7 @@ struct sink_request {
      */
     const uint32_t *columns;
     uint32_t count;
+    bool timed; /* For SINK_REWRITE: rows have one more value, the write time to keep. */
 };
 
 struct table_sink;
@@ -51,6 +52,10 @@ MUST_USE enum status table_sink_add_row(struct table_sink *sink, const struct va
                                         struct error *err);
 MUST_USE enum status table_sink_add_batches(struct table_sink *sink, const struct batch *batches,
                                             size_t count, struct error *err);
+/* For SINK_REWRITE: a row with dynamic cells. A sink that takes these takes no other rows. */
+MUST_USE enum status table_sink_add_wide_row(struct table_sink *sink, const struct value *row,
+                                             const struct dynamic_cell *cells, uint32_t count,
+                                             struct error *err);
 
 MUST_USE enum status table_sink_finish(struct table_sink *sink, uint64_t *written,
                                        struct error *err);

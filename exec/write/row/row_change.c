@@ -70,6 +70,11 @@ enum status row_change_put(struct row_writer *writer, struct error *err)
     } else {
         gather(writer, &writer->shape.new_cells, &write.row);
     }
+    write.row.written_at = writer->written_at;
+    if (writer->carried_count > 0) {
+        write.row.dynamic = writer->carried;
+        write.row.dynamic_count = writer->carried_count;
+    }
     return send(writer, writer->stored.stored ? writer->old_row : NULL, writer->new_row, &write,
                 err);
 }

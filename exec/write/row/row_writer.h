@@ -24,6 +24,10 @@ struct row_writer {
     struct fetched stored; /* What was found there. */
     bool skipped;          /* An observer has vetoed the last write. */
     struct arena scratch;  /* Until the next row starts. */
+    /* For a new row that is a copy: its write time, or 0, and its dynamic cells. */
+    int64_t written_at;
+    const struct dynamic_cell *carried;
+    uint32_t carried_count;
 
     struct write_scope *scope;
     struct table_site site;

@@ -10,6 +10,14 @@ int table_row_id_column(const struct table *table)
     return table->columns[position].source == COLUMN_ROW_ID ? (int)position : -1;
 }
 
+bool table_keeps_versions(const struct table *table)
+{
+    for (uint32_t i = 0; i < table->keyspace.schema.family_count; i++)
+        if (table->keyspace.schema.families[i].versions > 1)
+            return true;
+    return false;
+}
+
 static bool has_kept_index(const struct table *table)
 {
     for (uint32_t i = 0; i < table->index_count; i++)

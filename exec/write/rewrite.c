@@ -1,0 +1,132 @@
+/* Rows are read in key order, so that a new serial column or hidden key numbers them in it. */
+#include "exec/write/rewrite.h"
+
+#include "exec/write/row/scope.h"
+#include "exec/write/row/shape.h"
+#include "exec/write/table_sink.h"
+#include "index/fetcher.h"
+
+struct rewrite {
+    const struct execution *execution;
+    struct table_site site; /* Of the old table. */
+    struct arena scratch;
+    struct sink_request request;
+    struct table_sink *sink;
+    struct evaluator **evaluators; /* For each of the request's columns. */
+    struct value *row;
+    struct evaluator *expiry;
+    struct store_reader *reader; /* All columns, then the write time. */
+    struct fetcher *dynamic;     /* NULL if the table has no dynamic cells. */
+    bool versioned;
+};
+
+static enum status open_source(struct rewrite *rewrite, struct error *err)
+{
+    const struct table_site *site = &rewrite->site;
+    const struct table *from = site->table;
+    struct space_field *fields;
+    struct store_view *view;
+    TRY_NEW(fields, site->arena, from->column_count + 1, err);
+    for (uint32_t i = 0; i < from->column_count; i++)
+        keyspace_locate(&from->keyspace, from, i, &fields[i]);
+    fields[from->column_count].source = FIELD_WRITE_TIME;
+    TRY(table_site_open_view(site, &view, err));
+    TRY(table_site_open_reader(site, from->keyspace.space, fields, from->column_count + 1,
+                               &rewrite->reader, err));
+    if (from->expiry.expr != NULL)
+        TRY(evaluator_create(site->arena, from->expiry.expr, site->env, &rewrite->expiry, err));
+    if (store_has_dynamic_cells(site->session, from->keyspace.space))
+        TRY(fetcher_create(site, NULL, &rewrite->dynamic, err));
+    rewrite->versioned = table_keeps_versions(from);
+    return store_seek(rewrite->reader, view, (struct key_range){{0}}, false, err);
+}
+
+static enum status open_target(struct rewrite *rewrite, const struct table *to,
+                               const struct expr *const *values, struct error *err)
+{
+    const struct table_site *site = &rewrite->site;
+    uint32_t *columns;
+    uint32_t count = 0;
+    TRY_NEW(columns, site->arena, to->column_count, err);
+    TRY_NEW(rewrite->evaluators, site->arena, to->column_count, err);
+    TRY_NEW(rewrite->row, site->arena, to->column_count + 1, err);
+    for (uint32_t i = 0; i < to->column_count; i++) {
+        if (values[i] == NULL)
+            continue;
+        TRY(evaluator_create(site->arena, values[i], site->env, &rewrite->evaluators[count], err));
+        columns[count++] = i;
+    }
+    rewrite->request = (struct sink_request){
+        to, SINK_REWRITE, columns, count, .timed = rewrite->versioned || to->keyspace.schema.ttl};
+    return table_sink_open(rewrite->execution, &rewrite->request, &rewrite->sink, err);
+}
+
+static enum status refuse_history(struct rewrite *rewrite, int64_t written_at, struct error *err)
+{
+    struct store_cell *cells;
+    size_t count;
+    TRY(store_read_cells(rewrite->reader, &rewrite->scratch, &cells, &count, err));
+    for (size_t i = 0; i < count; i++) {
+        if (cells[i].written_at == written_at)
+            continue;
+        error_format(err, 0, SQLSTATE_UNSUPPORTED,
+                     "cannot rewrite table \"%s\" without losing older versions of its cells",
+                     rewrite->site.table->name);
+        return error_hint(err, "To give them up, set VERSIONS=1 first.");
+    }
+    return STATUS_OK;
+}
+
+static enum status copy_row(struct rewrite *rewrite, const struct store_row *stored,
+                            struct error *err)
+{
+    struct value expired = VALUE_NULL;
+    if (rewrite->expiry != NULL)
+        TRY(evaluate_row(rewrite->expiry, stored->values, &expired, err));
+    if (!expired.null && expired.integer)
+        return STATUS_OK;
+
+    uint32_t count = rewrite->request.count;
+    for (uint32_t i = 0; i < count; i++)
+        TRY(evaluate_row(rewrite->evaluators[i], stored->values, &rewrite->row[i], err));
+    rewrite->row[count] = stored->values[rewrite->site.table->column_count];
+    arena_reset(&rewrite->scratch);
+    if (rewrite->versioned)
+        TRY(refuse_history(rewrite, rewrite->row[count].integer, err));
+    if (rewrite->dynamic == NULL)
+        return table_sink_add_row(rewrite->sink, rewrite->row, err);
+    struct dynamic_cell *cells;
+    uint32_t cell_count;
+    TRY(fetcher_get_dynamic(rewrite->dynamic, stored->key, &rewrite->scratch, &cells, &cell_count,
+                            err));
+    return table_sink_add_wide_row(rewrite->sink, rewrite->row, cells, cell_count, err);
+}
+
+static enum status copy_rows(struct rewrite *rewrite, const struct table *to,
+                             const struct expr *const *values, struct error *err)
+{
+    TRY(open_source(rewrite, err));
+    TRY(open_target(rewrite, to, values, err));
+    for (uint64_t count = 1;; count++) {
+        struct store_row stored;
+        TRY(store_next(rewrite->reader, &stored, err));
+        if (!stored.found)
+            return table_sink_finish(rewrite->sink, &count, err);
+        TRY(copy_row(rewrite, &stored, err));
+        TRY(write_pace(rewrite->execution, count, err));
+    }
+}
+
+enum status table_rewrite(const struct execution *execution, const struct table *from,
+                          const struct table *to, const struct expr *const *values,
+                          struct error *err)
+{
+    struct arena arena = {0};
+    struct eval_env env = {.context = execution->context};
+    struct rewrite rewrite = {execution, {execution->store, execution->session, from, &env, &arena}};
+    enum status status = copy_rows(&rewrite, to, values, err);
+    table_sink_free(rewrite.sink);
+    arena_free(&rewrite.scratch);
+    arena_free(&arena);
+    return status;
+}
