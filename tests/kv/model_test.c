@@ -571,9 +571,9 @@ static void create_spaces(struct model *model, uint32_t versions)
 
 static void run_model(struct store_options options, uint32_t versions)
 {
-    for (unsigned round = 0; round < fixture_rounds(1); round++) {
+    for (unsigned round = 0; round < test_rounds(1); round++) {
         struct model *model = test_calloc(1, sizeof *model);
-        model->random = hash_combine(fixture_seed() + round, versions);
+        model->random = hash_combine(test_seed() + round, versions);
         fixture_start(&model->fixture, options);
         create_spaces(model, versions);
         for (int step = 0; step < 150; step++) {

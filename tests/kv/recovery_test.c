@@ -167,9 +167,9 @@ static void recover_and_check(struct database *database, struct progress progres
 
 TEST(power_loss_at_any_call_leaves_a_prefix_with_every_durable_commit)
 {
-    for (unsigned round = 0; round < fixture_rounds(1); round++) {
+    for (unsigned round = 0; round < test_rounds(1); round++) {
         for (uint64_t call = 1, reached = true; reached; call++) {
-            uint64_t seed = hash_combine(fixture_seed() + round, call);
+            uint64_t seed = hash_combine(test_seed() + round, call);
             struct database database;
             database_create(&database, seed);
             sim_disk_crash_at(database.disk, call);
@@ -184,7 +184,7 @@ TEST(power_loss_at_any_call_leaves_a_prefix_with_every_durable_commit)
 TEST(a_failed_call_harms_no_commit_and_no_read)
 {
     for (uint64_t call = 1, reached = true; reached; call++) {
-        uint64_t seed = hash_combine(fixture_seed(), call);
+        uint64_t seed = hash_combine(test_seed(), call);
         struct database database;
         database_create(&database, seed);
         sim_disk_fail_at(database.disk, call);

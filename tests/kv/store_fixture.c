@@ -190,15 +190,3 @@ struct regions_total regions_total(struct store_session *session, uint32_t space
     arena_free(&arena);
     return total;
 }
-
-uint64_t fixture_seed(void)
-{
-    const char *text = getenv("BENNU_SEED");
-    return text != NULL ? strtoull(text, NULL, 10) : 1;
-}
-
-unsigned fixture_rounds(unsigned rounds)
-{
-    const char *text = getenv("BENNU_SOAK");
-    return rounds * (text != NULL ? (unsigned)strtoul(text, NULL, 10) : 1);
-}

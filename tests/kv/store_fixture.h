@@ -3,6 +3,7 @@
 
 #include "kv/store.h"
 #include "tests/scratch.h"
+#include "tests/soak.h"
 #include "tests/test.h"
 
 /* What the helpers give for a row that is not there. */
@@ -64,8 +65,3 @@ struct regions_total {
 };
 
 struct regions_total regions_total(struct store_session *session, uint32_t space);
-
-/* From BENNU_SEED, or else a fixed one. */
-uint64_t fixture_seed(void);
-/* `rounds` times BENNU_SOAK. */
-unsigned fixture_rounds(unsigned rounds);

@@ -299,9 +299,9 @@ TEST(money_is_conserved_through_splits_and_backups)
     bank_start(&bank, (struct store_options){.tuning = tiny});
     struct teller *tellers = test_calloc(TELLERS, sizeof *tellers);
     for (size_t i = 0; i < TELLERS; i++) {
-        tellers[i] = (struct teller){&bank, fixture_session(&bank.fixture),
-                                     .random = hash_combine(fixture_seed(), i),
-                                     .transfers = fixture_rounds(120)};
+        tellers[i] =
+            (struct teller){&bank, fixture_session(&bank.fixture),
+                            .random = hash_combine(test_seed(), i), .transfers = test_rounds(120)};
         assert_int_equal(pthread_create(&tellers[i].thread, NULL, run_teller, &tellers[i]), 0);
     }
     for (size_t finished = 0, round = 0; finished < TELLERS; round++) {

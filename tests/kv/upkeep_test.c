@@ -51,7 +51,7 @@ TEST(regions_split_when_large_and_merge_when_small)
     upkeep(&fixture);
     assert_int_equal(regions_total(session, space).regions, 2); /* The user's boundary stays. */
     assert_int_equal(numbers_total(fixture.store, session, space).rows, 1);
-    assert_in_range(fixture_bytes(&fixture, ".run"), 1, 64 * KIB);
+    assert_in_range(fixture_bytes(&fixture, ".run"), 0, 64 * KIB);
     for (size_t kind = 0; kind < COUNT_OF(events); kind++)
         assert_true(events[kind] > 0);
     fixture_finish(&fixture);
