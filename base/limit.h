@@ -13,5 +13,8 @@
 #define LIMIT_VALUE_SIZE ((size_t)256 << 20)
 #define LIMIT_PARAMETERS 65535
 #define LIMIT_SALT_BUCKETS 256
+/* From SPLIT ON and SALT_BUCKETS together. Splits can add more. */
+#define LIMIT_DECLARED_REGIONS 100000
+#define LIMIT_FAMILIES 64
 /* Longer names are cut, as PostgreSQL cuts them. */
 #define LIMIT_NAME_SIZE 63

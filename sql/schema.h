@@ -37,6 +37,11 @@ struct column {
     const char *comment;
 };
 
+static inline bool column_is_identity(const struct column *column)
+{
+    return column->source == COLUMN_IDENTITY_ALWAYS || column->source == COLUMN_IDENTITY_DEFAULT;
+}
+
 struct family {
     const char *name; /* The default family is "0", as in Phoenix, and always comes first. */
     struct space_family options;
@@ -61,7 +66,7 @@ struct keyspace {
     const struct key_field *fields;
     uint32_t field_count;
     struct space_schema schema;
-    const uint32_t *stored; /* For each of `schema.columns`, the table column's position. */
+    const uint32_t *stored;     /* For each of `schema.columns`, the table column's position. */
     const struct slice *splits; /* SPLIT ON's points, as keys without their salt. */
     uint32_t split_count;
 };
@@ -83,6 +88,7 @@ struct index {
     bool constraint; /* Made by UNIQUE in a table's definition. */
     bool local;
     enum index_state state;
+    bool rebuilding; /* INDEX_BUILDING, but not new: if the build fails it is kept, disabled. */
     const char *comment;
 };
 
@@ -128,8 +134,8 @@ struct table {
     const char *name;
     const struct column *columns;
     uint32_t column_count;
-    const struct table *base; /* For TABLE_CELLS. */
-    const char *view_sql;     /* The query, which `columns` renames. */
+    const struct table *base;   /* For TABLE_CELLS. */
+    const char *view_sql;       /* The query, which `columns` renames. */
     const uint32_t *view_reads; /* The ids of the tables and views that the query names. */
     uint32_t view_read_count;
     const char *comment;

@@ -195,6 +195,18 @@ const struct object *catalog_find_global(const struct catalog *catalog, enum obj
     return find_slot(catalog, kind, "", name)->object;
 }
 
+const struct object *catalog_owned_sequence(const struct catalog *catalog, uint32_t table_id,
+                                            uint32_t column_id)
+{
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct object *object = catalog->objects[i];
+        if (object->kind == OBJECT_SEQUENCE && object->sequence.owner == table_id &&
+            object->sequence.owner_column == column_id)
+            return object;
+    }
+    return NULL;
+}
+
 struct catalog_entry catalog_find(const struct catalog *catalog, const char *schema,
                                   const char *name)
 {

@@ -15,6 +15,8 @@
 
 /* Ids below this belong to the built-in objects. */
 #define FIRST_USER_OBJECT 16384
+/* Every database starts with this schema. Dropping it stores it under the name "". */
+#define DEFAULT_SCHEMA_ID 2200
 
 struct sequence {
     uint32_t counter; /* Names its current value (exec/catalog/counters.h). RESTART changes it. */
@@ -28,6 +30,11 @@ struct sequence {
     uint32_t owner; /* The id of the table that it is dropped with, or 0. */
     uint32_t owner_column;
 };
+
+static inline int64_t sequence_type_max(struct type type)
+{
+    return type.id == TYPE_SMALLINT ? INT16_MAX : type.id == TYPE_INTEGER ? INT32_MAX : INT64_MAX;
+}
 
 /* Stored in the catalog: only add at the end. */
 enum object_kind { OBJECT_SCHEMA, OBJECT_TABLE, OBJECT_SEQUENCE, OBJECT_SETTING };
@@ -45,12 +52,23 @@ struct object {
     };
 
     atomic_uint references;
-    struct slice image; /* What is stored (exec/catalog/image.h). */
     struct arena arena; /* Holds the object itself. */
 };
 
 void object_retain(const struct object *object);
 void object_release(const struct object *object);
+
+/* Copies what defines the object, to be changed and stored again. It points into `from`. */
+static inline void object_copy_definition(struct object *to, const struct object *from)
+{
+    memcpy(to, from, offsetof(struct object, references));
+}
+
+/* False for the default schema, which users may change. */
+static inline bool object_is_built_in(const struct object *object)
+{
+    return object->id < FIRST_USER_OBJECT && object->id != DEFAULT_SCHEMA_ID;
+}
 
 static inline const struct object *object_of_table(const struct table *table)
 {
@@ -82,6 +100,9 @@ const struct table *catalog_table(const struct catalog *catalog, uint32_t id);
 /* A schema or another object that is in none. */
 const struct object *catalog_find_global(const struct catalog *catalog, enum object_kind kind,
                                          const char *name);
+
+const struct object *catalog_owned_sequence(const struct catalog *catalog, uint32_t table_id,
+                                            uint32_t column_id);
 
 /* Tables, views, sequences and indexes share a schema's names. An index comes with its table. */
 struct catalog_entry {

@@ -226,4 +226,5 @@ struct query {
     const struct type *parameter_types;
     LIST(const struct table *) tables; /* Each table and view that it reads. */
     bool serial;                       /* The SERIAL hint. */
+    bool locks_rows;                   /* It has FOR UPDATE or FOR SHARE somewhere. */
 };

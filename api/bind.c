@@ -1,0 +1,88 @@
+/* Parameters. */
+#include "api/convert.h"
+#include "api/handles.h"
+
+int bennu_parameter_count(const bennu_stmt *stmt)
+{
+    return stmt != NULL && stmt->statement != NULL ? (int)stmt->statement->program.parameters.count
+                                                   : 0;
+}
+
+int bennu_parameter_type(const bennu_stmt *stmt, int n)
+{
+    if (n < 1 || n > bennu_parameter_count(stmt))
+        return 0;
+    return (int)type_oid(stmt->statement->program.parameters.types[n - 1]);
+}
+
+COLD static int refuse(bennu_stmt *stmt, int n)
+{
+    if (stmt == NULL || stmt->statement == NULL)
+        return api_misuse_closed(stmt);
+    if (stmt->statement->state != STATEMENT_READY)
+        return api_misuse(stmt->conn, "cannot bind while the statement runs: reset it first");
+    return api_misuse(stmt->conn, "there is no parameter $%d: the statement has %d", n,
+                      bennu_parameter_count(stmt));
+}
+
+ALWAYS_INLINE int bind(bennu_stmt *stmt, int n, struct given given)
+{
+    if (UNLIKELY(n < 1 || n > bennu_parameter_count(stmt) ||
+                 stmt->statement->state != STATEMENT_READY))
+        return refuse(stmt, n);
+    struct statement *statement = stmt->statement;
+    struct error *err = &stmt->conn->err;
+    uint32_t index = (uint32_t)n - 1;
+    statement->context.time_zone = statement->session->settings.time_zone;
+    if (LIKELY(convert_given(&given, statement->program.parameters.types[index],
+                             &statement->context, &stmt->scratch, err) == STATUS_OK))
+        return api_result(stmt->conn, statement_set_parameter(statement, index, &given.value, err));
+    /* A program that overlooks the failure must not run with the value from before. */
+    statement_unset_parameter(statement, index);
+    return api_result(stmt->conn, error_context(err, "parameter $%d", n));
+}
+
+int bennu_bind_null(bennu_stmt *stmt, int n)
+{
+    return bind(stmt, n, given_null());
+}
+
+int bennu_bind_bool(bennu_stmt *stmt, int n, int value)
+{
+    return bind(stmt, n, given_bool(value));
+}
+
+int bennu_bind_int64(bennu_stmt *stmt, int n, int64_t value)
+{
+    return bind(stmt, n, given_int64(value));
+}
+
+int bennu_bind_double(bennu_stmt *stmt, int n, double value)
+{
+    return bind(stmt, n, given_double(value));
+}
+
+int bennu_bind_text(bennu_stmt *stmt, int n, const char *text, size_t size)
+{
+    return bind(stmt, n, given_bytes(TYPE(UNKNOWN), text, size));
+}
+
+int bennu_bind_blob(bennu_stmt *stmt, int n, const void *bytes, size_t size)
+{
+    return bind(stmt, n, given_bytes(TYPE(BYTEA), bytes, size));
+}
+
+int bennu_bind_decimal(bennu_stmt *stmt, int n, int64_t units, int scale)
+{
+    return bind(stmt, n, given_decimal(units, scale));
+}
+
+int bennu_bind_date(bennu_stmt *stmt, int n, int32_t days)
+{
+    return bind(stmt, n, given_date(days));
+}
+
+int bennu_bind_timestamp(bennu_stmt *stmt, int n, int64_t micros)
+{
+    return bind(stmt, n, given_timestamp(micros));
+}
