@@ -25,7 +25,8 @@ if(BENNU_LTO)
 endif()
 
 # Users get a folder that holds the public headers and nothing else.
-file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/api/bennu*.h)
+file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/api/bennu*.h
+     ${PROJECT_SOURCE_DIR}/exec/coprocessor/bennu*.h)
 foreach(header ${headers})
   configure_file(${header} ${PROJECT_BINARY_DIR}/include/ COPYONLY)
 endforeach()
@@ -42,8 +43,10 @@ endforeach()
 set_target_properties(bennu_shared PROPERTIES EXPORT_NAME bennu VERSION ${PROJECT_VERSION}
                                               SOVERSION ${PROJECT_VERSION_MAJOR})
 target_link_libraries(bennu_shared PRIVATE ${BENNU_SYSTEM_LIBRARIES})
-target_link_options(bennu_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                    $<$<NOT:$<BOOL:${BENNU_SANITIZE}>>:LINKER:--no-undefined>)
+target_link_options(bennu_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+if(NOT BENNU_SANITIZE)
+  target_link_options(bennu_shared PRIVATE LINKER:--no-undefined)
+endif()
 target_link_libraries(bennu_static INTERFACE ${BENNU_SYSTEM_LIBRARIES})
 add_library(Bennu::bennu ALIAS bennu_shared)
 add_library(Bennu::bennu_static ALIAS bennu_static)

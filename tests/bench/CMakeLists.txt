@@ -1,0 +1,40 @@
+# `bench` runs one worker program for each engine, so that no engine shares a process with another.
+# A peer's worker is built if its library is found, in BENNU_PEERS first.
+set(BENNU_PEERS "$ENV{BENNU_PEERS}" CACHE PATH "A prefix that holds the engines to measure against")
+
+add_executable(bench EXCLUDE_FROM_ALL driver.c results.c)
+target_link_libraries(bench PRIVATE bennu_base test_scratch)
+target_compile_definitions(bench PRIVATE BENCH_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}"
+                                         BENCH_PEERS="${BENNU_PEERS}")
+
+add_library(bench_main OBJECT EXCLUDE_FROM_ALL worker.c)
+add_library(bench_keyed OBJECT EXCLUDE_FROM_ALL workloads/orders.c workloads/ycsb.c)
+add_library(bench_keyed_sql OBJECT EXCLUDE_FROM_ALL engines/keyed_sql.c)
+add_library(bench_sql OBJECT EXCLUDE_FROM_ALL queries.c workloads/plans.c
+            workloads/scans.c workloads/tpch.c)
+foreach(part main keyed keyed_sql sql)
+  target_link_libraries(bench_${part} PRIVATE bennu_system)
+endforeach()
+
+function(bench_worker name)
+  add_executable(bench_${name} EXCLUDE_FROM_ALL engines/${name}.c)
+  target_link_libraries(bench_${name} PRIVATE bench_main ${ARGN})
+  add_dependencies(bench bench_${name})
+endfunction()
+
+function(bench_peer name library header)
+  find_library(library_path ${library} HINTS ${BENNU_PEERS}/lib NO_CACHE)
+  find_path(header_folder ${header} HINTS ${BENNU_PEERS}/include PATH_SUFFIXES postgresql NO_CACHE)
+  if(library_path AND header_folder)
+    bench_worker(${name} ${ARGN} ${library_path} bennu_base)
+    target_include_directories(bench_${name} SYSTEM PRIVATE ${header_folder})
+    # The peers bring their own, newer C++ runtime, which the linker does not look at.
+    target_link_options(bench_${name} PRIVATE LINKER:--allow-shlib-undefined,--as-needed)
+  endif()
+endfunction()
+
+bench_worker(bennu bench_keyed bench_keyed_sql bench_sql bennu_inner)
+bench_peer(sqlite sqlite3 sqlite3.h bench_keyed bench_keyed_sql bench_sql)
+bench_peer(rocksdb rocksdb rocksdb/c.h bench_keyed)
+bench_peer(duckdb duckdb stdint.h bench_sql)
+bench_peer(postgres pq libpq-fe.h bench_sql test_postgres)

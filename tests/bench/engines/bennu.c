@@ -1,0 +1,136 @@
+/* Bennu, with its default settings. */
+#include <stdlib.h>
+
+#include "api/bennu.h"
+#include "tests/bench/sql.h"
+
+const struct sql_dialect sql_dialect = {.upsert = "UPSERT INTO", .keyed_table = ""};
+
+struct sql_db {
+    bennu_db *db;
+    bool synced;
+};
+
+struct sql_conn {
+    bennu_conn *conn;
+};
+
+struct sql_stmt {
+    bennu_stmt *stmt;
+    bennu_conn *conn;
+    int first_step; /* What sql_query() got, until sql_step() has passed it on. */
+};
+
+static void check(bennu_conn *conn, int result)
+{
+    if (result != BENNU_OK)
+        die("bennu: %s %s", bennu_sqlstate(conn), bennu_errmsg(conn));
+}
+
+struct sql_db *sql_open(const struct job *job, bool synced)
+{
+    struct sql_db *db = allocate(1, sizeof *db);
+    db->synced = synced;
+    check(NULL, bennu_open(job->database, &db->db));
+    return db;
+}
+
+void sql_close(struct sql_db *db)
+{
+    check(NULL, bennu_close(db->db));
+    free(db);
+}
+
+struct sql_conn *sql_connect(struct sql_db *db)
+{
+    struct sql_conn *conn = allocate(1, sizeof *conn);
+    check(NULL, bennu_connect(db->db, &conn->conn));
+    if (!db->synced)
+        check(conn->conn, bennu_exec(conn->conn, "SET synchronous_commit = off"));
+    return conn;
+}
+
+void sql_disconnect(struct sql_conn *conn)
+{
+    bennu_disconnect(conn->conn);
+    free(conn);
+}
+
+struct sql_stmt *sql_query(struct sql_conn *conn, const char *text)
+{
+    struct sql_stmt *stmt = allocate(1, sizeof *stmt);
+    stmt->conn = conn->conn;
+    if (bennu_prepare(conn->conn, text, &stmt->stmt) == BENNU_OK)
+        stmt->first_step = bennu_step(stmt->stmt);
+    if (stmt->first_step == BENNU_ROW || stmt->first_step == BENNU_DONE)
+        return stmt;
+    fprintf(stderr, "bennu: %s %s\n", bennu_sqlstate(conn->conn), bennu_errmsg(conn->conn));
+    sql_finalize(stmt);
+    return NULL;
+}
+
+void sql_load(struct sql_conn *conn, const char *table, const char *path)
+{
+    sql_exec(conn, "COPY %s FROM '%s' (FORMAT csv, HEADER)", table, path);
+}
+
+struct sql_stmt *sql_prepare(struct sql_conn *conn, const char *text)
+{
+    struct sql_stmt *stmt = allocate(1, sizeof *stmt);
+    stmt->conn = conn->conn;
+    check(conn->conn, bennu_prepare(conn->conn, text, &stmt->stmt));
+    return stmt;
+}
+
+void sql_finalize(struct sql_stmt *stmt)
+{
+    if (stmt->stmt != NULL)
+        bennu_finalize(stmt->stmt);
+    free(stmt);
+}
+
+bool sql_step(struct sql_stmt *stmt)
+{
+    int result = stmt->first_step != 0 ? stmt->first_step : bennu_step(stmt->stmt);
+    stmt->first_step = 0;
+    if (result != BENNU_ROW && result != BENNU_DONE)
+        check(stmt->conn, result);
+    return result == BENNU_ROW;
+}
+
+int sql_column_count(struct sql_stmt *stmt)
+{
+    return bennu_column_count(stmt->stmt);
+}
+
+struct slice sql_column_text(struct sql_stmt *stmt, int column)
+{
+    size_t size = 0;
+    const char *text = bennu_column_text(stmt->stmt, column, &size);
+    return slice_make(text, size);
+}
+
+void sql_bind_integer(struct sql_stmt *stmt, int n, int64_t value)
+{
+    check(stmt->conn, bennu_bind_int64(stmt->stmt, n, value));
+}
+
+void sql_bind_time(struct sql_stmt *stmt, int n, int64_t micros)
+{
+    check(stmt->conn, bennu_bind_timestamp(stmt->stmt, n, micros));
+}
+
+void sql_bind_text(struct sql_stmt *stmt, int n, struct slice text)
+{
+    check(stmt->conn, bennu_bind_text(stmt->stmt, n, text.data, text.size));
+}
+
+int64_t sql_column_integer(struct sql_stmt *stmt, int column)
+{
+    return bennu_column_int64(stmt->stmt, column);
+}
+
+int64_t sql_column_time(struct sql_stmt *stmt, int column)
+{
+    return bennu_column_timestamp(stmt->stmt, column);
+}

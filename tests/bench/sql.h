@@ -1,0 +1,57 @@
+/* What the workloads need of an SQL engine. Each file in engines/ defines it for one. */
+#pragma once
+
+#include <stdio.h>
+
+#include "tests/bench/worker.h"
+
+struct sql_db;
+struct sql_conn;
+struct sql_stmt;
+
+struct sql_dialect {
+    const char *upsert;      /* The words before the table's name. */
+    const char *keyed_table; /* What follows a CREATE TABLE with a primary key. */
+    const char *after_load;  /* Statements that bring statistics up to date, or NULL. */
+    bool loads_without_key;  /* It is fastest with no primary keys. */
+};
+
+extern const struct sql_dialect sql_dialect;
+
+struct sql_db *sql_open(const struct job *job, bool synced);
+void sql_close(struct sql_db *db);
+struct sql_conn *sql_connect(struct sql_db *db);
+void sql_disconnect(struct sql_conn *conn);
+
+/* Runs one statement whose rows are then stepped. A failure is printed and gives NULL. */
+struct sql_stmt *sql_query(struct sql_conn *conn, const char *text);
+/* Loads a CSV file that has a header. */
+void sql_load(struct sql_conn *conn, const char *table, const char *path);
+
+void sql_finalize(struct sql_stmt *stmt);
+/* After the last row, the statement is ready to run again. */
+bool sql_step(struct sql_stmt *stmt);
+int sql_column_count(struct sql_stmt *stmt);
+struct slice sql_column_text(struct sql_stmt *stmt, int column);
+
+/* Only the engines that take part in keyed work define these. A text must outlive the run. */
+struct sql_stmt *sql_prepare(struct sql_conn *conn, const char *text);
+void sql_bind_integer(struct sql_stmt *stmt, int n, int64_t value);
+void sql_bind_time(struct sql_stmt *stmt, int n, int64_t micros);
+void sql_bind_text(struct sql_stmt *stmt, int n, struct slice text);
+int64_t sql_column_integer(struct sql_stmt *stmt, int column);
+int64_t sql_column_time(struct sql_stmt *stmt, int column);
+
+/* ---- queries.c ---- */
+
+PRINTF_LIKE(2, 3) void sql_exec(struct sql_conn *conn, const char *format, ...);
+/* Runs the statements in `text` once. Returns the seconds, or NAN if one failed. */
+double query_once(struct sql_conn *conn, const char *text, struct answer *answer);
+/* Prints and returns the median time of several runs. */
+double query_measure(struct sql_conn *conn, const char *name, const char *text);
+
+/* Writes one row of a generated CSV file. */
+typedef void row_writer(FILE *file, size_t number, size_t count);
+/* Makes INPUTS/NAME-COUNT.csv unless it is there, with rows in random order, and gives its path. */
+void input_generate(const struct job *job, const char *name, const char *header, size_t count,
+                    row_writer *write, char path[PATH_MAX]);
