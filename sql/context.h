@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/value.h"
 
+struct function;
 struct time_zone;
 
 /* The session's side of functions such as nextval() and current_setting(), which are SERIAL. */
@@ -20,6 +21,8 @@ struct session_hooks {
                                struct error *err);
     enum status (*set_setting)(void *session, struct slice name, struct slice value, bool local,
                                struct error *err);
+    /* The adjacent overloads of a name that no built-in function has. The hook may be NULL. */
+    size_t (*find_functions)(void *session, const char *name, const struct function **first);
 };
 
 struct sql_context {

@@ -26,6 +26,12 @@ MUST_USE enum status rowkey_encode(struct buffer *key, const struct keyspace *ke
                                    const struct value *fields, uint32_t count, struct arena *arena,
                                    struct error *err);
 
+/*
+ * A value for each field of a whole key, for messages: any one that equals the field's. It is NULL
+ * for arrays and jsonb, whose keys are not read back. Bytes lie in `key` or in `arena`.
+ */
+MUST_USE enum status rowkey_decode(const struct keyspace *keyspace, struct slice key,
+                                   struct arena *arena, struct value *fields, struct error *err);
 /* Appends a key or a key's prefix for people to read, as in "(7, '2026-01-01')". */
 void rowkey_describe(struct buffer *out, const struct keyspace *keyspace, struct slice key,
                      const struct sql_context *context);

@@ -42,6 +42,20 @@ enum compare_op {
     COMPARE_NOT_DISTINCT,
 };
 
+/* Whether an order, as type_compare() gives it, meets the comparison. */
+static inline bool compare_holds(enum compare_op compare, int order)
+{
+    /* For each operator, a bit for less, equal and greater. */
+    static const uint8_t outcomes[] = {2, 5, 1, 3, 4, 6, 5, 2};
+    return outcomes[compare] >> (1 + COMPARE(order, 0)) & 1;
+}
+
+/* The comparison with the opposite result, and the one for the sides swapped. */
+enum compare_op compare_negated(enum compare_op compare);
+enum compare_op compare_swapped(enum compare_op compare);
+/* As SQL: "<=", "IS DISTINCT FROM". */
+const char *compare_spelling(enum compare_op compare);
+
 enum cast_context { CAST_IMPLICIT, CAST_ASSIGNMENT, CAST_EXPLICIT };
 
 /* What an expression holds anywhere in it, kept in each node so that asking costs nothing. */
@@ -61,6 +75,7 @@ struct expr {
     uint16_t depth;
     uint32_t position; /* In the statement, for errors; 0 for none. */
     uint32_t count;
+    uint32_t weight; /* Its inner nodes, with a shared one counted at each use. */
     const struct expr *const *args;
     union {
         struct value constant;
@@ -81,6 +96,8 @@ MUST_USE enum status expr_constant(struct arena *arena, struct type type, struct
                                    const struct expr **expr, struct error *err);
 MUST_USE enum status expr_column(struct arena *arena, struct type type, uint32_t index,
                                  const struct expr **expr, struct error *err);
+MUST_USE enum status expr_not(struct arena *arena, const struct expr *operand,
+                              const struct expr **expr, struct error *err);
 /* AND or OR of any number of terms, flattened. Of none, it gives NULL for AND and false for OR. */
 MUST_USE enum status expr_junction(struct arena *arena, enum expr_kind kind,
                                    const struct expr *const *terms, size_t count,

@@ -14,6 +14,7 @@ enum function_kind { FUNCTION_SCALAR, FUNCTION_AGGREGATE, FUNCTION_WINDOW, FUNCT
 enum {
     ANY_ELEMENT = 64, /* All of these in one call are cast to one type. */
     ANY_TYPE,         /* Passed as it is. */
+    ANY_SCALAR,       /* The same, but not an array. */
 };
 #define ARRAY_OF(element) ((element) | 128)
 
@@ -35,10 +36,14 @@ struct call {
     struct arena *arena;   /* For the result's bytes. */
     struct arena *lasting; /* For `state`. */
     void *state;           /* The function's own, such as a compiled pattern; NULL at first. */
+    struct buffer *text;   /* See call_text(); NULL at first. */
 };
 
 typedef enum status scalar_function(struct call *call, const struct value *args,
                                     struct value *result, struct error *err);
+
+struct loop;
+typedef bool loop_function(struct loop *loop);
 
 /* A function that returns rows. Only it uses `call->arena` between `start` and the last `next`. */
 struct set_function {
@@ -65,8 +70,8 @@ struct function {
         const struct window_function *window; /* sql/aggregates/window.h */
         const struct set_function *set;
     };
-    const struct scalar_loops *loops; /* Typed loops made from the same body, for hot functions. */
-    const char *summary;              /* One sentence; only a name's first overload needs it. */
+    loop_function *loop; /* Made from the same body, for hot functions; see loop.h. */
+    const char *summary; /* One sentence; only a name's first overload needs it. */
 };
 
 /* The entries of one source file, in strcmp() order of their names, for binary search. */
@@ -82,3 +87,21 @@ extern const struct function_group *const function_groups[];
 /* The overloads of `name` in one group, which are adjacent. Returns their number. */
 size_t function_find(const struct function_group *group, const char *name,
                      const struct function **first);
+
+/* The number of declared arguments. */
+static inline size_t function_arity(const struct function *function)
+{
+    size_t arity = 0;
+    while (arity < FUNCTION_ARGUMENTS_MAX && function->args[arity] != 0)
+        arity++;
+    return arity;
+}
+
+/* One element of a signature as a type, whose `id` may be ANY_ELEMENT or above. */
+static inline struct type function_declared_type(uint8_t declared)
+{
+    return (struct type){declared & ~ARRAY_OF(0), declared & ARRAY_OF(0)};
+}
+
+/* Appends the name, argument types and result, as in "left(text, integer) → text". */
+void function_append_signature(struct buffer *out, const struct function *function);

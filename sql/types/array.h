@@ -41,4 +41,6 @@ MUST_USE enum status record_make(const struct record_field *fields, size_t count
                                  struct arena *arena, struct value *record, struct error *err);
 /* array_count() gives the number of fields. */
 struct record_field record_get(struct slice record, uint32_t index);
+/* An element of an array or a field of a record, whichever `type` is. */
+struct record_field container_get(struct type type, struct slice container, uint32_t index);
 void record_format(struct buffer *out, struct slice record, const struct sql_context *context);

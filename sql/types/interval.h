@@ -46,3 +46,7 @@ MUST_USE enum status interval_divide(struct interval a, double divisor, struct i
 /* PostgreSQL's own style, the SQL standard's and ISO 8601's. */
 MUST_USE enum status interval_parse(struct slice text, struct interval *result, struct error *err);
 void interval_format(struct buffer *out, struct interval a);
+
+/* Adds months, then days, by the clock of `zone`; then microseconds. Infinities stay. */
+MUST_USE enum status timestamp_add(const struct time_zone *zone, int64_t timestamp,
+                                   struct interval interval, int64_t *result, struct error *err);

@@ -45,6 +45,8 @@ struct json_cursor json_open(struct slice container);
 bool json_next(struct json_cursor *cursor);
 size_t json_length(struct slice container);
 
+/* Takes one character or escape from inside a string. It may be 0 or a lone surrogate. */
+int32_t json_take_character(struct slice *text);
 /* The text that a JSON string stands for, which lies in the string or in `arena`. */
 MUST_USE enum status json_unquote(struct slice string, struct arena *arena, struct slice *text,
                                   struct error *err);

@@ -77,6 +77,33 @@ static inline bool type_is(struct type type, enum type_id id)
     return type.id == id && !type.array;
 }
 
+static inline bool type_is_integer(struct type type)
+{
+    return type.id >= TYPE_SMALLINT && type.id <= TYPE_BIGINT && !type.array;
+}
+
+/* text or varchar, which are held and compared alike. */
+static inline bool type_is_text(struct type type)
+{
+    return type_is(type, TYPE_TEXT) || type_is(type, TYPE_VARCHAR);
+}
+
+static inline bool type_is_string(struct type type)
+{
+    return type_is_text(type) || type_is(type, TYPE_CHAR);
+}
+
+/* Whether modifiers narrow the values of the type. */
+static inline bool type_is_modified(struct type type)
+{
+    return type.constrained || type.non_negative;
+}
+
+static inline struct type type_unmodified(struct type type)
+{
+    return (struct type){type.id, type.array};
+}
+
 /* Equal in every field. */
 bool type_equal(struct type a, struct type b);
 
@@ -103,11 +130,25 @@ MUST_USE enum status type_parse(struct type type, struct slice text,
 /* Appends what PostgreSQL's output function would. `value` is not NULL. */
 void type_format(struct buffer *out, struct type type, const struct value *value,
                  const struct sql_context *context);
+/* Replaces a value that is not NULL by its text, in `arena`. */
+MUST_USE enum status type_to_text(struct type type, const struct sql_context *context,
+                                  struct arena *arena, struct value *value, struct error *err);
+/* Whether the text is a number as SQL and JSON write one. */
+bool type_prints_as_number(struct type type, const struct value *value);
 /* Appends SQL for the value, such as NULL, 7 or 'it''s'. */
 void type_format_literal(struct buffer *out, struct type type, const struct value *value,
                          const struct sql_context *context);
 /* Fails with 22021 unless `text` is UTF-8 without NUL. All text from outside passes here. */
 MUST_USE enum status text_validate(struct slice text, struct error *err);
+
+/* Applies the modifiers to a scalar that is not NULL. Text that is too long fails, unless `cut`. */
+MUST_USE enum status type_constrain(struct type type, bool cut, struct arena *arena,
+                                    struct value *value, struct error *err);
+/* Fails with 54000 past LIMIT_VALUE_SIZE. */
+MUST_USE enum status value_check_size(size_t size, struct error *err);
+/* Checks the buffer and its size, and copies its bytes into `arena`. */
+MUST_USE enum status value_of_buffer(const struct buffer *buffer, struct arena *arena,
+                                     struct value *value, struct error *err);
 
 /* False for json and void, which cannot be compared, grouped or sorted. */
 bool type_is_ordered(struct type type);

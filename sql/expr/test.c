@@ -1,0 +1,249 @@
+#include "sql/expr/test.h"
+
+#include <math.h>
+
+#include "sql/types/decimal.h"
+
+/* Where a bound lies among whole numbers: at `floor`, or else between it and the next. */
+struct place {
+    int128 floor;
+    bool exact;
+};
+
+/* The test of elements that stand for `base` + element, which lie from `first` to `last`. */
+static void test_place(struct test *test, enum compare_op compare, struct place place, int64_t base,
+                       int128 first, int128 last)
+{
+    int128 ceiling = place.floor + !place.exact;
+    int128 low = compare == COMPARE_GT ? place.floor + 1 : ceiling;
+    int128 high = compare == COMPARE_LT ? ceiling - 1 : place.floor;
+    low = compare == COMPARE_LT || compare == COMPARE_LE ? first : MAX(low, first);
+    high = compare == COMPARE_GT || compare == COMPARE_GE ? last : MIN(high, last);
+    test->outside = (compare == COMPARE_NE) != (low > high);
+    if (low > high || (low == first && high == last))
+        test->data = NULL;
+    test->low = (uint64_t)(low - base);
+    test->span = (uint64_t)(high - low);
+}
+
+static void test_numbers(const struct vector *vector, enum compare_op compare, struct place place,
+                         struct test *test)
+{
+    int64_t base = vector->form == VECTOR_PACKED ? vector->base : 0;
+    test->width = vector->form == VECTOR_PACKED ? vector->width : 8;
+    if (test->width == 8)
+        test_place(test, compare, place, base, INT64_MIN, INT64_MAX);
+    else
+        test_place(test, compare, place, base, base, base + ((int128)1 << 8 * test->width) - 1);
+}
+
+static struct place place_decimal(struct decimal bound, int scale)
+{
+    int shift = scale - bound.scale;
+    if (bound.units == 0 && decimal_is_finite(bound))
+        return (struct place){0, true};
+    if (!decimal_is_finite(bound) || decimal_digits(bound) + shift > DECIMAL_INT64_DIGITS + 2)
+        return (struct place){bound.units < 0 ? (int128)INT64_MIN - 1 : (int128)INT64_MAX + 1};
+    if (shift >= 0)
+        return (struct place){bound.units * decimal_powers[shift], true};
+    int128 unit = decimal_powers[MIN(-shift, DECIMAL_DIGITS_MAX)];
+    int128 rest = bound.units % unit;
+    return (struct place){bound.units / unit - (rest < 0), rest == 0};
+}
+
+static struct place place_in_dictionary(const struct dictionary *dictionary, struct slice bound)
+{
+    uint32_t low = 0;
+    for (uint32_t high = dictionary->count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        int order = slice_compare(vector_get(&dictionary->values, middle).bytes, bound);
+        if (order == 0)
+            return (struct place){middle, true};
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return (struct place){(int128)low - 1};
+}
+
+/* NaN is above all else, and inside no range. */
+static void test_reals(enum compare_op compare, double bound, struct test *test)
+{
+    test->outside = compare == COMPARE_NE || compare == COMPARE_GT || compare == COMPARE_GE;
+    test->least = compare == COMPARE_EQ || compare == COMPARE_NE ? bound : -INFINITY;
+    test->most = compare != COMPARE_LT && compare != COMPARE_GE ? bound
+                 : bound == -INFINITY                           ? NAN
+                                                                : nextafter(bound, -INFINITY);
+}
+
+bool test_compare(const struct vector *vector, struct type type, enum compare_op compare,
+                  const struct value *bound, struct test *test)
+{
+    *test = (struct test){vector->data, vector->nulls};
+    bool packed = vector->form == VECTOR_PACKED;
+    bool flat = vector->form == VECTOR_FLAT;
+    if (vector->kind == KIND_INTEGER && (packed || flat)) {
+        test_numbers(vector, compare, (struct place){bound->integer, true}, test);
+    } else if (vector->kind == KIND_DECIMAL && packed) {
+        test_numbers(vector, compare, place_decimal(value_as_decimal(bound), vector->scale), test);
+    } else if (vector->kind == KIND_REAL && flat && !isnan(bound->real)) {
+        test_reals(compare, bound->real, test);
+    } else if (vector->kind == KIND_BYTES && vector->form == VECTOR_DICTIONARY &&
+               type_is_plain(type)) {
+        test->width = vector->width;
+        test_place(test, compare, place_in_dictionary(vector->dictionary, bound->bytes), 0, 0,
+                   (int128)vector->dictionary->count - 1);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* Runs LOOP(passes) with the expression that tests `row`, for the test's kind of element. */
+#define TEST_CASE(width, type)                             \
+    case width: {                                          \
+        const type *restrict data = test->data;            \
+        const type low = (type)test->low;                  \
+        const type span = (type)test->span;                \
+        LOOP(((type)(data[row] - low) <= span) ^ outside); \
+        break;                                             \
+    }
+#define FOR_TEST(test)                                                \
+    const uint8_t outside = (test)->outside;                          \
+    switch ((test)->width) {                                          \
+        VECTOR_WIDTHS(TEST_CASE)                                      \
+    default: {                                                        \
+        const double *restrict data = (test)->data;                   \
+        const double least = (test)->least;                           \
+        const double most = (test)->most;                             \
+        LOOP(((data[row] >= least) & (data[row] <= most)) ^ outside); \
+    }                                                                 \
+    }
+
+KERNEL static void fill_mask(const struct test *test, size_t count, uint8_t *restrict mask)
+{
+#define LOOP(passes)                         \
+    for (size_t row = 0; row < count; row++) \
+    mask[row] = (uint8_t)(passes)
+    FOR_TEST(test)
+#undef LOOP
+}
+
+KERNEL static void clear_nulls(uint8_t *restrict mask, const uint8_t *restrict nulls, size_t count)
+{
+    for (size_t row = 0; row < count; row++)
+        mask[row] &= nulls[row] ^ 1;
+}
+
+void test_mask(const struct test *test, uint32_t count, uint8_t *mask)
+{
+    if (test->data == NULL)
+        memset(mask, !test->outside, count);
+    else
+        fill_mask(test, count, mask);
+    if (test->nulls != NULL)
+        clear_nulls(mask, test->nulls, count);
+}
+
+KERNEL static uint32_t count_set(const uint8_t *mask, size_t count)
+{
+    uint16_t set = 0;
+    for (size_t row = 0; row < count; row++)
+        set += mask[row];
+    return set;
+}
+
+KERNEL static void combine(uint8_t *restrict mask, const uint8_t *restrict other, size_t count,
+                           bool conjunction)
+{
+    for (size_t row = 0; row < count; row++)
+        mask[row] = conjunction ? mask[row] & other[row] : mask[row] | other[row];
+}
+
+uint32_t mask_combine(uint8_t *mask, const uint8_t *other, uint32_t count, bool conjunction)
+{
+    combine(mask, other, count, conjunction);
+    return count_set(mask, count);
+}
+
+/* The low bit of each of eight bytes, side by side. */
+static inline uint64_t gather_bits(const uint8_t *mask)
+{
+    return load_u64(mask) * UINT64_C(0x0102040810204080) >> 56;
+}
+
+/* For few rows: steps from one set bit to the next. The mask ends in zeros to a multiple of 64. */
+KERNEL static void list_sparse(const uint8_t *mask, size_t count, uint16_t *rows)
+{
+    for (size_t start = 0; start < count; start += 64) {
+        uint64_t bits = 0;
+        for (size_t i = 0; i < 64; i += 8)
+            bits |= gather_bits(mask + start + i) << i;
+        for (; bits != 0; bits &= bits - 1)
+            *rows++ = (uint16_t)(start + (size_t)__builtin_ctzll(bits));
+    }
+}
+
+/* For many rows: writes four at a time from a table, without a branch. */
+KERNEL static void list_dense(const uint8_t *mask, size_t count, uint16_t *rows)
+{
+    static const uint16_t places[16][4] = {
+        {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
+        {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    static const uint8_t sizes[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
+    const uint64_t step = UINT64_C(0x0004000400040004);
+    uint64_t starts = 0;
+    for (size_t start = 0; start < count; start += 8, starts += 2 * step) {
+        uint64_t bits = gather_bits(mask + start);
+        store_u64(rows, load_u64(places[bits & 15]) + starts);
+        rows += sizes[bits & 15];
+        store_u64(rows, load_u64(places[bits >> 4]) + starts + step);
+        rows += sizes[bits >> 4];
+    }
+}
+
+NO_INLINE static struct selection select_dense(const struct test *test, uint32_t count,
+                                               uint16_t *rows)
+{
+    _Alignas(CACHE_LINE_SIZE) uint8_t mask[VECTOR_SIZE + 64];
+    test_mask(test, count, mask);
+    memset(mask + count, 0, 64);
+    uint32_t passed = count_set(mask, count);
+    if (passed == count || passed == 0)
+        return (struct selection){NULL, passed};
+    if (passed < count / 32)
+        list_sparse(mask, count, rows);
+    else
+        list_dense(mask, count, rows);
+    return (struct selection){rows, passed};
+}
+
+static struct selection select_listed(const struct test *test, struct selection selection,
+                                      uint16_t *rows)
+{
+    size_t passed = 0;
+#define LOOP(passes)                               \
+    for (size_t i = 0; i < selection.count; i++) { \
+        const size_t row = selection.rows[i];      \
+        rows[passed] = (uint16_t)row;              \
+        passed += (size_t)(passes);                \
+    }
+    FOR_TEST(test)
+#undef LOOP
+    return (struct selection){rows, (uint32_t)passed};
+}
+
+struct selection test_select(const struct test *test, struct selection selection, uint16_t *rows)
+{
+    if (test->data == NULL && (test->outside || test->nulls == NULL))
+        return test->outside ? (struct selection){0} : selection;
+    if (selection.rows == NULL)
+        return select_dense(test, selection.count, rows);
+    if (test->data != NULL)
+        selection = select_listed(test, selection, rows);
+    if (test->nulls == NULL)
+        return selection;
+    struct test present = test_marks(test->nulls, 0);
+    return select_listed(&present, selection, rows);
+}

@@ -1,0 +1,127 @@
+/* Shorthand for the files that define functions. */
+#pragma once
+
+#include "sql/functions/loop.h"
+#include "sql/types/decimal.h"
+
+/* PostgreSQL's short names, for signatures. */
+enum {
+    BOOL = TYPE_BOOLEAN,
+    INT2 = TYPE_SMALLINT,
+    INT4 = TYPE_INTEGER,
+    INT8 = TYPE_BIGINT,
+    FLOAT4 = TYPE_REAL,
+    FLOAT8 = TYPE_DOUBLE,
+    NUMERIC = TYPE_NUMERIC,
+    TEXT = TYPE_TEXT,
+    BPCHAR = TYPE_CHAR,
+    BYTEA = TYPE_BYTEA,
+    DATE = TYPE_DATE,
+    TIME = TYPE_TIME,
+    TIMESTAMP = TYPE_TIMESTAMP,
+    TIMESTAMPTZ = TYPE_TIMESTAMPTZ,
+    INTERVAL = TYPE_INTERVAL,
+    UUID = TYPE_UUID,
+    JSON = TYPE_JSON,
+    JSONB = TYPE_JSONB,
+    RECORD = TYPE_RECORD,
+    TEXTS = ARRAY_OF(TYPE_TEXT),
+    ANY_ARRAY = ARRAY_OF(ANY_ELEMENT),
+};
+
+#define UNUSED __attribute__((unused))
+
+/* Starts the definition of a `scalar_function`. */
+#define SCALAR(name)                                                                   \
+    static enum status name(UNUSED struct call *call, UNUSED const struct value *args, \
+                            UNUSED struct value *result, UNUSED struct error *err)
+
+#define FUNCTION_GROUP(name, title, functions) \
+    const struct function_group name = {title, functions, COUNT_OF(functions)}
+
+/* The fields of an entry for a `struct set_function`. */
+#define RETURNS_ROWS(function) .kind = FUNCTION_SET, .set = &(function)
+
+extern const struct function_group arithmetic_functions, math_functions, text_functions,
+    binary_functions, pattern_functions, time_arithmetic_functions, time_functions,
+    formatting_functions, array_functions, json_reading_functions, json_building_functions,
+    series_functions, general_functions, aggregate_functions, window_functions;
+
+/* A body ends with one of these. */
+static inline enum status give(struct value *result, struct value value)
+{
+    *result = value;
+    return STATUS_OK;
+}
+
+static inline enum status give_integer(struct value *result, int64_t integer)
+{
+    return give(result, value_integer(integer));
+}
+
+static inline enum status give_real(struct value *result, double real)
+{
+    return give(result, value_real(real));
+}
+
+static inline enum status give_decimal(struct value *result, struct decimal decimal)
+{
+    return give(result, value_decimal(decimal));
+}
+
+/* The bytes are static, or lie in an argument or in the call's arena. */
+static inline enum status give_bytes(struct value *result, struct slice bytes)
+{
+    return give(result, value_bytes(bytes));
+}
+
+/* The call's own buffer, emptied; NULL without memory. give_text() makes a result of its content.
+ */
+MUST_USE struct buffer *call_text(struct call *call);
+
+static inline enum status give_text(struct call *call, struct value *result, struct error *err)
+{
+    return value_of_buffer(call->text, call->arena, result, err);
+}
+
+/* Declares `out` as the call's buffer. */
+#define TRY_TEXT(out, call, err) \
+    struct buffer *out;          \
+    TRY_ALLOC((out) = call_text(call), err)
+
+/* Makes `result` a value of `size` bytes in the call's arena, for the caller to write. */
+MUST_USE enum status call_reserve(struct call *call, size_t size, struct value *result,
+                                  char **bytes, struct error *err);
+
+static inline struct type call_type(const struct call *call, uint32_t argument)
+{
+    return call->expr->args[argument]->type;
+}
+
+static inline bool call_has(const struct call *call, uint32_t argument)
+{
+    return argument < call->expr->count;
+}
+
+/* There is no context while constants are folded. */
+MUST_USE static inline enum status call_check_cancel(const struct call *call, struct error *err)
+{
+    return call->context != NULL ? cancel_check(call->context->cancel, err) : STATUS_OK;
+}
+
+/*
+ * The state of a function that compiles an argument, such as a pattern. `compiled` is NULL when
+ * `key` or `options` differ from the last call's; the caller then sets it to an object in `arena`.
+ */
+struct call_cache {
+    struct arena arena;
+    struct slice key; /* A copy. */
+    uint64_t options;
+    void *compiled;
+};
+
+MUST_USE enum status call_cache(struct call *call, struct slice key, uint64_t options,
+                                struct call_cache **cache, struct error *err);
+
+/* Bodies that several files list. */
+scalar_function function_identity;

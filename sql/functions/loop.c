@@ -1,0 +1,142 @@
+#include "sql/functions/loop.h"
+
+#include <float.h>
+
+#include "sql/types/calendar.h"
+#include "sql/types/decimal.h"
+#include "sql/types/number.h"
+
+static bool pack_decimals(const struct vector *vector, struct selection selection, int64_t *out,
+                          int32_t *scale)
+{
+    const struct decimal *numbers = vector->data;
+    bool alike = true;
+    *scale = -1;
+    FOR_EACH_SELECTED(selection, row, {
+        out[row] = 0;
+        if (vector_is_null(vector, row))
+            continue;
+        *scale = *scale < 0 ? numbers[row].scale : *scale;
+        out[row] = (int64_t)numbers[row].units;
+        alike &= (out[row] == numbers[row].units) & (numbers[row].scale == *scale) & (*scale >= 0);
+    });
+    return alike && *scale >= 0;
+}
+
+bool loop_words(struct loop *loop, uint32_t argument, struct words *words)
+{
+    struct vector vector = loop->args[argument];
+    struct vector_buffer *spare = &loop->spares[argument];
+    *words = (struct words){vector.data, vector.form == VECTOR_CONSTANT};
+    if (vector.form == VECTOR_PACKED) {
+        words->scale = vector.kind == KIND_DECIMAL ? vector.scale : 0;
+        vector.kind = KIND_INTEGER;
+        if (vector.width != 8 || vector.base != 0)
+            words->data = vector_flatten(&vector, loop->selection, spare).data;
+        return true;
+    }
+    if (vector.form != VECTOR_FLAT && !words->constant)
+        return false;
+    if (vector.kind != KIND_DECIMAL)
+        return true;
+    words->data = spare->data;
+    return pack_decimals(&vector, words->constant ? (struct selection){NULL, 1} : loop->selection,
+                         spare->data, &words->scale);
+}
+
+/* Whole numbers that only need to lie from `least` to `most` stay as they are held. */
+KERNEL static bool keep_in_range(struct loop *loop, struct words words, int64_t least, int64_t most)
+{
+    uint64_t outside = 0;
+    LOOP_UNARY(loop, int64_t, words, outside |= (a < least) | (a > most));
+    loop->result.data = words.data;
+    loop_pack(loop, 8, words.scale);
+    return !outside;
+}
+
+/* Exact words and an exact power of ten give the nearest double. */
+KERNEL static bool words_to_doubles(struct loop *loop, struct words words)
+{
+    const int64_t limit = INT64_C(1) << DBL_MANT_DIG;
+    const double divisor = (double)(int64_t)decimal_powers[words.scale];
+    double *restrict out = loop->out;
+    uint64_t inexact = 0;
+    if (words.scale == 0)
+        LOOP_UNARY(loop, int64_t, words, out[row] = (double)a);
+    else
+        LOOP_UNARY(loop, int64_t, words, out[row] = (double)a / divisor;
+                   inexact |= (a >= limit) | (a <= -limit));
+    return !inexact;
+}
+
+KERNEL static bool timestamps_to_dates(struct loop *loop, struct words words)
+{
+    int64_t *restrict out = loop->out;
+    uint64_t infinite = 0;
+    LOOP_UNARY(loop, int64_t, words, out[row] = floor_divide(a, MICROS_PER_DAY);
+               infinite |= !timestamp_in_range(a));
+    return !infinite;
+}
+
+KERNEL static bool dates_to_timestamps(struct loop *loop, struct words words)
+{
+    uint64_t *restrict out = loop->out;
+    uint64_t outside = 0;
+    LOOP_UNARY(loop, int64_t, words, out[row] = (uint64_t)a * MICROS_PER_DAY;
+               outside |= (a < DATE_FIRST) | (a >= TIMESTAMP_END_DAYS));
+    return !outside;
+}
+
+static bool is_timestamp(const struct loop *loop, struct type type)
+{
+    return type_is(type, TYPE_TIMESTAMP) ||
+           (type_is(type, TYPE_TIMESTAMPTZ) && context_zone(loop->call->context) == NULL);
+}
+
+/* Pads whole numbers or decimals to a declared scale, and checks the declared precision. */
+static bool words_to_declared(struct loop *loop, struct words words, struct type to)
+{
+    if (to.scale < words.scale || to.scale - words.scale >= MIN(to.length, DECIMAL_INT64_DIGITS))
+        return false;
+    const uint64_t factor = (uint64_t)decimal_powers[to.scale - words.scale];
+    int64_t most =
+        ((int64_t)decimal_powers[MIN(to.length, DECIMAL_INT64_DIGITS)] - 1) / (int64_t)factor;
+    uint64_t *restrict out = loop->out;
+    if (!keep_in_range(loop, words, -most, most))
+        return false;
+    LOOP_UNARY(loop, uint64_t, words, out[row] = a * factor);
+    loop->result.data = out;
+    loop->result.scale = to.scale;
+    return true;
+}
+
+bool cast_loop(struct loop *loop)
+{
+    struct type from = loop->call->expr->args[0]->type;
+    struct type to = loop->call->expr->type;
+    bool exact = type_is_integer(from) || type_is(from, TYPE_NUMERIC);
+    struct words words;
+    if (to.array || to.non_negative || !(exact || type_kind(from) == KIND_INTEGER))
+        return false;
+    if (type_is_integer(from) && type_equal(to, TYPE(NUMERIC)) &&
+        loop->args->form == VECTOR_PACKED) {
+        loop->result = *loop->args;
+        loop->result.kind = KIND_DECIMAL;
+        loop->result.scale = 0;
+        return true;
+    }
+    if (type_kind(to) == KIND_BYTES || !loop_varying(loop, 0, &words))
+        return false;
+    if (exact && to.id == TYPE_NUMERIC)
+        return to.constrained ? words_to_declared(loop, words, to)
+                              : keep_in_range(loop, words, INT64_MIN, INT64_MAX);
+    if (exact && type_is_integer(to) && words.scale == 0)
+        return keep_in_range(loop, words, -integer_max(to.id) - 1, integer_max(to.id));
+    if (exact && to.id == TYPE_DOUBLE && words.scale <= DECIMAL_INT64_DIGITS)
+        return words_to_doubles(loop, words);
+    if (is_timestamp(loop, from) && is_timestamp(loop, to) && !to.constrained)
+        return keep_in_range(loop, words, INT64_MIN, INT64_MAX);
+    if (is_timestamp(loop, from) && to.id == TYPE_DATE)
+        return timestamps_to_dates(loop, words);
+    return from.id == TYPE_DATE && is_timestamp(loop, to) && dates_to_timestamps(loop, words);
+}

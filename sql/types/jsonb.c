@@ -1,0 +1,267 @@
+/*
+ * The spelling and the order of jsonb values.
+ *
+ * The normal form gives each
+ * value's `enum json_kind` plus 1, and then: a string, or a number's normal form, as a key part
+ * (kv/key.h); null or a boolean as its first letter; a container's count in four bytes and its keys
+ * and values. An empty array that stands alone is empty, as PostgreSQL sorts it below everything.
+ */
+#include <stdlib.h>
+
+#include "kv/key.h"
+#include "sql/types/json.h"
+#include "sql/types/order.h"
+#include "sql/types/scan.h"
+#include "sql/types/utf8.h"
+
+/* PostgreSQL's limits on a number's digits before and after the point. */
+#define WHOLE_DIGITS_MAX 131072
+#define FRACTION_DIGITS_MAX 16383
+
+struct member {
+    struct slice key;
+    struct slice value;
+};
+
+/* Appends the digits from place `from` to `to` of a number that has zeros on both sides. */
+static void append_places(struct buffer *out, struct slice whole, struct slice fraction,
+                          int64_t from, int64_t to)
+{
+    for (int64_t place = from; place < to; place++) {
+        char digit = (size_t)place < whole.size ? whole.data[place]
+                     : place < 0                ? '0'
+                                                : scan_peek(fraction, (size_t)place - whole.size);
+        buffer_append_byte(out, digit != '\0' ? digit : '0');
+    }
+}
+
+static bool is_zero(int c)
+{
+    return c == '0';
+}
+
+NO_INLINE static enum status append_number(struct buffer *out, struct slice text, struct error *err)
+{
+    bool negative = scan_sign(&text);
+    scan_while(&text, is_zero);
+    struct slice whole = scan_while(&text, ascii_is_digit);
+    scan_byte(&text, '.');
+    struct slice fraction = scan_while(&text, ascii_is_digit);
+    scan_word(&text, "e");
+    int64_t sign = scan_sign(&text) ? -1 : 1;
+    int64_t point = (int64_t)whole.size + sign * MIN(digits_value(text), INT32_MAX);
+    int64_t end = (int64_t)(whole.size + fraction.size);
+    struct slice rest = fraction;
+    int64_t first = whole.size > 0 ? 0 : (int64_t)scan_while(&rest, is_zero).size;
+    bool zero = first == end;
+    if ((!zero && point - first > WHOLE_DIGITS_MAX) || end - point > FRACTION_DIGITS_MAX)
+        return error_set(err, SQLSTATE_NUMBER_OUT_OF_RANGE, "value overflows numeric format");
+    buffer_append(out, slice_make("-", negative && !zero));
+    append_places(out, whole, fraction, zero ? point - 1 : MIN(first, point - 1), point);
+    buffer_append(out, slice_make(".", end > point));
+    append_places(out, whole, fraction, point, end);
+    return value_check_size(out->size, err);
+}
+
+/* Shorter keys come first. Equal ones keep the order of the text. */
+static int compare_members(const void *left, const void *right)
+{
+    const struct member *a = left;
+    const struct member *b = right;
+    int order = a->key.size != b->key.size ? COMPARE(a->key.size, b->key.size)
+                                           : slice_compare(a->key, b->key);
+    return order != 0 ? order : COMPARE(a->value.data, b->value.data);
+}
+
+static enum status append_canonical(struct buffer *out, struct slice json, struct arena *arena,
+                                    struct error *err);
+
+typedef LIST(struct member) member_list;
+
+NO_INLINE static enum status sort_members(struct slice object, struct arena *arena,
+                                          member_list *members, struct error *err)
+{
+    for (struct json_cursor cursor = json_open(object); json_next(&cursor);) {
+        struct member member = {.value = cursor.value};
+        TRY(json_unquote(cursor.key, arena, &member.key, err));
+        TRY_PUSH(arena, members, err, member);
+    }
+    if (members->count > 1)
+        qsort(members->items, members->count, sizeof *members->items, compare_members);
+    return STATUS_OK;
+}
+
+static enum status append_object(struct buffer *out, struct slice object, struct arena *arena,
+                                 struct error *err)
+{
+    member_list members = {0};
+    TRY(sort_members(object, arena, &members, err));
+    buffer_append_byte(out, '{');
+    for (size_t i = 0; i < members.count; i++) {
+        bool last = i + 1 == members.count;
+        if (!last && slice_equal(members.items[i].key, members.items[i + 1].key))
+            continue;
+        json_append_string(out, members.items[i].key);
+        buffer_append_text(out, ": ");
+        TRY(append_canonical(out, members.items[i].value, arena, err));
+        buffer_append_text(out, last ? "" : ", ");
+    }
+    buffer_append_byte(out, '}');
+    return STATUS_OK;
+}
+
+static enum status append_array(struct buffer *out, struct slice array, struct arena *arena,
+                                struct error *err)
+{
+    const char *separator = "";
+    buffer_append_byte(out, '[');
+    for (struct json_cursor cursor = json_open(array); json_next(&cursor); separator = ", ") {
+        buffer_append_text(out, separator);
+        TRY(append_canonical(out, cursor.value, arena, err));
+    }
+    buffer_append_byte(out, ']');
+    return STATUS_OK;
+}
+
+static enum status append_canonical(struct buffer *out, struct slice json, struct arena *arena,
+                                    struct error *err)
+{
+    switch (json_kind_of(json)) {
+    case JSON_OBJECT:
+        return append_object(out, json, arena, err);
+    case JSON_ARRAY:
+        return append_array(out, json, arena, err);
+    case JSON_NUMBER:
+        return append_number(out, json, err);
+    case JSON_STRING:
+        TRY(json_unquote(json, arena, &json, err));
+        json_append_string(out, json);
+        return STATUS_OK;
+    default:
+        buffer_append(out, json);
+        return STATUS_OK;
+    }
+}
+
+enum status jsonb_from_text(struct slice text, struct arena *arena, struct value *value,
+                            struct error *err)
+{
+    TRY(json_validate(text, err));
+    struct arena scratch = {0};
+    struct buffer out = {0};
+    enum status status = append_canonical(&out, json_trim(text), &scratch, err);
+    if (status == STATUS_OK)
+        status = value_of_buffer(&out, arena, value, err);
+    buffer_free(&out);
+    arena_free(&scratch);
+    return status;
+}
+
+static struct slice inside_quotes(struct slice string)
+{
+    return slice_make(string.data + 1, string.size - 2);
+}
+
+static size_t whole_size(struct slice magnitude)
+{
+    return scan_while(&magnitude, ascii_is_digit).size;
+}
+
+NO_INLINE static void append_normal_scalar(struct buffer *out, struct slice json)
+{
+    struct buffer part = {0};
+    if (json_kind_of(json) == JSON_STRING) {
+        for (struct slice rest = inside_quotes(json); rest.size > 0;)
+            utf8_append(&part, json_take_character(&rest));
+    } else if (json_kind_of(json) == JSON_NUMBER) {
+        bool negative = scan_sign(&json);
+        order_append_number(&part, negative, json, (int64_t)whole_size(json));
+    } else {
+        buffer_append_byte(out, json.data[0]);
+        return;
+    }
+    key_append_bytes(out, buffer_slice(&part), false);
+    out->failed |= part.failed;
+    buffer_free(&part);
+}
+
+static void append_normal(struct buffer *out, struct slice json)
+{
+    buffer_append_byte(out, (int)json_kind_of(json) + 1);
+    if (json_kind_of(json) < JSON_ARRAY) {
+        append_normal_scalar(out, json);
+        return;
+    }
+    buffer_append_fixed(out, __builtin_bswap32((uint32_t)json_length(json)), 4);
+    for (struct json_cursor cursor = json_open(json); json_next(&cursor);) {
+        if (cursor.object)
+            append_normal_scalar(out, cursor.key);
+        append_normal(out, cursor.value);
+    }
+}
+
+static bool is_empty_array(struct slice jsonb)
+{
+    return slice_equal(jsonb, SLICE("[]"));
+}
+
+void jsonb_append_normal(struct buffer *out, struct slice jsonb)
+{
+    if (!is_empty_array(jsonb))
+        append_normal(out, jsonb);
+}
+
+static int compare_strings(struct slice a, struct slice b)
+{
+    a = inside_quotes(a);
+    b = inside_quotes(b);
+    while (a.size > 0 && b.size > 0) {
+        int32_t order = json_take_character(&a) - json_take_character(&b);
+        if (order != 0)
+            return order;
+    }
+    return COMPARE(a.size, b.size);
+}
+
+static int compare_numbers(struct slice a, struct slice b)
+{
+    int sign = scan_sign(&a) ? -1 : 1;
+    if (scan_sign(&b) != (sign < 0))
+        return sign;
+    if (whole_size(a) != whole_size(b))
+        return sign * COMPARE(whole_size(a), whole_size(b));
+    for (size_t i = 0; i < MAX(a.size, b.size); i++) {
+        /* The point, and the places past the end, count as zeros. */
+        int order = MAX(scan_peek(a, i), '0') - MAX(scan_peek(b, i), '0');
+        if (order != 0)
+            return sign * order;
+    }
+    return 0;
+}
+
+static int compare_values(struct slice a, struct slice b)
+{
+    enum json_kind kind = json_kind_of(a);
+    if (kind != json_kind_of(b))
+        return COMPARE(kind, json_kind_of(b));
+    if (kind < JSON_ARRAY)
+        return kind == JSON_STRING   ? compare_strings(a, b)
+               : kind == JSON_NUMBER ? compare_numbers(a, b)
+                                     : slice_compare(a, b);
+    int order = (int)json_length(a) - (int)json_length(b);
+    struct json_cursor left = json_open(a);
+    struct json_cursor right = json_open(b);
+    while (order == 0 && json_next(&left) && json_next(&right)) {
+        order = left.object ? compare_strings(left.key, right.key) : 0;
+        if (order == 0)
+            order = compare_values(left.value, right.value);
+    }
+    return order;
+}
+
+int jsonb_compare(struct slice a, struct slice b)
+{
+    if (is_empty_array(a) || is_empty_array(b))
+        return is_empty_array(b) - is_empty_array(a);
+    return slice_equal(a, b) ? 0 : compare_values(a, b);
+}
