@@ -335,8 +335,8 @@ static enum status try_merging(struct search *search, struct error *err)
     struct join_tree *merge;
     TRY_ALLOC(merge = arena_copy(&graph->planning->estimator.arena, search->best, sizeof *merge),
               err);
-    struct join_leaf *leaves[] = {join_graph_leaf(graph, merge->left->leaves),
-                                  join_graph_leaf(graph, merge->right->leaves)};
+    struct join_leaf *leaves[] = {&graph->leaves.items[merge->left->leaves >> 1],
+                                  &graph->leaves.items[merge->right->leaves >> 1]};
     struct wish wishes[] = {*NO_WISH, *NO_WISH};
     TRY(merge_orders(graph, merge->left->leaves, merge->right->leaves, wishes, err));
     struct stream streams[2];

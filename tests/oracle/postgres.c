@@ -48,11 +48,11 @@ static pid_t spawn(const struct postgres *postgres, const char *programs, const 
 {
     char path[2 * PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", programs, args[0]);
-    args[0] = path;
     fflush(NULL);
     pid_t child = fork();
     if (child != 0)
         return child;
+    args[0] = path;
     if (leave_root(postgres->folder) && chdir(postgres->folder) == 0 &&
         freopen(LOG_NAME, "a", stdout) != NULL && dup2(STDOUT_FILENO, STDERR_FILENO) >= 0 &&
         prctl(PR_SET_PDEATHSIG, SIGQUIT) == 0)

@@ -229,6 +229,7 @@ void random_query_check(struct random_query *query, const struct random_table *t
 {
     struct checker checker = {table->oracle, query};
     size_t count = 0;
+    assert(hints[0] != NULL);
     expect_new_values(&checker);
     for (; hints[count] != NULL; count++)
         check_written(&checker, hints[count], "written");
