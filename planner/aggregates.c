@@ -60,9 +60,7 @@ static enum status seek_extreme(struct planning *planning, const struct relation
     TRY(expr_make(planning->arena,
                   &(struct expr){EXPR_IS_NULL, TYPE(BOOLEAN), .count = 1, .args = call->args},
                   &missing, err));
-    TRY(expr_make(planning->arena,
-                  &(struct expr){EXPR_NOT, TYPE(BOOLEAN), .count = 1, .args = &missing}, &present,
-                  err));
+    TRY(expr_not(planning->arena, missing, &present, err));
     planning->probe = (struct probe){relation_scanned(input), {&present, 1}};
     enum status status =
         plan_relation(planning, input, &(struct wish){{&key, 1}, .rows = 1}, stream, err);

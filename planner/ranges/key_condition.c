@@ -34,22 +34,6 @@ bool expr_is_known(const struct expr *expr, uint32_t parameter_count)
     return true;
 }
 
-static enum compare_op compare_mirror(enum compare_op compare)
-{
-    static const enum compare_op mirrored[] = {COMPARE_EQ,       COMPARE_NE,          COMPARE_GT,
-                                               COMPARE_GE,       COMPARE_LT,          COMPARE_LE,
-                                               COMPARE_DISTINCT, COMPARE_NOT_DISTINCT};
-    return mirrored[compare];
-}
-
-static enum compare_op compare_opposite(enum compare_op compare)
-{
-    static const enum compare_op opposite[] = {COMPARE_NE,           COMPARE_EQ,      COMPARE_GE,
-                                               COMPARE_GT,           COMPARE_LE,      COMPARE_LT,
-                                               COMPARE_NOT_DISTINCT, COMPARE_DISTINCT};
-    return opposite[compare];
-}
-
 int keyspace_find_field(const struct keyspace *keyspace, const struct expr *expr)
 {
     expr = monotone_strip(expr);
@@ -158,12 +142,12 @@ static enum status find_comparison(const struct analysis *analysis, const struct
     struct key_condition atom = {TEST_COMPARE, expr->compare, .exact = true, .count = 1,
                                  .operands = &expr->args[!mirrored]};
     if (mirrored)
-        atom.compare = compare_mirror(atom.compare);
+        atom.compare = compare_swapped(atom.compare);
     if (negated)
-        atom.compare = compare_opposite(atom.compare);
+        atom.compare = compare_negated(atom.compare);
     atom.negated = atom.compare == COMPARE_NE || atom.compare == COMPARE_DISTINCT;
     if (atom.negated)
-        atom.compare = compare_opposite(atom.compare);
+        atom.compare = compare_negated(atom.compare);
     return make_atom(analysis, expr->args[mirrored], atom, condition, err);
 }
 

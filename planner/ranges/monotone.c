@@ -6,17 +6,6 @@
 /* No change of the clocks has been longer than a day. */
 #define ZONE_SLACK_DAYS 2
 
-static bool is_integer(struct type type)
-{
-    return type_is(type, TYPE_SMALLINT) || type_is(type, TYPE_INTEGER) ||
-           type_is(type, TYPE_BIGINT);
-}
-
-static bool is_text(struct type type)
-{
-    return type_is(type, TYPE_TEXT) || type_is(type, TYPE_VARCHAR);
-}
-
 static bool is_instant(struct type type)
 {
     return type_is(type, TYPE_DATE) || type_is(type, TYPE_TIMESTAMP) ||
@@ -27,8 +16,8 @@ static bool keeps_normal_form(struct type from, struct type to)
 {
     if (to.constrained || to.non_negative || from.array != to.array)
         return false;
-    return from.id == to.id || (is_integer(from) && is_integer(to) && from.id < to.id) ||
-           (is_text(to) && (is_text(from) || type_is(from, TYPE_CHAR))) ||
+    return from.id == to.id || (type_is_integer(from) && type_is_integer(to) && from.id < to.id) ||
+           (type_is_text(to) && (type_is_text(from) || type_is(from, TYPE_CHAR))) ||
            (type_is(from, TYPE_REAL) && type_is(to, TYPE_DOUBLE));
 }
 
@@ -45,8 +34,8 @@ static bool descend_cast(struct monotone *function)
     bool to_real = type_is(to, TYPE_DOUBLE) || type_is(to, TYPE_REAL);
     if (keeps_normal_form(from, to))
         return true;
-    if (is_integer(from) && (is_integer(to) || type_is(to, TYPE_NUMERIC) || to_real)) {
-        function->total &= !is_integer(to) && !to.constrained && !to.non_negative;
+    if (type_is_integer(from) && (type_is_integer(to) || type_is(to, TYPE_NUMERIC) || to_real)) {
+        function->total &= !type_is_integer(to) && !to.constrained && !to.non_negative;
         function->injective &=
             !to.constrained && (!to_real || (to.id == TYPE_DOUBLE && from.id != TYPE_BIGINT));
         return true;
@@ -61,7 +50,7 @@ static bool descend_cast(struct monotone *function)
 
 static bool is_text_constant(const struct expr *expr, const char *const *choices)
 {
-    if (expr->kind != EXPR_CONSTANT || expr->constant.null || !is_text(expr->type))
+    if (expr->kind != EXPR_CONSTANT || expr->constant.null || !type_is_text(expr->type))
         return false;
     struct slice text = expr->constant.bytes;
     for (; *choices != NULL; choices++)
@@ -72,7 +61,7 @@ static bool is_text_constant(const struct expr *expr, const char *const *choices
 
 static bool is_integer_constant(const struct expr *expr, int64_t least)
 {
-    return expr->kind == EXPR_CONSTANT && is_integer(expr->type) && !expr->constant.null &&
+    return expr->kind == EXPR_CONSTANT && type_is_integer(expr->type) && !expr->constant.null &&
            expr->constant.integer >= least;
 }
 
@@ -92,7 +81,8 @@ static int rising_argument(const struct expr *call)
         return is_instant(args[1]->type) && is_text_constant(args[0], units) ? 1 : -1;
     if (strcmp(name, "extract") == 0 || strcmp(name, "date_part") == 0)
         return is_instant(args[1]->type) && is_text_constant(args[0], fields) ? 1 : -1;
-    if (!is_integer(call->type) || !is_integer(args[0]->type) || !is_integer(args[1]->type))
+    if (!type_is_integer(call->type) || !type_is_integer(args[0]->type) ||
+        !type_is_integer(args[1]->type))
         return -1;
     bool scales = strcmp(name, "*") == 0 || strcmp(name, "/") == 0;
     if (!scales && strcmp(name, "+") != 0 && strcmp(name, "-") != 0)

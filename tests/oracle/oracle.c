@@ -4,12 +4,34 @@
 
 #define PRINTED_SIZE_MAX 600
 
+static void ignore_notice(void *context, const char *message)
+{
+    (void)context;
+    (void)message;
+}
+
+static bool connect_postgres(struct oracle *oracle)
+{
+    struct error err;
+    scratch_create(oracle->postgres_folder);
+    if (postgres_start(&oracle->server, oracle->postgres_folder,
+                       "-c fsync=off -c jit=off -c autovacuum=off -c timezone=UTC",
+                       &err) != STATUS_OK) {
+        print_error("%s\n", err.message);
+        return false;
+    }
+    oracle->postgres = PQconnectdb(oracle->server.connection);
+    PQsetNoticeProcessor(oracle->postgres, ignore_notice, NULL);
+    print_error("%s", PQerrorMessage(oracle->postgres));
+    return PQstatus(oracle->postgres) == CONNECTION_OK;
+}
+
 int oracle_setup(void **state)
 {
     struct oracle *oracle = *state = calloc(1, sizeof *oracle);
     assert_non_null(oracle);
     scratch_create(oracle->folder);
-    if (postgres_start(&oracle->postgres) && bennu_open(oracle->folder, &oracle->db) == BENNU_OK &&
+    if (connect_postgres(oracle) && bennu_open(oracle->folder, &oracle->db) == BENNU_OK &&
         bennu_connect(oracle->db, &oracle->conn) == BENNU_OK)
         return 0;
     print_error("%s\n", bennu_errmsg(NULL));
@@ -25,7 +47,9 @@ int oracle_teardown(void **state)
     bennu_disconnect(oracle->conn);
     int status = oracle->db != NULL ? bennu_close(oracle->db) : BENNU_OK;
     scratch_remove(oracle->folder);
-    postgres_stop(&oracle->postgres);
+    PQfinish(oracle->postgres);
+    postgres_stop(&oracle->server);
+    scratch_remove(oracle->postgres_folder);
     free(oracle);
     *state = NULL;
     return status != BENNU_OK;
@@ -39,11 +63,11 @@ static bool succeeded(const PGresult *result)
 void oracle_run(struct oracle *oracle, const char *bennu_sql, const char *postgres_sql)
 {
     if (postgres_sql != NULL) {
-        PGresult *result = PQexec(oracle->postgres.conn, postgres_sql);
+        PGresult *result = PQexec(oracle->postgres, postgres_sql);
         bool ok = succeeded(result);
         PQclear(result);
         if (!ok)
-            test_fail("PostgreSQL: %s%.500s", PQerrorMessage(oracle->postgres.conn), postgres_sql);
+            test_fail("PostgreSQL: %s%.500s", PQerrorMessage(oracle->postgres), postgres_sql);
     }
     if (bennu_sql != NULL && bennu_exec(oracle->conn, bennu_sql) != BENNU_OK)
         test_fail("Bennu: %s\n%.500s", bennu_errmsg(oracle->conn), bennu_sql);
@@ -99,7 +123,7 @@ static void answer_finish(struct answer *answer, enum row_order order)
 void answer_from_postgres(struct oracle *oracle, const char *sql, enum row_order order,
                           struct answer *answer)
 {
-    PGresult *result = PQexec(oracle->postgres.conn, sql);
+    PGresult *result = PQexec(oracle->postgres, sql);
     answer_start(answer);
     for (int row = 0; row < PQntuples(result); row++) {
         for (int i = 0; i < PQnfields(result); i++)
@@ -109,7 +133,7 @@ void answer_from_postgres(struct oracle *oracle, const char *sql, enum row_order
     answer_finish(answer, order);
     if (!succeeded(result))
         answer_fail(answer, PQresultErrorField(result, PG_DIAG_SQLSTATE),
-                    PQerrorMessage(oracle->postgres.conn));
+                    PQerrorMessage(oracle->postgres));
     PQclear(result);
 }
 

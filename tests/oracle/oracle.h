@@ -4,13 +4,17 @@
  */
 #pragma once
 
+#include <libpq-fe.h>
+
 #include "api/bennu.h"
 #include "base/buffer.h"
-#include "tests/oracle/postgres.h"
+#include "tests/postgres.h"
 #include "tests/test.h"
 
 struct oracle {
-    struct postgres postgres;
+    char postgres_folder[PATH_MAX];
+    struct postgres server;
+    PGconn *postgres;
     char folder[PATH_MAX];
     bennu_db *db;
     bennu_conn *conn;
