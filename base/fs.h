@@ -44,6 +44,8 @@ struct fs_methods {
                          struct error *err);
     enum status (*size)(struct fs_file *file, uint64_t *size, struct error *err);
     enum status (*sync)(struct fs_file *file, struct error *err);
+    /* May be NULL. Starts saving written bytes, so that `sync` has less to wait for. */
+    void (*start_sync)(struct fs_file *file, uint64_t offset, uint64_t size);
     void (*close)(struct fs_file *file);
 };
 
@@ -80,6 +82,12 @@ COLD void fs_report_damage(const struct fs *fs, const char *name, const char *ca
 #define fs_write(file, offset, data, err) FS_CALL(file, write, offset, data, err)
 #define fs_size(file, count, err) FS_CALL(file, size, count, err)
 #define fs_sync(file, err) FS_CALL(file, sync, err)
+
+static inline void fs_start_sync(struct fs_file *file, uint64_t offset, uint64_t size)
+{
+    if (file->methods->start_sync != NULL)
+        file->methods->start_sync(file, offset, size);
+}
 
 static inline void fs_close(struct fs_file *file)
 {

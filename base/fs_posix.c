@@ -95,6 +95,13 @@ static enum status file_sync(struct fs_file *base, struct error *err)
     return STATUS_OK;
 }
 
+/* It does not wait, because waiting would use up the report of an error that `sync` must get. */
+static void file_start_sync(struct fs_file *base, uint64_t offset, uint64_t size)
+{
+    sync_file_range(((struct posix_file *)base)->descriptor, (off_t)offset, (off_t)size,
+                    SYNC_FILE_RANGE_WRITE);
+}
+
 static void file_close(struct fs_file *base)
 {
     close(((struct posix_file *)base)->descriptor);
@@ -236,6 +243,7 @@ static const struct fs_methods posix_methods = {
     .write = file_write,
     .size = file_size,
     .sync = file_sync,
+    .start_sync = file_start_sync,
     .close = file_close,
 };
 

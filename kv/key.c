@@ -46,8 +46,8 @@ static bool take_null_marker(struct reader *key, struct key_part part)
     return marker != 0;
 }
 
-enum status key_read(struct reader *key, struct key_part part, struct arena *arena,
-                     struct value *value, struct error *err)
+enum status key_read_any(struct reader *key, struct key_part part, struct arena *arena,
+                         struct value *value, struct error *err)
 {
     if (take_null_marker(key, part)) {
         *value = VALUE_NULL;

@@ -50,6 +50,15 @@ struct key_range {
 
 void key_append_bytes(struct buffer *key, struct slice bytes, bool descending);
 
+/* Writes an integer part without a NULL marker and returns its end. It needs eight bytes of room.
+ */
+static inline char *key_write_integer(char *out, struct key_part part, int64_t integer)
+{
+    uint64_t bits = ((uint64_t)integer << (64 - 8 * part.width)) ^ (UINT64_C(1) << 63);
+    store_u64(out, __builtin_bswap64(part.descending ? ~bits : bits));
+    return out + part.width;
+}
+
 /* Appends one part to `key`. */
 static inline void key_append(struct buffer *key, struct key_part part, const struct value *value)
 {
@@ -62,20 +71,14 @@ static inline void key_append(struct buffer *key, struct key_part part, const st
         key_append_bytes(key, value->bytes, part.descending);
         return;
     }
-    uint64_t bits = ((uint64_t)value->integer << (64 - 8 * part.width)) ^ (UINT64_C(1) << 63);
-    char *end = buffer_reserve(key, sizeof bits);
-    if (end != NULL) {
-        store_u64(end, __builtin_bswap64(part.descending ? ~bits : bits));
-        key->size += part.width;
-    }
+    char *end = buffer_reserve(key, sizeof(uint64_t));
+    if (end != NULL)
+        key->size = (size_t)(key_write_integer(end, part, value->integer) - key->data);
 }
 
-/*
- * Reads one part; `key->failed` tells of a short or malformed one. Bytes point into the key when
- * they stand there as they are, and into `arena` otherwise.
- */
-MUST_USE enum status key_read(struct reader *key, struct key_part part, struct arena *arena,
-                              struct value *value, struct error *err);
+/* What key_read() does not do inline. */
+MUST_USE enum status key_read_any(struct reader *key, struct key_part part, struct arena *arena,
+                                  struct value *value, struct error *err);
 /* Steps over one part and returns its encoded bytes. */
 struct slice key_skip(struct reader *key, struct key_part part);
 
@@ -90,6 +93,10 @@ static inline uint64_t key_head(struct slice key)
 {
     if (key.size >= sizeof(uint64_t))
         return __builtin_bswap64(load_u64(key.data));
+    /* Two loads that may overlap cover any shorter size. */
+    if (key.size >= sizeof(uint32_t))
+        return __builtin_bswap64(load_u32(key.data) | (uint64_t)load_u32(key.data + key.size - 4)
+                                                          << (8 * (key.size - 4)));
     uint64_t head = 0;
     for (size_t i = 0; i < key.size; i++)
         head |= (uint64_t)(uint8_t)key.data[i] << (56 - 8 * i);
@@ -105,9 +112,11 @@ static inline size_t key_shared_size(struct slice a, struct slice b)
         if (difference != 0)
             return size + (size_t)__builtin_ctzll(difference) / 8;
     }
-    while (size < limit && a.data[size] == b.data[size])
-        size++;
-    return size;
+    if (size == limit)
+        return size;
+    uint64_t difference = key_head(slice_make(a.data + size, a.size - size)) ^
+                          key_head(slice_make(b.data + size, b.size - size));
+    return MIN(size + (difference == 0 ? 8 : (size_t)__builtin_clzll(difference) / 8), limit);
 }
 
 /* As slice_compare(), and faster for short keys. */
@@ -124,6 +133,21 @@ static inline int64_t key_integer(uint64_t head, struct key_part part)
 {
     return (int64_t)((part.descending ? ~head : head) ^ (UINT64_C(1) << 63)) >>
            (64 - 8 * part.width);
+}
+
+/*
+ * Reads one part; `key->failed` tells of a short or malformed one. Bytes point into the key when
+ * they stand there as they are, and into `arena` otherwise.
+ */
+MUST_USE static inline enum status key_read(struct reader *key, struct key_part part,
+                                            struct arena *arena, struct value *value,
+                                            struct error *err)
+{
+    if (part.kind != KIND_INTEGER || part.nullable)
+        return key_read_any(key, part, arena, value, err);
+    *value = value_integer(key_integer(key_head(key->rest), part));
+    reader_take(key, part.width);
+    return STATUS_OK;
 }
 
 static inline bool key_range_contains(struct key_range range, struct slice key)

@@ -65,7 +65,7 @@ static void read_form(struct reader *in, const struct chunk *chunk, struct page 
         in->failed |= (uint64_t)details->least >= words || (uint64_t)details->most >= words;
     } else if (page->form == PAGE_STRINGS) {
         uint64_t bytes = reader_varint(in);
-        details->string_bytes = (uint32_t)bytes;
+        page->string_bytes = (uint32_t)bytes;
         details->least_bytes = reader_sized(in);
         uint64_t size = reader_varint(in);
         details->most_bytes = size > 0 ? reader_take(in, size - 1) : (struct slice){0};
@@ -153,15 +153,10 @@ void page_bounds(const struct page *page, const struct page_details *details, st
 
 /* ---- Pages ---- */
 
-static size_t heap_offset(const struct page *page)
+size_t page_size(const struct page *page)
 {
-    size_t arrays = (size_t)__builtin_popcount(page->flags & PAGE_HAS_GAPS);
-    return page_nulls_offset(page) + arrays * page->count;
-}
-
-size_t page_size(const struct page *page, const struct page_details *details)
-{
-    return heap_offset(page) + details->string_bytes + sizeof(uint64_t);
+    return page_heap_offset(page) + (page->form == PAGE_STRINGS ? page->string_bytes : 0) +
+           sizeof(uint64_t);
 }
 
 static void decode_positions(struct reader *in, const struct page *page, uint32_t rows, char *data)
@@ -225,13 +220,13 @@ static void decode_numbers(struct reader *in, const struct page *page, const cha
     narrow(numbers, page->count, (uint64_t)base, page->width, data);
 }
 
-static void decode_strings(struct reader *in, const struct page *page, uint32_t bytes,
-                           const char *nulls, uint32_t values, char *data)
+static void decode_strings(struct reader *in, const struct page *page, const char *nulls,
+                           uint32_t values, char *data)
 {
     uint32_t *ends = (uint32_t *)data;
-    ends[0] = (uint32_t)heap_offset(page);
+    ends[0] = (uint32_t)page_heap_offset(page);
     if (values > 0)
-        strings_decode(in, data, ends[0] + bytes, ends, values);
+        strings_decode(in, data, ends[0] + page->string_bytes, ends, values);
     for (size_t end = page->count, left = values; end > left; end--) {
         ends[end] = ends[left];
         left -= !nulls[end - 1];
@@ -248,8 +243,7 @@ static void decode_decimals(struct reader *in, const struct page *page, const ch
     }
 }
 
-bool page_decode(struct slice content, const struct page *page, const struct page_details *details,
-                 uint32_t rows, char *data)
+bool page_decode(struct slice content, const struct page *page, uint32_t rows, char *data)
 {
     struct reader in = {content};
     char *nulls = data + page_nulls_offset(page);
@@ -257,7 +251,7 @@ bool page_decode(struct slice content, const struct page *page, const struct pag
         decode_positions(&in, page, rows, data);
     uint32_t values = page->flags & PAGE_HAS_GAPS ? decode_states(&in, page, nulls) : page->count;
     if (page->form == PAGE_STRINGS)
-        decode_strings(&in, page, details->string_bytes, nulls, values, data);
+        decode_strings(&in, page, nulls, values, data);
     else if (page->form == PAGE_DECIMALS)
         decode_decimals(&in, page, nulls, values, data);
     else

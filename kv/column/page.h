@@ -40,6 +40,7 @@ enum page_flag {
 };
 
 #define PAGE_FORM_SHIFT 5
+#define PAGE_PREFETCH_LINES_MAX 8
 #define PAGE_HAS_GAPS (PAGE_HAS_NULLS | PAGE_HAS_ABSENT)
 
 /* Half a cache line, with all that reading a cell needs. */
@@ -48,6 +49,7 @@ struct page {
     union {
         int64_t base;
         const struct dictionary *dictionary;
+        uint32_t string_bytes;
     };
     uint16_t count; /* Elements. */
     int16_t scale;
@@ -61,7 +63,6 @@ struct page {
 struct page_details {
     uint64_t offset;
     uint64_t checksum;
-    uint32_t string_bytes;
     union {
         struct {
             int64_t least, most;
@@ -93,9 +94,8 @@ MUST_USE bool chunk_decode(struct slice directory, const struct chunk_shape *sha
                            struct chunk *chunk);
 
 /* The memory that page_decode() needs. */
-size_t page_size(const struct page *page, const struct page_details *details);
-MUST_USE bool page_decode(struct slice content, const struct page *page,
-                          const struct page_details *details, uint32_t rows, char *data);
+size_t page_size(const struct page *page);
+MUST_USE bool page_decode(struct slice content, const struct page *page, uint32_t rows, char *data);
 
 /* The least and greatest value, or NULL where unknown. The page must have values. */
 void page_bounds(const struct page *page, const struct page_details *details, struct value *least,
@@ -117,6 +117,12 @@ static inline size_t page_nulls_offset(const struct page *page)
 {
     return page_positions_offset(page) +
            (page->flags & PAGE_SPARSE ? page->count * sizeof(uint16_t) : 0);
+}
+
+static inline size_t page_heap_offset(const struct page *page)
+{
+    size_t arrays = !!(page->flags & PAGE_HAS_NULLS) + !!(page->flags & PAGE_HAS_ABSENT);
+    return page_nulls_offset(page) + arrays * page->count;
 }
 
 static inline const uint16_t *page_positions(const struct page *page)
@@ -168,12 +174,14 @@ ALWAYS_INLINE struct slice page_bytes(const struct page *page, uint32_t element)
 /* The element must be a value. */
 ALWAYS_INLINE struct value page_element(const struct page *page, uint32_t element)
 {
-    if (page->kind == KIND_BYTES)
+    if (page->form == PAGE_NUMBERS) {
+        int64_t number = page_number(page, element);
+        if (page->kind != KIND_DECIMAL)
+            return value_integer(number);
+        return value_decimal((struct decimal){number, page->scale});
+    }
+    if (page->form != PAGE_DECIMALS)
         return value_bytes(page_bytes(page, element));
-    if (page->kind != KIND_DECIMAL)
-        return value_integer(page_number(page, element));
-    if (page->form == PAGE_NUMBERS)
-        return value_decimal((struct decimal){page_number(page, element), page->scale});
     return value_decimal(((const struct decimal *)page_data(page))[element]);
 }
 
@@ -194,6 +202,33 @@ ALWAYS_INLINE enum cell_state page_get(const struct page *page, uint32_t row, st
     }
     *value = page_element(page, row);
     return STATE_VALUE;
+}
+
+/* Starts fetching the elements of the rows from `first` to `last`, if the page is in memory. */
+ALWAYS_INLINE void page_prefetch(const struct page *page, uint32_t first, uint32_t last)
+{
+    const char *data = page_data(page);
+    if (data == NULL)
+        return;
+    const char *end = data + (size_t)last * page->width;
+    for (const char *line = data + (size_t)first * page->width; line < end; line += CACHE_LINE_SIZE)
+        PREFETCH(line);
+    PREFETCH(end);
+    if (page->flags & PAGE_HAS_GAPS)
+        PREFETCH(data + page_nulls_offset(page) + first);
+}
+
+/* Starts fetching where the rows' strings would be if all had one size, not waiting for offsets. */
+ALWAYS_INLINE void page_prefetch_strings(const struct page *page, uint32_t first, uint32_t last)
+{
+    const char *data = page_data(page);
+    if (page->form != PAGE_STRINGS || data == NULL)
+        return;
+    size_t scaled_size = (size_t)page->string_bytes * VECTOR_SIZE / page->count;
+    data += page_heap_offset(page) + scaled_size * first / VECTOR_SIZE - CACHE_LINE_SIZE / 2;
+    size_t size = scaled_size * (last - first + 1) / VECTOR_SIZE;
+    for (size_t line = 0; line < MIN(size / CACHE_LINE_SIZE + 3, PAGE_PREFETCH_LINES_MAX); line++)
+        PREFETCH(data + line * CACHE_LINE_SIZE);
 }
 
 /* The elements of a page that has data, with absent ones as NULL. */

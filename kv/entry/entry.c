@@ -124,6 +124,7 @@ void row_fill_finish(struct row_fill *fill, const struct space_schema *schema)
             continue;
         const struct space_column *column =
             i < fill->column_count ? schema_find_column(schema, wanted->field.id) : NULL;
-        row_fill_set(fill, wanted, column != NULL ? &column->fill : &VALUE_NULL);
+        struct value value = column != NULL ? column->fill : VALUE_NULL;
+        row_fill_set(fill, wanted, &value);
     }
 }

@@ -117,7 +117,7 @@ static enum status seek_run(struct store_reader *reader, uint32_t index, struct 
     source->waiting = false;
     TRY(run_cursor_seek(&source->run, source->ref, read->reverse ? &read->end : &read->start,
                         read->run_flags | (source->expected ? RUN_EXPECTED : 0), &read->start,
-                        err));
+                        &reader->fill, err));
     return settle_source(read, index, err);
 }
 

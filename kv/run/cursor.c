@@ -6,6 +6,8 @@
 
 /* A row of a wider table is not worth fetching on a guess. */
 #define PREFETCH_COLUMNS_MAX 16
+/* How far a key usually is from its guessed row, and how far a cursor usually walks. */
+#define NEARBY_ROWS 10
 
 void run_cursor_release(struct run_cursor *cursor)
 {
@@ -20,6 +22,7 @@ void run_cursor_free(struct run_cursor *cursor)
     run_cursor_release(cursor);
     buffer_free(&cursor->key);
     buffer_free(&cursor->entry);
+    buffer_free(&cursor->cell_pages);
 }
 
 /* ---- Moving ---- */
@@ -38,7 +41,8 @@ ALWAYS_INLINE void enter_block(struct run_cursor *cursor, uint32_t block)
     cursor->block = block;
     cursor->block_begin = group_block_start(cursor->group, block);
     cursor->block_end = group_block_start(cursor->group, block + 1);
-    cursor->counted = false;
+    cursor->has_key_pages = false;
+    cursor->filled = NULL;
 }
 
 ALWAYS_INLINE enum status cursor_page(struct run_cursor *cursor, uint32_t column,
@@ -51,6 +55,65 @@ static inline void count_page(struct run_cursor *cursor, const struct page *page
 {
     cursor->counters.pages_read += page->count > 0;
     cursor->counters.bytes += page->slot.size;
+}
+
+static enum status load_key_pages(struct run_cursor *cursor, struct error *err)
+{
+    TRY(group_key_pages(cursor->group, cursor->block, PAGE_FOR_LOOKUP, cursor->key_pages, err));
+    for (uint32_t i = 0; i < cursor->ref.run->layout.key.count; i++)
+        count_page(cursor, cursor->key_pages[i]);
+    cursor->has_key_pages = true;
+    return STATUS_OK;
+}
+
+/* Finds those of the fill's pages that are in memory, so that its rows need no more searching. */
+static enum status find_cell_pages(struct run_cursor *cursor, const struct row_fill *fill,
+                                   struct error *err)
+{
+    const struct run_group *group = cursor->group;
+    const struct run_layout *layout = &group->run->layout;
+    const uint32_t block = cursor->block;
+    const struct page **pages;
+    buffer_clear(&cursor->cell_pages);
+    TRY_ALLOC(pages =
+                  (void *)buffer_reserve(&cursor->cell_pages, fill->column_count * sizeof *pages),
+              err);
+    for (uint32_t i = 0, count = fill->column_count; i < count; i++) {
+        uint32_t column = layout_declared(layout, fill->wanted[i].field.id);
+        struct chunk *chunk =
+            column != LAYOUT_NO_COLUMN ? cache_peek(&group->chunks[column]) : NULL;
+        struct page *page = chunk != NULL ? &chunk->pages[block] : NULL;
+        pages[i] = page != NULL && (page_data(page) != NULL || page->slot.size == 0) ? page : NULL;
+        if (pages[i] != NULL) {
+            cache_touch(&page->slot);
+            count_page(cursor, page);
+        }
+    }
+    cursor->filled = fill;
+    return STATUS_OK;
+}
+
+static inline const struct page **cell_pages(const struct run_cursor *cursor)
+{
+    return (const struct page **)(void *)cursor->cell_pages.data;
+}
+
+/* Reading cells one by one would wait for one cache miss after another. */
+static void prefetch_cells(const struct run_cursor *cursor)
+{
+    const uint32_t row = cursor->position - cursor->block_begin;
+    uint32_t first = row, last = row;
+    if (cursor->walks && cursor->reverse)
+        first -= MIN(row, NEARBY_ROWS);
+    else if (cursor->walks)
+        last += NEARBY_ROWS;
+    const struct page **pages = cell_pages(cursor);
+    for (uint32_t i = 0, count = cursor->filled->column_count; i < count; i++) {
+        if (pages[i] != NULL) {
+            page_prefetch(pages[i], first, last);
+            page_prefetch_strings(pages[i], first, last);
+        }
+    }
 }
 
 static enum status read_number(struct run_cursor *cursor, uint32_t column, int64_t *number,
@@ -90,7 +153,11 @@ static enum status move_to(struct run_cursor *cursor, uint32_t position, struct 
 
 enum status run_cursor_step(struct run_cursor *cursor, struct error *err)
 {
-    return move_to(cursor, cursor->reverse ? cursor->position - 1 : cursor->position + 1, err);
+    uint32_t position = cursor->reverse ? cursor->position - 1 : cursor->position + 1;
+    if (LIKELY(position >= MAX(cursor->block_begin, cursor->ref.begin) &&
+               position < MIN(cursor->block_end, cursor->ref.end)))
+        return stand_at(cursor, position, err);
+    return move_to(cursor, position, err);
 }
 
 enum status run_cursor_move(struct run_cursor *cursor, const struct run_ref *ref, uint32_t position,
@@ -108,6 +175,7 @@ ALWAYS_INLINE void start_search(struct run_cursor *cursor, const struct run_ref 
 {
     cursor->ref = *ref;
     cursor->reverse = reverse;
+    cursor->walks = false;
     cursor->valid = false;
     cursor->block_begin = cursor->block_end = 0;
 }
@@ -133,16 +201,6 @@ void run_prefetch(const struct run_ref *ref, const struct key_probe *probe)
         PREFETCH(filter + filter_line_offset(group->filter.size, probe->hash));
 }
 
-ALWAYS_INLINE void prefetch_cell(const struct run_group *group, uint32_t column, uint32_t block,
-                                 uint32_t row)
-{
-    const struct chunk *chunk =
-        column != LAYOUT_NO_COLUMN ? cache_peek(&group->chunks[column]) : NULL;
-    const char *data = chunk != NULL ? page_data(&chunk->pages[block]) : NULL;
-    if (data != NULL)
-        PREFETCH(data + (size_t)row * chunk->pages[block].width);
-}
-
 /* Where the key would be if the block's keys were evenly spread between its fences. */
 ALWAYS_INLINE uint32_t guess_row(const uint64_t *heads, uint64_t head, uint32_t rows)
 {
@@ -166,21 +224,21 @@ ALWAYS_INLINE enum status search_group(struct run_cursor *cursor, const struct k
     uint32_t rows = cursor->block_end - cursor->block_begin;
     uint32_t guess = guess_row(fences->heads + fence, head, rows);
 
-    /* The misses on keys and cells then overlap, instead of following each other. */
-    for (uint32_t i = 0; i < run->layout.key.count; i++)
-        prefetch_cell(group, i, cursor->block, guess);
-    for (uint32_t i = 0; fill != NULL && i < MIN(fill->column_count, PREFETCH_COLUMNS_MAX); i++)
-        prefetch_cell(group, layout_declared(&run->layout, fill->wanted[i].field.id), cursor->block,
-                      guess);
+    TRY(load_key_pages(cursor, err));
+    for (uint32_t i = 0; i < run->layout.key.count; i++) {
+        page_prefetch(cursor->key_pages[i], guess - MIN(guess, NEARBY_ROWS), guess + NEARBY_ROWS);
+        page_prefetch_strings(cursor->key_pages[i], guess, guess);
+    }
+    /* With luck, the cells arrive together with the keys. */
+    if (fill != NULL && fill->column_count <= PREFETCH_COLUMNS_MAX) {
+        TRY(find_cell_pages(cursor, fill, err));
+        for (uint32_t i = 0; i < fill->column_count; i++)
+            if (cell_pages(cursor)[i] != NULL)
+                page_prefetch(cell_pages(cursor)[i], guess, guess + cursor->walks * NEARBY_ROWS);
+    }
 
-    struct block_search search;
-    search.layout = &run->layout.key;
-    search.probe = probe;
-    search.scratch = &cursor->key;
+    struct block_search search = {&run->layout, probe, &cursor->key, cursor->key_pages};
     buffer_clear(&cursor->key);
-    TRY(group_key_pages(group, cursor->block, PAGE_FOR_LOOKUP, search.pages, err));
-    for (uint32_t i = 0; i < run->layout.key.count; i++)
-        count_page(cursor, search.pages[i]);
     *position = cursor->block_begin + block_search(&search, 0, rows, guess, equal);
     return buffer_check(&cursor->key, err);
 }
@@ -204,11 +262,15 @@ enum status run_cursor_find(struct run_cursor *cursor, const struct run_ref *ref
     TRY(search_group(cursor, probe, head, fill, &position, &found, err));
     if (!found || position < ref->begin || position >= ref->end)
         return STATUS_OK;
+    cursor->position = position;
+    if (cursor->filled != NULL)
+        prefetch_cells(cursor);
     return stand_at(cursor, position, err);
 }
 
 static enum status find_lower_bound(struct run_cursor *cursor, const struct key_probe *probe,
-                                    uint32_t *position, struct error *err)
+                                    const struct row_fill *fill, uint32_t *position,
+                                    struct error *err)
 {
     uint64_t head;
     struct run_group *group;
@@ -219,7 +281,7 @@ static enum status find_lower_bound(struct run_cursor *cursor, const struct key_
         return STATUS_OK;
     }
     enter_group(cursor, group);
-    return search_group(cursor, probe, head, NULL, position, &equal, err);
+    return search_group(cursor, probe, head, fill, position, &equal, err);
 }
 
 /* Whether some key from `start` on may have its prefix. */
@@ -244,9 +306,11 @@ static enum status test_prefix(struct run_cursor *cursor, const struct key_probe
 
 enum status run_cursor_seek(struct run_cursor *cursor, const struct run_ref *ref,
                             const struct key_probe *bound, unsigned flags,
-                            const struct key_probe *prefix, struct error *err)
+                            const struct key_probe *prefix, const struct row_fill *fill,
+                            struct error *err)
 {
     start_search(cursor, ref, flags & RUN_REVERSE);
+    cursor->walks = true;
     bool passes = true;
     if ((flags & (RUN_ONE_PREFIX | RUN_EXPECTED)) == RUN_ONE_PREFIX)
         TRY(test_prefix(cursor, prefix, &passes, err));
@@ -254,9 +318,12 @@ enum status run_cursor_seek(struct run_cursor *cursor, const struct run_ref *ref
         return STATUS_OK;
     uint32_t position = cursor->reverse ? ref->end : ref->begin;
     if (bound->key.size > 0)
-        TRY(find_lower_bound(cursor, bound, &position, err));
-    return move_to(cursor,
-                   cursor->reverse ? MIN(position, ref->end) - 1 : MAX(position, ref->begin), err);
+        TRY(find_lower_bound(cursor, bound, fill, &position, err));
+    position = cursor->reverse ? MIN(position, ref->end) - 1 : MAX(position, ref->begin);
+    TRY(move_to(cursor, position, err));
+    if (cursor->valid && cursor->filled != NULL)
+        prefetch_cells(cursor);
+    return STATUS_OK;
 }
 
 static enum status narrow(struct run_cursor *cursor, struct key_probe *probe, struct run_ref *ref,
@@ -266,11 +333,11 @@ static enum status narrow(struct run_cursor *cursor, struct key_probe *probe, st
     uint32_t begin = ref->begin, end = ref->end;
     if (range.start.size > 0) {
         TRY(key_probe_set(probe, layout, range.start, err));
-        TRY(find_lower_bound(cursor, probe, &begin, err));
+        TRY(find_lower_bound(cursor, probe, NULL, &begin, err));
     }
     if (range.end.size > 0) {
         TRY(key_probe_set(probe, layout, range.end, err));
-        TRY(find_lower_bound(cursor, probe, &end, err));
+        TRY(find_lower_bound(cursor, probe, NULL, &end, err));
     }
     ref->begin = MIN(MAX(begin, ref->begin), ref->end);
     ref->end = MAX(MIN(end, ref->end), ref->begin);
@@ -279,6 +346,8 @@ static enum status narrow(struct run_cursor *cursor, struct key_probe *probe, st
 
 enum status run_narrow(struct run_ref *ref, struct key_range range, struct error *err)
 {
+    if (range.start.size == 0 && range.end.size == 0)
+        return STATUS_OK;
     struct run_cursor cursor = {.ref = *ref};
     struct key_probe probe;
     probe.arena = (struct arena){0};
@@ -296,8 +365,7 @@ enum status run_key_at(struct run *run, uint32_t position, struct buffer *key, s
     group_hold(group);
     enum status status = group_key_pages(group, block, 0, pages, err);
     if (status == STATUS_OK)
-        pages_append_key(pages, &run->layout.key, 0, position - group_block_start(group, block),
-                         key);
+        pages_append_key(pages, &run->layout, 0, position - group_block_start(group, block), key);
     group_let_go(group);
     TRY(status);
     return buffer_check(key, err);
@@ -307,11 +375,11 @@ enum status run_key_at(struct run *run, uint32_t position, struct buffer *key, s
 
 enum status run_cursor_key(struct run_cursor *cursor, struct slice *key, struct error *err)
 {
-    const struct page *pages[KEY_PARTS_MAX];
-    TRY(group_key_pages(cursor->group, cursor->block, PAGE_FOR_LOOKUP, pages, err));
+    if (UNLIKELY(!cursor->has_key_pages))
+        TRY(load_key_pages(cursor, err));
     buffer_clear(&cursor->key);
-    pages_append_key(pages, &cursor->ref.run->layout.key, 0, cursor->position - cursor->block_begin,
-                     &cursor->key);
+    pages_append_key(cursor->key_pages, &cursor->ref.run->layout, 0,
+                     cursor->position - cursor->block_begin, &cursor->key);
     *key = buffer_slice(&cursor->key);
     return buffer_check(&cursor->key, err);
 }
@@ -331,11 +399,8 @@ ALWAYS_INLINE enum status read_cell(struct run_cursor *cursor, uint32_t column, 
 {
     const struct page *page;
     TRY(cursor_page(cursor, column, &page, err));
-    if (!cursor->counted)
-        count_page(cursor, page);
+    count_page(cursor, page);
     *present = page_get(page, cursor->position - cursor->block_begin, value) != STATE_ABSENT;
-    if (page->form == PAGE_STRINGS)
-        PREFETCH(value->bytes.data);
     return STATUS_OK;
 }
 
@@ -355,21 +420,37 @@ static NO_INLINE enum status fill_dynamic(struct run_cursor *cursor, struct row_
     return STATUS_OK;
 }
 
+static NO_INLINE enum status load_cell_page(struct run_cursor *cursor, uint32_t id,
+                                            const struct page **page, struct error *err)
+{
+    TRY(cursor_page(cursor, layout_declared(&cursor->ref.run->layout, id), page, err));
+    count_page(cursor, *page);
+    return STATUS_OK;
+}
+
 enum status run_cursor_fill(struct run_cursor *cursor, struct row_fill *fill, struct error *err)
 {
-    const struct run_layout *layout = &cursor->ref.run->layout;
-    for (uint32_t i = 0; i < fill->column_count; i++) {
-        struct fill_field *wanted = &fill->wanted[i];
+    if (cursor->filled != fill) {
+        TRY(find_cell_pages(cursor, fill, err));
+        prefetch_cells(cursor);
+    }
+    const struct page **page = cell_pages(cursor);
+    const uint32_t row = cursor->position - cursor->block_begin;
+    struct value *const values = fill->values;
+    uint32_t found = 0;
+    for (struct fill_field *wanted = fill->wanted, *end = wanted + fill->column_count; wanted < end;
+         wanted++, page++) {
         if (wanted->known)
             continue;
-        TRY(read_cell(cursor, layout_declared(layout, wanted->field.id),
-                      &fill->values[wanted->index], &wanted->known, err));
-        fill->missing -= wanted->known;
+        if (UNLIKELY(*page == NULL))
+            TRY(load_cell_page(cursor, wanted->field.id, page, err));
+        struct value *value = &values[wanted->index];
+        found += wanted->known = page_get(*page, row, value) != STATE_ABSENT;
+        if ((*page)->kind == KIND_BYTES)
+            PREFETCH(value->bytes.data);
     }
-    if (UNLIKELY(fill->count > fill->column_count))
-        TRY(fill_dynamic(cursor, fill, err));
-    cursor->counted = true;
-    return STATUS_OK;
+    fill->missing -= found;
+    return UNLIKELY(fill->count > fill->column_count) ? fill_dynamic(cursor, fill, err) : STATUS_OK;
 }
 
 enum status run_cursor_entry(struct run_cursor *cursor, struct entry *entry, struct error *err)
@@ -398,7 +479,6 @@ enum status run_cursor_entry(struct run_cursor *cursor, struct entry *entry, str
         if (present)
             cell_append(out, &next_column, layout->columns[i].id, layout->columns[i].kind, &value);
     }
-    cursor->counted = true;
     TRY(buffer_check(out, err));
     entry->dynamic = slice_make(out->data, dynamic_size);
     entry->cells = slice_skip(buffer_slice(out), dynamic_size);

@@ -43,9 +43,13 @@ struct run_cursor {
     uint32_t block_begin;    /* Positions in the run. */
     uint32_t block_end;
     bool reverse;
-    bool counted; /* The block's pages are in `counters`. */
+    bool walks;                    /* It was sought, and so will probably step. */
+    bool has_key_pages;            /* Of the block. */
+    const struct row_fill *filled; /* Whose columns `cell_pages` has for the block, or NULL. */
+    struct buffer cell_pages;      /* A pointer for each; NULL until the page is loaded. */
     struct buffer key;
     struct buffer entry;
+    const struct page *key_pages[KEY_PARTS_MAX];
 };
 
 /* Lets go of the run. Nearly free if the cursor stands in none. */
@@ -77,11 +81,12 @@ MUST_USE enum status run_cursor_find(struct run_cursor *cursor, const struct run
 /*
  * Stands on the first entry at or after `bound`; with RUN_REVERSE, on the last one before it, where
  * an empty bound is the end. The caller checks the range's other end. `prefix` is the range's
- * start, and is needed only with RUN_ONE_PREFIX.
+ * start, and is needed only with RUN_ONE_PREFIX. `fill` is as above.
  */
 MUST_USE enum status run_cursor_seek(struct run_cursor *cursor, const struct run_ref *ref,
                                      const struct key_probe *bound, unsigned flags,
-                                     const struct key_probe *prefix, struct error *err);
+                                     const struct key_probe *prefix, const struct row_fill *fill,
+                                     struct error *err);
 
 /* Stands on the entry at a position, or is not valid if the reference does not have it. */
 MUST_USE enum status run_cursor_move(struct run_cursor *cursor, const struct run_ref *ref,

@@ -20,6 +20,11 @@ static struct loader loader_for(struct run_group *group, uint32_t family)
     return (struct loader){.group = group, .cache = &group->run->pool->cache, .family = family};
 }
 
+static struct cache_zone *zone_of(const struct run_group *group)
+{
+    return group->run->passing ? NULL : &group->run->zone;
+}
+
 static enum status loader_finish(struct loader *loader, enum status status)
 {
     buffer_free(&loader->stored);
@@ -92,7 +97,7 @@ static enum status load_filter(struct loader *loader, struct error *err)
     if (content.size != group->filter.size)
         return report_malformed(loader, err);
     char *filter;
-    TRY_ALLOC(filter = cache_allocate(loader->cache, &group->run->zone, content.size), err);
+    TRY_ALLOC(filter = cache_allocate(loader->cache, zone_of(group), content.size), err);
     slice_write(filter, content);
     cache_publish(loader->cache, &group->filter, &group->pin, NULL, filter);
     return STATUS_OK;
@@ -109,14 +114,12 @@ static enum status load_page(struct loader *loader, struct chunk *chunk, uint32_
 {
     struct run_group *group = loader->group;
     struct page *page = &chunk->pages[block];
-    const struct page_details *details = &chunk->details[block];
     struct slice content;
     char *data;
-    TRY(open_blob(loader, stored, details->checksum, &content, err));
-    TRY_ALLOC(data = cache_allocate(loader->cache, &group->run->zone, page_size(page, details)),
-              err);
+    TRY(open_blob(loader, stored, chunk->details[block].checksum, &content, err));
+    TRY_ALLOC(data = cache_allocate(loader->cache, zone_of(group), page_size(page)), err);
     uint32_t rows = group_block_start(group, block + 1) - group_block_start(group, block);
-    if (!page_decode(content, page, details, rows, data)) {
+    if (!page_decode(content, page, rows, data)) {
         cache_discard(loader->cache, data);
         return report_malformed(loader, err);
     }
@@ -193,11 +196,11 @@ enum status block_keys_read(struct block_keys *keys, struct run_group *group, ui
 {
     const struct page *pages[KEY_PARTS_MAX];
     TRY(group_key_pages(group, block, group->block_count, pages, err));
-    const struct key_layout layout = group->run->layout.key;
+    const struct run_layout *layout = &group->run->layout;
     const uint32_t rows = group_block_start(group, block + 1) - group_block_start(group, block);
     buffer_clear(&keys->bytes);
     for (uint32_t row = 0; row < rows; row++) {
-        pages_append_key(pages, &layout, 0, row, &keys->bytes);
+        pages_append_key(pages, layout, 0, row, &keys->bytes);
         keys->ends[row + 1] = (uint32_t)keys->bytes.size;
     }
     return buffer_check(&keys->bytes, err);

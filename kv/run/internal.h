@@ -69,6 +69,7 @@ struct run {
     atomic_size_t references;
     atomic_bool kept;
     atomic_uint misses;
+    bool passing; /* A handle of run_open_passing(). */
     struct run_file *files;
     struct cache_zone zone;
     pthread_mutex_t overlaps_mutex;
@@ -97,6 +98,14 @@ MUST_USE enum status run_file_read(struct run *run, uint32_t family, uint64_t of
     (run_report_damage(run, family, cause, err), error_status())
 COLD void run_report_damage(const struct run *run, uint32_t family, const char *cause,
                             struct error *err);
+
+/*
+ * A second handle for one pass over a run, which shares no page with the first. The caller drops
+ * each group's pages when it is done with them, so that the pass neither fills nor trusts the
+ * cache.
+ */
+MUST_USE enum status run_open_passing(const struct run *run, struct run **handle,
+                                      struct error *err);
 
 /* Fills a new run from its footer, which lies in the run's arena. */
 MUST_USE enum status run_decode_footer(struct run *run, struct slice footer, struct error *err);
@@ -131,7 +140,7 @@ MUST_USE enum status group_load_filter(struct run_group *group, struct error *er
 /* Loads the page, and those of up to `ahead` later blocks with the same read. */
 MUST_USE enum status group_load_pages(struct run_group *group, uint32_t column, uint32_t block,
                                       uint32_t ahead, struct error *err);
-/* Empties the group's slots when its run goes. */
+/* Empties the slots of a group that nobody else can reach. */
 void group_drop_cached(struct run_group *group);
 
 /* `*chunk` is NULL if the group does not have the column, which may be LAYOUT_NO_COLUMN. */
@@ -184,13 +193,23 @@ MUST_USE ALWAYS_INLINE enum status group_key_pages(struct run_group *group, uint
 
 /* Appends the parts from `first` on of the key in a block's `row`. */
 ALWAYS_INLINE void pages_append_key(const struct page *const *pages,
-                                    const struct key_layout *layout, uint32_t first, uint32_t row,
+                                    const struct run_layout *layout, uint32_t first, uint32_t row,
                                     struct buffer *key)
 {
-    for (uint32_t part = first; part < layout->count; part++) {
+    const struct key_layout parts = layout->key;
+    if (layout->integer_key) {
+        char *end = buffer_reserve(key, parts.count * sizeof(uint64_t));
+        if (UNLIKELY(end == NULL))
+            return;
+        for (uint32_t i = first; i < parts.count; i++)
+            end = key_write_integer(end, parts.parts[i], page_number(pages[i], row));
+        key->size = (size_t)(end - key->data);
+        return;
+    }
+    for (uint32_t i = first; i < parts.count; i++) {
         struct value value;
-        page_get(pages[part], row, &value);
-        key_append(key, layout->parts[part], &value);
+        page_get(pages[i], row, &value);
+        key_append(key, parts.parts[i], &value);
     }
 }
 

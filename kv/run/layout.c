@@ -26,8 +26,12 @@ enum status layout_init(struct run_layout *layout, const struct space_schema *sc
     layout->column_count = layout->first_declared + schema->column_count;
     TRY_NEW(layout->columns, arena, layout->column_count, err);
 
-    for (uint32_t i = 0; i < schema->key.count; i++)
-        layout->columns[i].kind = schema->key.parts[i].kind;
+    layout->integer_key = true;
+    for (uint32_t i = 0; i < schema->key.count; i++) {
+        struct key_part part = schema->key.parts[i];
+        layout->columns[i].kind = part.kind;
+        layout->integer_key &= part.kind == KIND_INTEGER && !part.nullable;
+    }
     struct layout_column *history = &layout->columns[layout_history(layout)];
     history->kind = KIND_BYTES;
     for (uint32_t family = 0; family < schema->family_count; family++) {

@@ -16,6 +16,7 @@ struct layout_column {
 
 struct run_layout {
     struct key_layout key;
+    bool integer_key; /* All of its parts are integers that cannot be NULL. */
     uint32_t first_declared;
     uint32_t id_mask;
     struct layout_place {

@@ -16,6 +16,8 @@
 /* The place in a batch for rows that are not in it. */
 #define DISCARDED VECTOR_SIZE
 #define READ_AHEAD_BLOCKS 15
+/* Less than one in this many of a run's rows are not worth reading its footer again. */
+#define PASSING_SHARE_MIN 64
 
 struct input {
     struct queued queued;
@@ -156,11 +158,14 @@ static enum status enter_block(struct input *input, uint32_t position, struct er
 {
     struct run_cursor *cursor = &input->cursor;
     const struct run_layout *layout = &input->ref.run->layout;
+    struct run_group *left = cursor->group;
     TRY(run_cursor_move(cursor, &input->ref, position, err));
-    if (!cursor->valid) {
+    if (!cursor->valid)
         run_cursor_release(cursor);
+    if (left != NULL && left != cursor->group && input->ref.run->passing)
+        group_drop_cached(left);
+    if (!cursor->valid)
         return STATUS_OK;
-    }
     input->batch_row = input->row = position - cursor->block_begin;
     input->row_end = MIN(cursor->block_end, input->ref.end) - cursor->block_begin;
     TRY(group_page(cursor->group, layout_state(layout), cursor->block, READ_AHEAD_BLOCKS,
@@ -173,7 +178,13 @@ static enum status enter_block(struct input *input, uint32_t position, struct er
 static enum status open_input(struct merger *merger, uint32_t index, struct error *err)
 {
     struct input *input = &merger->inputs[index];
-    input->ref = merger->job->inputs[index];
+    struct run_ref ref = merger->job->inputs[index];
+    if (ref.run->group_fences.count > 1 &&
+        ref.end - ref.begin >= ref.run->summary.rows / PASSING_SHARE_MIN)
+        TRY(run_open_passing(ref.run, &ref.run, err));
+    else
+        run_retain(ref.run);
+    input->ref = ref;
     const struct run_layout *to = merger->layout, *from = &input->ref.run->layout;
     merger->forgotten_until = MAX(merger->forgotten_until, input->ref.run->summary.forgotten_until);
     TRY_NEW(input->columns, &merger->arena, to->column_count, err);
@@ -336,6 +347,7 @@ enum status run_merge(struct run_pool *pool, const struct merge_job *job,
     for (size_t i = 0; merger->inputs != NULL && i < job->input_count; i++) {
         run_cursor_free(&merger->inputs[i].cursor);
         buffer_free(&merger->inputs[i].keys.bytes);
+        run_release(merger->inputs[i].ref.run);
     }
     run_writer_free(merger->writer);
     folder_free(&merger->folder);

@@ -63,6 +63,14 @@ enum status run_open(struct run_pool *pool, uint64_t number, struct run **result
     return STATUS_OK;
 }
 
+enum status run_open_passing(const struct run *run, struct run **handle, struct error *err)
+{
+    TRY(run_open(run->pool, run->summary.number, handle, err));
+    run_set_commit_time(*handle, atomic_load(&run->commit_time));
+    (*handle)->passing = true;
+    return STATUS_OK;
+}
+
 void run_retain(struct run *run)
 {
     atomic_fetch_add_explicit(&run->references, 1, memory_order_relaxed);
@@ -196,9 +204,8 @@ static enum status verify_all(struct verifier *verifier, const struct cancel *ca
 
 enum status run_verify(struct run *run, const struct cancel *cancel, struct error *err)
 {
-    /* A second handle has nothing cached, and so reads everything from the files. */
     struct verifier verifier = {0};
-    TRY(run_open(run->pool, run->summary.number, &verifier.run, err));
+    TRY(run_open_passing(run, &verifier.run, err));
     enum status status = verify_all(&verifier, cancel, err);
     buffer_free(&verifier.previous);
     buffer_free(&verifier.keys.bytes);

@@ -12,7 +12,7 @@ static NO_INLINE int compare_part(const struct page *page, uint32_t row, const s
         return value.null - sought->null;
     if (page->kind == KIND_INTEGER)
         return COMPARE(value.integer, sought->integer);
-    int order = slice_compare(value.bytes, sought->bytes);
+    int order = key_compare(value.bytes, sought->bytes);
     return COMPARE(order, 0);
 }
 
@@ -21,7 +21,7 @@ static NO_INLINE int compare_rest(const struct block_search *search, uint32_t ro
     search->scratch->size = 0;
     pages_append_key(search->pages, search->layout, search->probe->part_count, row,
                      search->scratch);
-    return slice_compare(buffer_slice(search->scratch), search->probe->rest);
+    return key_compare(buffer_slice(search->scratch), search->probe->rest);
 }
 
 ALWAYS_INLINE int compare_row(const struct block_search *search, uint32_t row)
@@ -29,7 +29,7 @@ ALWAYS_INLINE int compare_row(const struct block_search *search, uint32_t row)
     const struct key_probe *probe = search->probe;
     for (uint32_t i = 0; i < probe->part_count; i++) {
         const struct page *page = search->pages[i];
-        const struct key_part part = search->layout->parts[i];
+        const struct key_part part = search->layout->key.parts[i];
         int order;
         if (LIKELY(part.kind == KIND_INTEGER && !(page->flags & PAGE_HAS_GAPS) &&
                    !probe->parts[i].null)) {
@@ -43,7 +43,7 @@ ALWAYS_INLINE int compare_row(const struct block_search *search, uint32_t row)
     }
     if (UNLIKELY(probe->rest.size > 0))
         return compare_rest(search, row);
-    return probe->part_count < search->layout->count;
+    return probe->part_count < search->layout->key.count;
 }
 
 uint32_t block_search(const struct block_search *search, uint32_t low, uint32_t high,

@@ -18,7 +18,7 @@ ALWAYS_INLINE uint32_t fences_search(const struct fences *fences, uint32_t first
         return found;
     for (uint32_t left = found - first + 1; left > 1; left -= left / 2) {
         uint32_t middle = first + left / 2;
-        if (heads[middle] < head || slice_compare(fences->keys[middle], key) <= 0)
+        if (heads[middle] < head || key_compare(fences->keys[middle], key) <= 0)
             first = middle;
     }
     return first;
@@ -30,22 +30,21 @@ ALWAYS_INLINE enum placing run_place(const struct run *run, struct slice key, ui
 {
     const struct fences *fences = &run->group_fences;
     if (key_shared_size(key, run->prefix) < run->prefix.size)
-        return slice_compare(key, run->prefix) < 0 ? KEY_BEFORE_RUN : KEY_AFTER_RUN;
+        return key_compare(key, run->prefix) < 0 ? KEY_BEFORE_RUN : KEY_AFTER_RUN;
     *head = key_head(slice_skip(key, run->prefix.size));
-    if (*head <= fences->heads[0] && slice_compare(key, fences->keys[0]) < 0)
+    if (*head <= fences->heads[0] && key_compare(key, fences->keys[0]) < 0)
         return KEY_BEFORE_RUN;
-    if (*head >= fences->heads[fences->count] &&
-        slice_compare(key, fences->keys[fences->count]) > 0)
+    if (*head >= fences->heads[fences->count] && key_compare(key, fences->keys[fences->count]) > 0)
         return KEY_AFTER_RUN;
     *group = &run->groups[fences_search(fences, 0, fences->count, *head, key)];
     return KEY_IN_RUN;
 }
 
 struct block_search {
-    const struct key_layout *layout;
+    const struct run_layout *layout;
     const struct key_probe *probe;
     struct buffer *scratch; /* The caller checks it for failure afterwards. */
-    const struct page *pages[KEY_PARTS_MAX];
+    const struct page *const *pages;
 };
 
 /*

@@ -29,10 +29,12 @@
 /* A block ends before its rows' largest values add up to more, so a large value has its own. */
 #define BLOCK_WEIGHT_MAX ((size_t)128 << 10)
 #define WRITE_SIZE ((size_t)256 << 10)
+#define SEND_SIZE ((size_t)2 << 20)
 
 struct family_output {
     struct fs_file *file;
     struct blob_output blobs;
+    uint64_t sent; /* The bytes before it are on their way to the disk. */
 };
 
 struct run_writer {
@@ -164,6 +166,11 @@ static enum status write_pending(struct run_writer *writer, uint32_t family, str
     TRY(fs_write(output->file, blobs->offset, buffer_slice(&blobs->pending), err));
     blobs->offset += blobs->pending.size;
     blobs->pending.size = 0;
+    /* One large sync at the end would hold up the log's syncs for as long as it took. */
+    uint64_t unsent = (blobs->offset - output->sent) / SEND_SIZE * SEND_SIZE;
+    if (unsent > 0)
+        fs_start_sync(output->file, output->sent, unsent);
+    output->sent += unsent;
     return STATUS_OK;
 }
 

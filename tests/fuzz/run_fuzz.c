@@ -24,13 +24,12 @@ static void read_cells(const struct page *page, uint32_t rows)
 static void decode_page(struct chunk *chunk, struct slice content, uint32_t rows)
 {
     struct page *page = chunk->pages;
-    size_t size = page_size(page, chunk->details);
+    size_t size = page_size(page);
     if (page->flags & PAGE_HAS_VALUES)
         page_bounds(page, chunk->details, &(struct value){0}, &(struct value){0});
     char *data = page->slot.size > 0 && size <= ALLOCATION_MAX ? malloc(size) : NULL;
     page->slot.data = data;
-    if (page->slot.size == 0 ||
-        (data != NULL && page_decode(content, page, chunk->details, rows, data)))
+    if (page->slot.size == 0 || (data != NULL && page_decode(content, page, rows, data)))
         read_cells(page, rows);
     free(data);
 }

@@ -144,7 +144,7 @@ static void check_seek(struct bench *bench, const struct layer *layer, struct ke
     assert_ok(key_probe_set(&bench->probe, layout, reverse ? range.end : range.start, &err));
     unsigned flags = (reverse ? RUN_REVERSE : 0) |
                      (key_probe_spans_one_prefix(&start, layout, range.end) ? RUN_ONE_PREFIX : 0);
-    assert_ok(run_cursor_seek(cursor, &ref, &bench->probe, flags, &start, &err));
+    assert_ok(run_cursor_seek(cursor, &ref, &bench->probe, flags, &start, NULL, &err));
     key_probe_free(&start);
     size_t walked = 0;
     for (size_t k = 0; k < world->key_count && walked < 20; k++) {
