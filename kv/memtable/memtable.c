@@ -13,9 +13,12 @@
 
 #include "base/huge.h"
 
-#define NODE_SLOTS 31
+#define NODE_SLOTS 31 /* One less than a power of two. */
 #define BLOCK_SIZE_MIN ((size_t)2 << 10)
 #define EXACT_ESTIMATE_KEYS 32
+/* The filter is made anew at 2^6, 2^11 and 2^16 keys, with a few words for each of them. */
+#define FILTER_KEY_COUNTS (1U << 6 | 1U << 11 | 1U << 16)
+#define FILTER_WORDS_PER_KEY 2
 
 #define LOAD(field) atomic_load_explicit(&(field), memory_order_acquire)
 #define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_release)
@@ -26,7 +29,7 @@ struct slot {
     struct memtable_version *_Atomic version;
 };
 
-/* In an inner node, slot i has the least key of child i; slot 0 is never compared. */
+/* In an inner node, slot i has the least key of child i; slot 0 does not count. */
 struct memtable_node {
     _Atomic uint32_t revision;
     _Atomic uint32_t count;
@@ -36,6 +39,12 @@ struct memtable_node {
     struct memtable_node *_Atomic children[];
 };
 
+/* A Bloom filter in which a key's bits share a word. */
+struct filter {
+    uint64_t mask;
+    _Atomic uint64_t words[];
+};
+
 struct block {
     struct block *older;
     size_t size;
@@ -43,6 +52,8 @@ struct block {
 
 struct memtable {
     struct memtable_node *_Atomic root;
+    struct filter *_Atomic filter; /* Made only if some look-up has missed. */
+    atomic_bool missed;
     _Atomic uint64_t first_stamp;
     struct budget *budget;
     atomic_uint references;
@@ -144,6 +155,14 @@ static struct memtable_version *new_version(struct memtable *memtable, size_t si
     return (void *)(memtable->free_start - size);
 }
 
+static void vacate_slots(struct memtable_node *node, uint32_t first)
+{
+    for (uint32_t i = first; i < NODE_SLOTS; i++) {
+        STORE(node->slots[i].high, UINT64_MAX);
+        STORE(node->slots[i].low, UINT64_MAX);
+    }
+}
+
 static struct memtable_node *new_node(struct memtable *memtable, bool inner)
 {
     size_t size = sizeof(struct memtable_node) + (inner ? NODE_SLOTS * sizeof(void *) : 0);
@@ -154,6 +173,7 @@ static struct memtable_node *new_node(struct memtable *memtable, bool inner)
     memtable->free_end -= size;
     struct memtable_node *node = memset(memtable->free_end, 0, size);
     node->inner = inner;
+    vacate_slots(node, 0);
     return node;
 }
 
@@ -176,16 +196,14 @@ ALWAYS_INLINE void prefetch_node(const struct memtable_node *node)
         PREFETCH((const char *)node + offset);
 }
 
-/* The first slot from `first` on whose head is not below the probe's. */
-ALWAYS_INLINE uint32_t search_heads(const struct memtable_node *node, uint32_t first,
-                                    uint32_t count, uint128 head)
+/* How many slots have a head below `head`. Unused slots have the highest, so no step branches. */
+ALWAYS_INLINE uint32_t search_heads(const struct memtable_node *node, uint128 head)
 {
-    if (count <= first)
-        return first;
-    const struct slot *base = &node->slots[first];
-    for (uint32_t left = count - first; left > 1; left -= left / 2)
-        base += (left / 2) & (0 - (uint32_t)(slot_head(&base[left / 2 - 1]) < head));
-    return (uint32_t)(base - node->slots) + (slot_head(base) < head);
+    const struct slot *base = node->slots;
+#pragma GCC unroll 8
+    for (size_t step = (NODE_SLOTS + 1) / 2; step > 0; step /= 2)
+        base += step & (0 - (size_t)(slot_head(&base[step - 1]) < head));
+    return (uint32_t)(base - node->slots);
 }
 
 /* Settles among slots from `low` on, the first of which has the probe's head. */
@@ -214,11 +232,19 @@ ALWAYS_INLINE uint32_t search(const struct memtable_node *node, const struct pro
                               bool *equal)
 {
     uint32_t count = LOAD(node->count);
-    uint32_t position = search_heads(node, node->inner, count, probe->head);
+    uint32_t position = search_heads(node, probe->head);
+    position = MAX(MIN(position, count), node->inner);
     *equal = false;
     if (position < count && slot_head(&node->slots[position]) == probe->head)
         return search_ties(node, position, count, probe, equal);
     return position;
+}
+
+ALWAYS_INLINE uint32_t child_position(const struct memtable_node *node, const struct probe *probe)
+{
+    bool equal;
+    uint32_t position = search(node, probe, &equal);
+    return position - !equal;
 }
 
 static uint32_t settled_revision(const struct memtable_node *node)
@@ -265,16 +291,33 @@ ALWAYS_INLINE bool descend(const struct memtable *memtable, const struct probe *
     }
 }
 
+ALWAYS_INLINE uint64_t filter_bits(uint64_t hash)
+{
+    return UINT64_C(1) << (hash >> 58) | UINT64_C(1) << (hash >> 52 & 63) |
+           UINT64_C(1) << (hash >> 46 & 63);
+}
+
+static bool may_have(const struct memtable *memtable, struct slice key)
+{
+    const struct filter *filter = LOAD(memtable->filter);
+    if (filter == NULL)
+        return LOAD(memtable->root) != NULL;
+    uint64_t hash = hash_bytes(key);
+    return (~LOAD(filter->words[hash & filter->mask]) & filter_bits(hash)) == 0;
+}
+
 const struct memtable_version *memtable_get(const struct memtable *memtable, struct slice key,
                                             uint64_t snapshot)
 {
-    if (LOAD(memtable->root) == NULL)
+    if (!may_have(memtable, key))
         return NULL;
     struct probe probe = probe_of(key);
     for (;;) {
         struct place place;
         if (!descend(memtable, &probe, TARGET_FROM, &place))
             continue;
+        if (!place.equal && !LOAD(memtable->missed))
+            STORE(((struct memtable *)memtable)->missed, true);
         const struct memtable_version *version =
             place.equal ? LOAD(place.leaf->slots[place.position].version) : NULL;
         if (LOAD(place.leaf->revision) == place.revision)
@@ -432,6 +475,7 @@ static bool split_child(struct memtable *memtable, struct memtable_node *parent,
     flip_revision(left);
     STORE(left->next, right);
     STORE(left->count, kept);
+    vacate_slots(left, kept);
     insert_slot(parent, position + 1, &right->slots[0], right);
     flip_revision(left);
     flip_revision(parent);
@@ -458,9 +502,7 @@ static struct memtable_node *open_leaf(struct memtable *memtable, const struct p
 {
     struct memtable_node *node = open_root(memtable);
     while (node != NULL && node->inner) {
-        bool equal;
-        uint32_t position = search(node, probe, &equal);
-        position -= !equal;
+        uint32_t position = child_position(node, probe);
         struct memtable_node *child = LOAD(node->children[position]);
         if (LIKELY(LOAD(child->count) < NODE_SLOTS))
             node = child;
@@ -470,12 +512,49 @@ static struct memtable_node *open_leaf(struct memtable *memtable, const struct p
     return node;
 }
 
+static void filter_add(struct filter *filter, struct slice key)
+{
+    uint64_t hash = hash_bytes(key);
+    _Atomic uint64_t *word = &filter->words[hash & filter->mask];
+    STORE(*word, LOAD(*word) | filter_bits(hash));
+}
+
+/* Without memory the old filter serves on. */
+static NO_INLINE void remake_filter(struct memtable *memtable, size_t words)
+{
+    size_t size = sizeof(struct filter) + words * sizeof(uint64_t);
+    struct filter *filter = new_block(memtable, sizeof(struct block) + size);
+    if (filter == NULL)
+        return;
+    memset(filter, 0, size);
+    filter->mask = words - 1;
+    struct memtable_cursor cursor;
+    memtable_seek(&cursor, memtable, SLICE(""), false, STAMP_UNDONE);
+    for (; cursor.version != NULL; memtable_next(&cursor))
+        filter_add(filter, memtable_key(cursor.version));
+    STORE(memtable->filter, filter);
+}
+
+ALWAYS_INLINE void filter_key(struct memtable *memtable, struct slice key)
+{
+    uint64_t count = LOAD(memtable->key_count);
+    if (LOAD(memtable->filter) != NULL)
+        filter_add(LOAD(memtable->filter), key);
+    if (UNLIKELY((count & (count - 1)) == 0) && (count & FILTER_KEY_COUNTS) &&
+        LOAD(memtable->missed))
+        remake_filter(memtable, count * FILTER_WORDS_PER_KEY);
+}
+
 const struct memtable_version *memtable_insert(struct memtable *memtable,
                                                const struct memtable_change *change)
 {
     struct probe probe = probe_of(change->key);
     struct memtable_version *version = new_version(memtable, change->key.size + change->body.size);
-    struct memtable_node *leaf = version != NULL ? open_leaf(memtable, &probe) : NULL;
+    if (version == NULL)
+        return NULL;
+    struct memtable_node *leaf = change->leaf;
+    if (leaf == NULL || LOAD(leaf->next) != change->leaf_after || LOAD(leaf->count) == NODE_SLOTS)
+        leaf = open_leaf(memtable, &probe);
     if (leaf == NULL)
         return NULL;
     if (change->stamp <= LOAD(memtable->first_stamp) - 1)
@@ -501,6 +580,7 @@ const struct memtable_version *memtable_insert(struct memtable *memtable,
     insert_slot(leaf, position, &slot, NULL);
     flip_revision(leaf);
     STORE(memtable->key_count, LOAD(memtable->key_count) + 1);
+    filter_key(memtable, change->key);
     return version;
 }
 
@@ -523,24 +603,30 @@ void memtable_undo(struct memtable *memtable, struct slice key, uint64_t stamp)
         STORE(slot->version, version);
 }
 
-void memtable_prefetch(struct memtable *const *memtables, const struct memtable_change *changes,
-                       size_t count)
+void memtable_locate(struct memtable *const *memtables, struct memtable_change *changes,
+                     size_t count)
 {
     /* All keys go down a level together, so that their cache misses overlap. */
-    const struct memtable_node *nodes[MEMTABLE_PREFETCH_MAX];
-    uint128 heads[MEMTABLE_PREFETCH_MAX];
+    struct probe probes[MEMTABLE_LOCATE_MAX];
     for (size_t i = 0; i < count; i++) {
-        nodes[i] = LOAD(memtables[i]->root);
-        heads[i] = probe_of(changes[i].key).head;
+        const struct filter *filter = LOAD(memtables[i]->filter);
+        if (filter != NULL)
+            PREFETCH(&filter->words[hash_bytes(changes[i].key) & filter->mask]);
+        changes[i].leaf = LOAD(memtables[i]->root);
+        probes[i] = probe_of(changes[i].key);
     }
     for (bool descended = true; descended;) {
         descended = false;
         for (size_t i = 0; i < count; i++) {
-            const struct memtable_node *node = nodes[i];
-            if (node == NULL || !node->inner)
+            const struct memtable_node *node = changes[i].leaf;
+            if (node == NULL)
                 continue;
-            nodes[i] = LOAD(node->children[search_heads(node, 1, LOAD(node->count), heads[i]) - 1]);
-            prefetch_node(nodes[i]);
+            if (!node->inner) {
+                changes[i].leaf_after = LOAD(node->next);
+                continue;
+            }
+            changes[i].leaf = LOAD(node->children[child_position(node, &probes[i])]);
+            prefetch_node(changes[i].leaf);
             descended = true;
         }
     }

@@ -71,6 +71,9 @@ struct memtable_change {
     uint64_t stamp; /* At least that of the key's earlier changes that were not undone. */
     bool dated;
     bool folded; /* It has taken in all of the key's versions here. */
+    /* NULL, or from memtable_locate(): the key's leaf for as long as it has this neighbour. */
+    struct memtable_node *leaf;
+    const struct memtable_node *leaf_after;
 };
 
 /* Returns the new version, or NULL without memory. */
@@ -79,10 +82,10 @@ MUST_USE const struct memtable_version *memtable_insert(struct memtable *memtabl
 /* Takes back the key's versions from `stamp` on. For the writer. */
 void memtable_undo(struct memtable *memtable, struct slice key, uint64_t stamp);
 
-#define MEMTABLE_PREFETCH_MAX 16
-/* Brings in the nodes that inserting each change in its memtable will need. For the writer. */
-void memtable_prefetch(struct memtable *const *memtables, const struct memtable_change *changes,
-                       size_t count);
+#define MEMTABLE_LOCATE_MAX 16
+/* Speeds up inserting each change in its memtable. For the writer. */
+void memtable_locate(struct memtable *const *memtables, struct memtable_change *changes,
+                     size_t count);
 
 /* The least stamp of any change; 0 while there is none. */
 uint64_t memtable_first_stamp(const struct memtable *memtable);

@@ -121,8 +121,14 @@ static enum status fill_key_fields(struct store_reader *reader, struct slice key
     struct reader in = {key};
     if (reader->row_arena.blocks != NULL)
         arena_reset(&reader->row_arena);
-    for (uint32_t i = 0; i < reader->key_parts; i++)
-        TRY(key_read(&in, layout[i], &reader->row_arena, &parts[i], err));
+    for (uint32_t i = 0; i < reader->key_parts; i++) {
+        if (LIKELY(layout[i].kind == KIND_INTEGER && !layout[i].nullable)) {
+            parts[i] = value_integer(key_integer(key_head(in.rest), layout[i]));
+            reader_take(&in, layout[i].width);
+        } else {
+            TRY(key_read(&in, layout[i], &reader->row_arena, &parts[i], err));
+        }
+    }
     if (UNLIKELY(in.failed))
         return error_set(err, SQLSTATE_DATA_CORRUPTED, "a key in space %u is malformed",
                          reader->space_id);
@@ -353,11 +359,12 @@ static void look_at(struct store_reader *reader, struct snapshot snapshot,
 }
 
 static enum status look_at_latest(struct store_reader *reader, struct store_session *session,
-                                  uint32_t id, struct error *err)
+                                  uint32_t id, struct slice key, struct error *err)
 {
     TRY(session_check(session, err));
     struct own_space *own = session_find_space(session, id);
-    if (own != NULL)
+    bool maybe_own = own != NULL && !session_has_just_locked(session, own, key);
+    if (maybe_own)
         TRY(session_index_writes(session, own, err));
     /* The runs that the cursors stand in may go with the edition or the layers. */
     release_cursors(&reader->lookup);
@@ -368,7 +375,7 @@ static enum status look_at_latest(struct store_reader *reader, struct store_sess
         own != NULL && own->created != NULL ? own->created : edition_find(snapshot.edition, id);
     if (space == NULL || (own != NULL && own->dropped != 0))
         return report_missing_space(id, err);
-    struct region *layers = own != NULL ? own->layers : NULL;
+    struct region *layers = maybe_own ? own->layers : NULL;
     if (reader->own != layers) {
         region_unref(reader->own);
         reader->own = layers != NULL ? region_ref(layers) : NULL;
@@ -383,7 +390,7 @@ static enum status look_at_latest(struct store_reader *reader, struct store_sess
 enum status store_get_latest(struct store_reader *reader, struct store_session *session,
                              struct slice key, struct store_row *row, struct error *err)
 {
-    TRY(look_at_latest(reader, session, reader->space_id, err));
+    TRY(look_at_latest(reader, session, reader->space_id, key, err));
     return get(reader, key, row, err);
 }
 
@@ -391,7 +398,7 @@ enum status reader_latest_entry(struct store_reader *reader, struct store_sessio
                                 uint32_t space, struct slice key, struct entry *entry, bool *exists,
                                 struct error *err)
 {
-    TRY(look_at_latest(reader, session, space, err));
+    TRY(look_at_latest(reader, session, space, key, err));
     struct walk walk = {.key = key};
     return fold_history(reader, &walk, entry, exists, err);
 }

@@ -172,10 +172,10 @@ enum status apply_changes(struct store *store, struct edition *draft, struct sli
 /* Some writes and where they go. Those to a dropped space, or already flushed, are left out. */
 struct write_batch {
     size_t count;
-    struct memtable_change changes[MEMTABLE_PREFETCH_MAX];
-    const struct space *spaces[MEMTABLE_PREFETCH_MAX];
-    const struct region *regions[MEMTABLE_PREFETCH_MAX];
-    struct memtable *memtables[MEMTABLE_PREFETCH_MAX];
+    struct memtable_change changes[MEMTABLE_LOCATE_MAX];
+    const struct space *spaces[MEMTABLE_LOCATE_MAX];
+    const struct region *regions[MEMTABLE_LOCATE_MAX];
+    struct memtable *memtables[MEMTABLE_LOCATE_MAX];
 };
 
 static enum status route_writes(struct store *store, const struct edition *edition,
@@ -185,7 +185,7 @@ static enum status route_writes(struct store *store, const struct edition *editi
     const struct space *space = NULL;
     struct record_write write;
     batch->count = 0;
-    while (batch->count < MEMTABLE_PREFETCH_MAX && record_next_write(in, &write)) {
+    while (batch->count < MEMTABLE_LOCATE_MAX && record_next_write(in, &write)) {
         if (space == NULL || space->id != write.space)
             space = edition_find(edition, write.space);
         if (space == NULL)
@@ -231,7 +231,7 @@ enum status apply_writes(struct store *store, const struct edition *edition, str
     for (struct reader in = {writes}; in.rest.size > 0;) {
         TRY(route_writes(store, edition, &in, stamp, &batch, err));
         if (batch.count > 1)
-            memtable_prefetch(batch.memtables, batch.changes, batch.count);
+            memtable_locate(batch.memtables, batch.changes, batch.count);
         for (size_t i = 0; i < batch.count; i++) {
             if (!insert(store, batch.spaces[i], batch.regions[i], &batch.changes[i]))
                 return error_out_of_memory(err);

@@ -139,6 +139,7 @@ static void undo_to(struct store_session *session, uint64_t savepoint)
     }
     session->spaces.failed = session->record.failed = false;
     session->recent_object = session->recent_row = 0;
+    session->recent_row_is_new = false;
     lock_release_to(&session->locks, savepoint & ((UINT64_C(1) << SAVEPOINT_LOCK_BITS) - 1));
 }
 

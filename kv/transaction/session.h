@@ -31,6 +31,7 @@ struct own_space {
     uint64_t indexed;      /* Its writes before this position are in `layers`. */
     uint64_t written;      /* It has none after this position. */
     size_t row_locks;
+    bool has_index_writes; /* Which take no lock of their own. */
 };
 
 struct store_session {
@@ -49,6 +50,7 @@ struct store_session {
     size_t recent_space;
     uint64_t recent_object; /* The names of the last locks taken, to skip taking them again. */
     uint64_t recent_row;
+    bool recent_row_is_new; /* That lock was not held before, and nothing has been written since. */
 
     struct buffer record;
     uint64_t spilled; /* The position of the record's first write. */
@@ -94,6 +96,19 @@ static inline struct slice session_writes(const struct store_session *session, u
 {
     return slice_make(session->record.data + RECORD_PREFIX_SIZE + (start - session->spilled),
                       end - start);
+}
+
+static inline uint64_t row_lock_name(uint32_t space, struct slice key)
+{
+    return hash_combine(hash_bytes(key), space);
+}
+
+/* True only if the transaction has not written the row, which spares sorting its writes to look. */
+static inline bool session_has_just_locked(const struct store_session *session,
+                                           const struct own_space *own, struct slice key)
+{
+    return session->recent_row_is_new && own->claimed == 0 && !own->has_index_writes &&
+           session->recent_row == row_lock_name(own->id, key);
 }
 
 /* ---- session.c ---- */

@@ -82,9 +82,10 @@ static enum status lock_row(struct store_session *session, struct own_space *own
 
     if (granted != NULL)
         *granted = true;
-    uint64_t name = hash_combine(hash_bytes(key), own->id);
+    uint64_t name = row_lock_name(own->id, key);
     if (name == session->recent_row)
         return STATUS_OK;
+    size_t held = session->locks.count;
     if (own->claimed == 0) {
         if (UNLIKELY(session->locks.count >= LOCKS_MAX))
             return error_set(err, SQLSTATE_LIMIT_EXCEEDED,
@@ -97,8 +98,10 @@ static enum status lock_row(struct store_session *session, struct own_space *own
     }
     if (UNLIKELY(isolated))
         TRY(check_unchanged(session, own, key, err));
-    if (exclusive)
+    if (exclusive) {
         session->recent_row = name;
+        session->recent_row_is_new = session->locks.count > held;
+    }
     return STATUS_OK;
 }
 
@@ -193,6 +196,7 @@ static enum status append_change(struct store_session *session, struct own_space
                          WRITE_SIZE_MAX);
     }
     record_end_write(record, body_start);
+    session->recent_row_is_new = false;
     if (own->indexed >= own->written)
         own->indexed = session->spilled + start - RECORD_PREFIX_SIZE;
     own->written = session_position(session);
@@ -206,6 +210,7 @@ static enum status append_index_changes(struct store_session *session,
     for (uint32_t i = 0; i < count; i++) {
         struct own_space *own;
         TRY(session_touch_space(session, changes[i].space, &own, err));
+        own->has_index_writes = true;
         TRY(append_change(session, own, &changes[i], err));
     }
     return STATUS_OK;

@@ -373,6 +373,9 @@ static void check_latest(struct model *model, unsigned id, uint64_t mark, bool w
     struct error err;
     struct buffer key = {0};
     struct store_row row;
+    if (below(model, 2) == 0)
+        assert_ok(store_lock_row(model->fixture.session, model->table, make_key(&key, id),
+                                 STORE_LOCK_EXCLUSIVE, NULL, &err));
     assert_ok(
         store_get_latest(model->reader, model->fixture.session, make_key(&key, id), &row, &err));
     check_row(&model->current, id, &row);
