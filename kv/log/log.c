@@ -23,6 +23,7 @@
 #define LARGE_RECORD_SIZE ((size_t)16 << 10)
 #define PENDING_MAX ((size_t)256 << 10)
 #define SPARES_MAX 16
+#define PAGE_SIZE_USUAL 4096
 
 struct segment {
     uint64_t number;
@@ -47,6 +48,8 @@ struct log {
     uint64_t appended_stamp;
     uint64_t written_stamp;
     bool sealed;
+    uint64_t staged_stamp;
+    struct log_position staged_at;
 
     uint64_t sync_count;
     bool syncing;
@@ -421,18 +424,32 @@ static void format_record(const struct log *log, char *header, uint64_t stamp, s
                       log->written + log->pending.size, log->synced, stamp, payload);
 }
 
-/* Straight from the payload, and the header last, so that a failure leaves no whole record. */
-static enum status append_huge(struct log *log, uint64_t stamp, struct slice payload,
-                               struct error *err)
+/* Writes a large record but for its header, without which it is not one. */
+static enum status write_payload(struct log *log, struct slice payload, struct error *err)
 {
-    char header[LOG_RECORD_HEADER_SIZE] = {0};
-    size_t size = log_record_size(payload.size);
+    static const char padding[8];
     TRY(write_pending(log, err));
-    TRY(fs_write(log->file, log->written + size - 8, slice_make(header, 8), err));
-    TRY(fs_write(log->file, log->written + sizeof header, payload, err));
+    uint64_t start = log->written + LOG_RECORD_HEADER_SIZE;
+    uint64_t end = log->written + log_record_size(payload.size);
+    struct segment *segment = newest_segment(log);
+    TRY(fs_write(log->file, start, payload, err));
+    /* Padding may hold anything, but must be there. */
+    if (end > MAX(segment->file_size, start + payload.size))
+        TRY(fs_write(log->file, start + payload.size,
+                     slice_make(padding, end - start - payload.size), err));
+    segment->file_size = MAX(segment->file_size, end);
+    return STATUS_OK;
+}
+
+static enum status append_large(struct log *log, uint64_t stamp, struct slice payload, bool staged,
+                                struct error *err)
+{
+    char header[LOG_RECORD_HEADER_SIZE];
+    if (!staged)
+        TRY(write_payload(log, payload, err));
     format_record(log, header, stamp, payload);
     TRY(fs_write(log->file, log->written, slice_make(header, sizeof header), err));
-    note_written(log, size);
+    note_written(log, log_record_size(payload.size));
     return STATUS_OK;
 }
 
@@ -441,7 +458,7 @@ static enum status append_buffered(struct log *log, uint64_t stamp, struct slice
 {
     size_t size = log_record_size(payload.size);
     uint64_t end = log->written + log->pending.size + size;
-    if (size < LARGE_RECORD_SIZE && end > newest_segment(log)->file_size)
+    if (end > newest_segment(log)->file_size)
         TRY(write_zeros(log, end, err));
     TRY(reserve(&log->pending, size, err));
     char *record = log->pending.data + log->pending.size;
@@ -449,24 +466,41 @@ static enum status append_buffered(struct log *log, uint64_t stamp, struct slice
     format_record(log, record, stamp, payload);
     slice_write(record + LOG_RECORD_HEADER_SIZE, payload);
     log->pending.size += size;
-    if ((write_now || size >= LARGE_RECORD_SIZE || log->pending.size >= PENDING_MAX) &&
-        write_pending(log, err) != STATUS_OK) {
+    if ((write_now || log->pending.size >= PENDING_MAX) && write_pending(log, err) != STATUS_OK) {
         log->pending.size -= size;
         return STATUS_ERROR;
     }
     return STATUS_OK;
 }
 
-static enum status append(struct log *log, uint64_t stamp, struct slice payload, bool write_now,
-                          struct error *err)
+static enum status make_room(struct log *log, struct error *err)
 {
     TRY(check_failure(log, err));
     if (log->file != NULL && log->written + log->pending.size >= SEGMENT_SIZE)
         TRY(end_segment(log, err));
-    if (log->file == NULL)
-        TRY(start_segment(log, err));
-    TRY(payload.size > PENDING_MAX ? append_huge(log, stamp, payload, err)
-                                   : append_buffered(log, stamp, payload, write_now, err));
+    return log->file == NULL ? start_segment(log, err) : STATUS_OK;
+}
+
+static enum status stage(struct log *log, uint64_t stamp, struct slice payload, struct error *err)
+{
+    TRY(make_room(log, err));
+    TRY(write_payload(log, payload, err));
+    log->staged_stamp = stamp;
+    log->staged_at = (struct log_position){log->newest_number, log->written};
+    /* The first page is written again with the header, and might have to wait for the disk. */
+    fs_start_sync(log->file, log->written + PAGE_SIZE_USUAL + LOG_RECORD_HEADER_SIZE, payload.size);
+    return STATUS_OK;
+}
+
+static enum status append(struct log *log, uint64_t stamp, struct slice payload, bool write_now,
+                          struct error *err)
+{
+    TRY(make_room(log, err));
+    /* A seal or the segment's end may have come in between. */
+    bool staged = log->staged_stamp == stamp && log->staged_at.segment == log->newest_number &&
+                  log->staged_at.offset == log->written;
+    TRY(payload.size >= LARGE_RECORD_SIZE ? append_large(log, stamp, payload, staged, err)
+                                          : append_buffered(log, stamp, payload, write_now, err));
     log->sealed = false;
     log->appended_stamp = newest_segment(log)->last_stamp = stamp;
     if (log->pending.size == 0)
@@ -491,6 +525,13 @@ static enum status seal(struct log *log, struct error *err)
         pthread_mutex_unlock(&(log)->mutex); \
         return status_;                      \
     } while (0)
+
+enum status log_stage(struct log *log, uint64_t stamp, struct slice payload, struct error *err)
+{
+    if (payload.size < LARGE_RECORD_SIZE)
+        return STATUS_OK;
+    RETURN_LOCKED(log, stage(log, stamp, payload, err));
+}
 
 enum status log_append(struct log *log, uint64_t stamp, struct slice payload, bool write_now,
                        struct error *err)
@@ -525,6 +566,7 @@ struct log_summary log_summarize(struct log *log)
     pthread_mutex_lock(&log->mutex);
     struct log_summary summary = {.has_spares = log->dropped > 0};
     for (size_t i = segment_count(log); i-- > log->dropped;) {
+        summary.segments++;
         summary.bytes += segments_of(log)[i].file_size;
         summary.oldest_end = segments_of(log)[i].last_stamp;
     }

@@ -38,6 +38,9 @@ MUST_USE enum status log_open(struct fs *fs, struct log_extent extent, bool read
 /* Drops what has not been written. */
 void log_close(struct log *log);
 
+/* Optional: starts a large record on its way to the disk. Only log_append() makes it count. */
+MUST_USE enum status log_stage(struct log *log, uint64_t stamp, struct slice payload,
+                               struct error *err);
 /* `payload` is not empty. Without `write_now` the record may stay in memory until a sync. */
 MUST_USE enum status log_append(struct log *log, uint64_t stamp, struct slice payload,
                                 bool write_now, struct error *err);
@@ -55,6 +58,7 @@ MUST_USE enum status log_check(struct log *log, struct error *err);
 struct log_summary {
     uint64_t bytes;      /* In the files of segments that have not been dropped. */
     uint64_t oldest_end; /* The last stamp in the oldest segment; 0 if there is none. */
+    size_t segments;
     bool has_spares;
 };
 

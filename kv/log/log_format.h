@@ -3,7 +3,7 @@
  *
  *   header   "BennuLog", u32 version, u32 0, u64 identity, u64 number, u64 previous end,
  *            u64 checksum of those
- *   record   u64 checksum, u32 tag, u32 size, u64 synced, u64 stamp, payload, zeros up to 8 bytes
+ *   record   u64 checksum, u32 tag, u32 size, u64 synced, u64 stamp, payload, padding to 8 bytes
  *   ...      zeros, or records from the file's earlier life under another number
  *
  * The tag and the checksum's seed derive from the identity and the number, and the seed also from

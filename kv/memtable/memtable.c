@@ -59,6 +59,7 @@ struct memtable {
     atomic_uint references;
     char apart[CACHE_LINE_SIZE]; /* Readers' cache line stays clear of what each insert writes. */
     _Atomic uint64_t key_count;
+    _Atomic int64_t net_rows;
     atomic_size_t size;
     size_t charged;
     struct block *blocks;
@@ -637,6 +638,16 @@ void memtable_locate(struct memtable *const *memtables, struct memtable_change *
 uint64_t memtable_key_count(const struct memtable *memtable)
 {
     return LOAD(memtable->key_count);
+}
+
+void memtable_tally_rows(struct memtable *memtable, int change)
+{
+    STORE(memtable->net_rows, LOAD(memtable->net_rows) + change);
+}
+
+int64_t memtable_net_rows(const struct memtable *memtable)
+{
+    return LOAD(memtable->net_rows);
 }
 
 size_t memtable_size(const struct memtable *memtable)

@@ -91,6 +91,9 @@ void memtable_locate(struct memtable *const *memtables, struct memtable_change *
 uint64_t memtable_first_stamp(const struct memtable *memtable);
 /* Exact for a few keys, and otherwise a guess that is never 0. */
 uint64_t memtable_estimate(const struct memtable *memtable, struct key_range range);
+/* The writer's tally of how many rows its changes have added, less those that they have deleted. */
+void memtable_tally_rows(struct memtable *memtable, int change);
+int64_t memtable_net_rows(const struct memtable *memtable);
 /* Keys so far, seen by a snapshot or not. */
 uint64_t memtable_key_count(const struct memtable *memtable);
 size_t memtable_size(const struct memtable *memtable);

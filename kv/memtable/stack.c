@@ -67,12 +67,20 @@ static NO_INLINE bool insert_folded(struct stack *scratch, struct memtable *memt
     return !scratch->encoded.failed && memtable_insert(memtable, &change) != NULL;
 }
 
+static bool is_row(const struct memtable_version *version)
+{
+    return entry_kind_of(stack_state_of(memtable_body(version), version->dated)) != ENTRY_TOMBSTONE;
+}
+
 bool stack_insert(struct stack *scratch, struct memtable *memtable,
                   const struct space_schema *schema, const struct memtable_change *change)
 {
     const struct memtable_version *version = memtable_insert(memtable, change);
     if (version == NULL)
         return false;
+    /* A key's first entry here is taken to add a row, or to delete one of a run. */
+    bool was_row = version->older != NULL ? is_row(version->older) : !is_row(version);
+    memtable_tally_rows(memtable, is_row(version) - was_row);
     return LIKELY(version->depth < FOLD_DEPTH) || !is_worth_folding(version) ||
            insert_folded(scratch, memtable, schema, version);
 }

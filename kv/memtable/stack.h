@@ -21,6 +21,12 @@ static inline struct entry stack_entry_of(const struct memtable_version *version
     return entry_decode(body, stamp >= STAMP_PENDING ? ENTRY_TIME_PENDING : (int64_t)stamp);
 }
 
+/* An entry's first byte, which has its state and flags. */
+static inline uint8_t stack_state_of(struct slice body, bool dated)
+{
+    return (uint8_t)body.data[dated * sizeof(int64_t)];
+}
+
 void stack_free(struct stack *stack);
 
 static inline void stack_clear(struct stack *stack)

@@ -37,11 +37,16 @@ static double live_entries(struct run_ref ref)
 static enum status estimate_region(const struct region *region, struct key_range range,
                                    uint64_t *rows, struct error *err)
 {
-    uint64_t in_memory = memtable_estimate(region->active, range);
-    if (region->sealed != NULL)
-        in_memory += memtable_estimate(region->sealed, range);
-    double live = (double)in_memory;
-    bool any = in_memory > 0;
+    const struct memtable *memtables[] = {region->active, region->sealed};
+    double live = 0;
+    bool any = false;
+    for (size_t i = 0; i < COUNT_OF(memtables) && memtables[i] != NULL; i++) {
+        uint64_t keys = memtable_estimate(memtables[i], range);
+        if (keys > 0)
+            live += (double)keys * (double)memtable_net_rows(memtables[i]) /
+                    (double)MAX(memtable_key_count(memtables[i]), keys);
+        any |= keys > 0;
+    }
     for (uint32_t i = 0; i < region->run_count; i++) {
         struct run_ref ref = region->runs[i];
         TRY(region_narrow_run(&ref, range, err));

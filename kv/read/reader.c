@@ -121,14 +121,8 @@ static enum status fill_key_fields(struct store_reader *reader, struct slice key
     struct reader in = {key};
     if (reader->row_arena.blocks != NULL)
         arena_reset(&reader->row_arena);
-    for (uint32_t i = 0; i < reader->key_parts; i++) {
-        if (LIKELY(layout[i].kind == KIND_INTEGER && !layout[i].nullable)) {
-            parts[i] = value_integer(key_integer(key_head(in.rest), layout[i]));
-            reader_take(&in, layout[i].width);
-        } else {
-            TRY(key_read(&in, layout[i], &reader->row_arena, &parts[i], err));
-        }
-    }
+    for (uint32_t i = 0; i < reader->key_parts; i++)
+        TRY(key_read(&in, layout[i], &reader->row_arena, &parts[i], err));
     if (UNLIKELY(in.failed))
         return error_set(err, SQLSTATE_DATA_CORRUPTED, "a key in space %u is malformed",
                          reader->space_id);

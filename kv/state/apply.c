@@ -208,7 +208,7 @@ static bool insert(struct store *store, const struct space *space, const struct 
                    const struct memtable_change *change)
 {
     struct space_activity *activity = space->definition->activity;
-    if (UNLIKELY(change->body.data[change->dated * sizeof(int64_t)] & ENTRY_HAS_DYNAMIC))
+    if (UNLIKELY(stack_state_of(change->body, change->dated) & ENTRY_HAS_DYNAMIC))
         atomic_store_explicit(&activity->has_dynamic_cells, true, memory_order_relaxed);
     atomic_store_explicit(&activity->last_commit, change->stamp, memory_order_relaxed);
     counter_bump(&activity->changes, 1);

@@ -68,6 +68,17 @@ struct region *region_replace_runs(const struct region *region, uint32_t first, 
     return copy;
 }
 
+struct region *region_copy_runs(const struct region *region)
+{
+    struct region *copy = region_replace_runs(region, 0, 0, NULL);
+    if (copy != NULL) {
+        memtable_unref(copy->active);
+        memtable_unref(copy->sealed);
+        copy->active = copy->sealed = NULL;
+    }
+    return copy;
+}
+
 struct region *region_ref(struct region *region)
 {
     atomic_fetch_add_explicit(&region->references, 1, memory_order_relaxed);

@@ -37,6 +37,7 @@ struct region_activity {
     _Atomic uint64_t rows_before_second;
     _Atomic int64_t busy_at;
     atomic_uint busy_seconds;
+    _Atomic int64_t failed_at; /* When its runs last could not be read or merged. */
 };
 
 struct run_facts {
@@ -73,6 +74,8 @@ MUST_USE struct region *region_copy_bare(const struct region *region, size_t run
 /* With `run`, if it is not NULL, in place of the `count` runs from position `first` on. */
 MUST_USE struct region *region_replace_runs(const struct region *region, uint32_t first,
                                             uint32_t count, const struct run_ref *run);
+/* A copy for long work on its runs, which has no memtables and so keeps none alive. */
+MUST_USE struct region *region_copy_runs(const struct region *region);
 struct region *region_ref(struct region *region);
 void region_unref(struct region *region);
 

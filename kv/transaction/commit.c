@@ -19,6 +19,8 @@ static enum status apply_and_log(struct store_session *session, const struct edi
     struct store *store = session->store;
     struct slice record = buffer_slice(&session->record);
     struct slice writes = slice_make(record.data + RECORD_PREFIX_SIZE, load_u32(record.data));
+    if (durable)
+        TRY(log_stage(store->log, stamp, record, err));
     if (apply_writes(store, edition, writes, stamp, err) == STATUS_OK &&
         log_append(store->log, stamp, record, durable, err) == STATUS_OK)
         return STATUS_OK;

@@ -38,14 +38,14 @@ static enum status add_space(struct store_session *session, const struct own_spa
     return STATUS_OK;
 }
 
-static enum status touch_new_space(struct store_session *session, uint32_t id,
+static enum status touch_new_space(struct store_session *session, uint32_t id, bool exclusive,
                                    struct own_space **own, struct error *err)
 {
     assert(session->in_transaction);
     TRY(store_check_writable(session->store, err));
     if (session->isolation == STORE_SNAPSHOT)
         session_snapshot(session); /* Before any wait, or a conflict would go unseen. */
-    TRY(lock_space(session, id, false, NULL, err));
+    TRY(lock_space(session, id, exclusive, NULL, err));
     const struct space *space = edition_find(pin_newest(session->store, &session->pin).edition, id);
     struct own_space touched = {.id = id};
     if (space != NULL)
@@ -60,7 +60,7 @@ enum status session_touch_space(struct store_session *session, uint32_t id, stru
     TRY(session_check(session, err));
     *own = session_find_space(session, id);
     if (*own == NULL)
-        return touch_new_space(session, id, own, err);
+        return touch_new_space(session, id, false, own, err);
     return (*own)->dropped == 0 ? STATUS_OK : report_missing_space(id, err);
 }
 
@@ -81,6 +81,16 @@ enum status session_claim_space(struct store_session *session, struct own_space 
     if (granted == NULL || *granted)
         own->claimed = session_savepoint(session);
     return STATUS_OK;
+}
+
+/* Two transactions that both joined the writers first would each wait for the other. */
+static enum status touch_and_claim(struct store_session *session, uint32_t id,
+                                   struct own_space **own, struct error *err)
+{
+    if (session_find_space(session, id) == NULL)
+        TRY(touch_new_space(session, id, true, own, err));
+    TRY(session_touch_space(session, id, own, err));
+    return session_claim_space(session, *own, NULL, err);
 }
 
 struct space *session_regions(struct store_session *session, uint32_t id)
@@ -175,9 +185,8 @@ enum status store_alter_space(struct store_session *session, uint32_t space,
                               const struct space_schema *schema, struct error *err)
 {
     struct own_space *own;
-    TRY(session_touch_space(session, space, &own, err));
     /* Other writers would go on with the definition that they started with. */
-    TRY(session_claim_space(session, own, NULL, err));
+    TRY(touch_and_claim(session, space, &own, err));
     TRY(session_advance(session, err));
     const struct definition *previous = own_space_definition(own);
     struct buffer *encoded = &session->stack.encoded;
@@ -236,8 +245,7 @@ enum status transaction_begin_load(struct store_session *session, uint32_t space
 {
     struct store *store = session->store;
     struct own_space *own;
-    TRY(session_touch_space(session, space, &own, err));
-    TRY(session_claim_space(session, own, NULL, err));
+    TRY(touch_and_claim(session, space, &own, err));
     struct definition *definition = own_space_definition(own);
     TRY(arena_defer(arena, release_definition, definition_ref(definition), err));
     struct space *regions = session_regions(session, space);

@@ -28,7 +28,7 @@ enum status store_lock_object(struct store_session *session, uint64_t object,
 
 /*
  * Bounds the memory of row locks by trading them for the whole space: at first only if no other
- * transaction is writing it, and at four times as many locks whatever the wait.
+ * transaction is writing it, and at four times as many locks unless waiting would deadlock.
  */
 static COLD enum status consider_claim(struct store_session *session, struct own_space *own,
                                        struct error *err)
@@ -38,8 +38,9 @@ static COLD enum status consider_claim(struct store_session *session, struct own
     if (session->locks.count < most || own->id == STORE_ROOT_SPACE)
         return STATUS_OK;
     bool granted;
-    return session_claim_space(session, own, session->locks.count < 4 * most ? &granted : NULL,
-                               err);
+    bool waits = session->locks.count >= 4 * most;
+    enum status status = session_claim_space(session, own, waits ? NULL : &granted, err);
+    return status != STATUS_OK && error_is(err, SQLSTATE_DEADLOCK) ? STATUS_OK : status;
 }
 
 static enum status open_row_reader(struct store_session *session, struct error *err)

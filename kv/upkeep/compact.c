@@ -7,7 +7,8 @@
 
 struct region_compaction {
     uint32_t space;
-    const struct region *region;
+    struct definition *definition;
+    struct region *region;
     struct merge_job job;
     struct merge_outcome outcome;
 };
@@ -47,13 +48,17 @@ static enum status choose_batch(struct compaction *compaction, const struct edit
             bytes += region->facts[i].bytes;
         bool all = count == region->run_count;
         struct merge_job job = {.schema = &space->definition->schema,
-                                .inputs = region->runs,
+
                                 .input_count = count,
                                 .bottom = all,
                                 .expired_until = all ? compact_expired_until(space, region) : 0,
                                 .cancel = plan->cancel};
         TRY_PUSH(&compaction->arena, &compaction->batch, err,
-                 (struct region_compaction){space->id, region, job});
+                 (struct region_compaction){.space = space->id, .job = job});
+        struct region_compaction *item = &compaction->batch.items[compaction->batch.count - 1];
+        item->definition = definition_ref(space->definition);
+        TRY_ALLOC(item->region = region_copy_runs(region), err);
+        item->job.inputs = item->region->runs;
     }
     return STATUS_OK;
 }
@@ -63,7 +68,9 @@ static enum status merge_region(void *context, unsigned index, struct error *err
     struct compaction *compaction = context;
     struct region_compaction *item = &compaction->batch.items[index];
     TRY(cancel_check(compaction->plan->cancel, err));
-    return run_merge(compaction->store->runs, &item->job, &item->outcome, err);
+    if (run_merge(compaction->store->runs, &item->job, &item->outcome, err) == STATUS_OK)
+        return STATUS_OK;
+    return policy_note_failure(item->region, err);
 }
 
 static enum status install_runs(void *context, struct edition *draft, struct error *err)
@@ -103,10 +110,12 @@ static void report_batch(const struct compaction *compaction)
     }
 }
 
-static enum status compact_batch(struct compaction *compaction, const struct edition *edition,
-                                 struct error *err)
+static enum status compact_batch(struct compaction *compaction, struct error *err)
 {
-    TRY(choose_batch(compaction, edition, err));
+    struct edition *edition = store_edition(compaction->store);
+    enum status status = choose_batch(compaction, edition, err);
+    edition_unref(edition);
+    TRY(status);
     if (compaction->batch.count == 0)
         return STATUS_OK;
     TRY(log_check(compaction->store->log, err));
@@ -121,12 +130,13 @@ enum status compact_regions(struct store *store, const struct compaction_plan *p
                             struct error *err)
 {
     struct compaction compaction = {store, plan};
-    struct edition *edition = store_edition(store);
-    enum status status = compact_batch(&compaction, edition, err);
+    enum status status = compact_batch(&compaction, err);
     *found = compaction.batch.count > 0;
-    for (size_t i = 0; i < compaction.batch.count; i++)
+    for (size_t i = 0; i < compaction.batch.count; i++) {
         run_release(compaction.batch.items[i].outcome.run);
-    edition_unref(edition);
+        region_unref(compaction.batch.items[i].region);
+        definition_unref(compaction.batch.items[i].definition);
+    }
     arena_free(&compaction.arena);
     TRY(status);
     if (!*found)

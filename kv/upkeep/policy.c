@@ -12,11 +12,14 @@
 #define SETTLED_LOG_SLACK ((uint64_t)192 << 10)
 /* A flush costs about as much as replaying this much log. */
 #define LOG_BYTES_PER_FLUSH ((uint64_t)8 << 10)
+#define SMALL_MEMTABLE_SIZE ((size_t)256 << 10)
 
 /* A region that is being read converges after a short pause in its writes; any other, a long one.
  */
 #define PAUSE (30 * MICROS_PER_MILLI)
 #define IDLE (2 * MICROS_PER_SECOND)
+/* How long a region with a damaged run is left alone. */
+#define DAMAGE_PAUSE (600 * MICROS_PER_SECOND)
 /* Fewer keys in memory slow nobody down. */
 #define QUIET_FLUSH_KEYS 2048
 /* What any flush or compaction costs, in the units of tolls. */
@@ -24,6 +27,7 @@
 #define TOLL_PER_COMPACTED_ROW 2
 /* Below this, dead rows are not worth a rewrite. */
 #define RECLAIMED_BYTES_MIN ((uint64_t)64 << 10)
+#define CLOSING_REWRITE_BYTES (16 << 20)
 #define SMALL_REGION_BYTES ((uint64_t)2 << 20)
 
 /* A region splits after this many seconds in a row, each with this many rows read or written. */
@@ -40,6 +44,19 @@ uint64_t policy_memory_target(const struct store *store)
     return MIN(share, MEMORY_TARGET_MAX);
 }
 
+enum status policy_note_failure(const struct region *region, const struct error *err)
+{
+    if (error_is(err, SQLSTATE_DATA_CORRUPTED))
+        region->activity->failed_at = clock_monotonic();
+    return STATUS_ERROR;
+}
+
+static bool is_damaged(const struct region *region)
+{
+    int64_t failed_at = region->activity->failed_at;
+    return failed_at != 0 && clock_monotonic() - failed_at < DAMAGE_PAUSE;
+}
+
 void policy_measure(struct store *store)
 {
     uint64_t applied = store->applied_bytes;
@@ -51,7 +68,7 @@ void policy_measure(struct store *store)
     FOR_EACH_REGION (edition, space, region) {
         bytes += region_memory_size(region);
         /* Many small tiers, as a merge of regions leaves, are no sign of falling behind. */
-        if (region->run_bytes > SMALL_REGION_BYTES)
+        if (region->run_bytes > SMALL_REGION_BYTES && !is_damaged(region))
             deepest = MAX(deepest, region->tier_count /
                                        MAX(SPACE_SETTING(store, space, compaction_threshold), 4));
     }
@@ -110,8 +127,9 @@ static bool is_quiet(const struct upkeep_round *round, const struct region *regi
 
 struct flush_choice {
     const struct upkeep_round *round;
-    size_t large_size;  /* Memtables from this size on are flushed to free memory. */
-    uint64_t log_stamp; /* Those that start by this stamp, to free log. */
+    size_t large_size;    /* Memtables from this size on are flushed to free memory. */
+    uint64_t log_stamp;   /* Those that start by this stamp, to free log. */
+    uint64_t small_stamp; /* The same for small ones, which cost little to flush. */
     uint64_t bytes;
     uint64_t dirty_regions;
 };
@@ -133,6 +151,8 @@ static bool is_flush_due(void *context, const struct space *space, const struct 
     uint64_t keys = memtable_key_count(region->active);
     if (size >= SPACE_SETTING(round->store, space, flush_size) || size >= choice->large_size ||
         region_first_stamp(region) <= choice->log_stamp)
+        return true;
+    if (size <= SMALL_MEMTABLE_SIZE && region_first_stamp(region) <= choice->small_stamp)
         return true;
     if (region_totals(region).memory_toll >= keys + FIXED_TOLL)
         return true;
@@ -175,6 +195,9 @@ enum status policy_flush(struct upkeep_round *round, struct error *err)
         choice.log_stamp = STAMP_PENDING;
     } else if (log.bytes > BUSY_LOG_SLACK + 2 * choice.bytes) {
         choice.log_stamp = log.oldest_end;
+    } else if (log.segments > 1 &&
+               log.bytes > SMALL_MEMTABLE_SIZE * choice.dirty_regions + BUSY_LOG_SLACK / 4) {
+        choice.small_stamp = log.oldest_end;
     }
     struct flush_plan plan = {is_flush_due, &choice, upkeep_pool(store), round->cancel};
     TRY(flush_regions(store, &plan, err));
@@ -262,7 +285,7 @@ static uint32_t runs_due(void *context, const struct space *space, const struct 
 {
     const struct upkeep_round *round = context;
     uint32_t all = region->run_count;
-    if (all == 0)
+    if (all == 0 || is_damaged(region))
         return 0;
     bool quiet = is_quiet(round, region);
     double dead = dead_rows(space, region);
@@ -295,7 +318,8 @@ static uint32_t small_runs_due(void *context, const struct space *space,
         return 0;
     /* What is mostly dead leaves little to write, however large it is. */
     double dead = dead_rows(space, region) / (double)region->run_rows;
-    if (region->run_bytes >= RECLAIMED_BYTES_MIN && dead >= 0.5)
+    if (region->run_bytes >= RECLAIMED_BYTES_MIN && dead >= 0.5 &&
+        (1 - dead) * (double)region->run_bytes <= CLOSING_REWRITE_BYTES)
         return region->run_count;
     uint32_t count = runs_due_by_depth(region, SPACE_SETTING(store, space, compaction_threshold));
     uint64_t bytes = 0;
@@ -317,10 +341,15 @@ enum status policy_compact_small(struct store *store, struct error *err)
 static bool is_overloaded(const struct upkeep_round *round, const struct space *space,
                           const struct region *region)
 {
-    size_t most = MAX(2 * (size_t)pool_threads(round->store->options.pool), BUSY_REGIONS_MIN);
-    return region->activity->busy_seconds >= BUSY_SECONDS && space->region_count < most &&
-           space->id != STORE_ROOT_SPACE &&
-           region->run_rows + region_memory_keys(region) >= BUSY_REGION_ROWS_MIN;
+    if (region->activity->busy_seconds < BUSY_SECONDS || space->id == STORE_ROOT_SPACE ||
+        region->run_rows + region_memory_keys(region) < BUSY_REGION_ROWS_MIN)
+        return false;
+    /* Once the load is spread over enough regions to occupy every thread, more gain nothing. */
+    size_t most = MAX(pool_threads(round->store->options.pool), BUSY_REGIONS_MIN);
+    size_t busy = 0;
+    for (size_t i = 0; i < space->region_count && busy < most; i++)
+        busy += space_region(space, i)->activity->busy_seconds > 0;
+    return busy < most;
 }
 
 static bool is_cold(const struct upkeep_round *round, const struct region *region)
@@ -352,6 +381,8 @@ static enum status choose_split(struct upkeep_round *round, const struct space *
 {
     bool overloaded = is_overloaded(round, space, region);
     *key = SLICE("");
+    if (is_damaged(region))
+        return STATUS_OK;
     if (overloaded && region->run_rows < BUSY_REGION_ROWS_MIN)
         return flush_to_split(round, region, err);
     if (overloaded ||
@@ -371,7 +402,8 @@ static enum status reshape_if_due(struct upkeep_round *round, const struct space
     for (size_t i = 0; i < space->region_count; i++) {
         const struct region *region = space_region(space, i);
         struct slice middle;
-        TRY(choose_split(round, space, region, arena, &middle, err));
+        if (choose_split(round, space, region, arena, &middle, err) != STATUS_OK)
+            return policy_note_failure(region, err);
         /* A region with nothing left in it is joined to its neighbour even if that is busy. */
         uint64_t bytes = region->run_bytes + region_memory_size(region);
         if (bytes > 0 && !is_cold(round, region))

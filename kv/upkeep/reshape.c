@@ -247,9 +247,13 @@ static enum status copy_key(struct reshape *reshape, const struct memtable_versi
         struct memtable_change change = {.key = memtable_key(versions[i]),
                                          .body = memtable_body(versions[i]),
                                          .stamp = memtable_stamp(versions[i]),
-                                         .dated = versions[i]->dated,
-                                         .folded = versions[i]->depth == 0};
-        TRY_ALLOC(memtable_insert(region->active, &change), err);
+                                         .dated = versions[i]->dated};
+        /* A folded version only repeats those below it. */
+        if (versions[i]->depth == 0 && versions[i]->older != NULL)
+            continue;
+        if (!stack_insert(&reshape->store->applier.stack, region->active,
+                          &reshape->made->definition->schema, &change))
+            return error_out_of_memory(err);
     }
     return STATUS_OK;
 }

@@ -144,6 +144,8 @@ MUST_USE enum status policy_compact_small(struct store *store, struct error *err
 /* If most of the log is no longer needed, flushes what holds on to it. Needs the flush mutex. */
 MUST_USE enum status policy_drop_dead_log(struct store *store, const struct cancel *cancel,
                                           struct error *err);
+/* Passes on `err`. If it tells of damage, the region is left alone for a while, so others go on. */
+enum status policy_note_failure(const struct region *region, const struct error *err);
 /* Updates the figures by which writers are slowed. */
 void policy_measure(struct store *store);
 /* What the memtables may hold before the largest are flushed. */

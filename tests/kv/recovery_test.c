@@ -248,6 +248,39 @@ TEST(segments_are_recycled_without_their_old_records_returning)
     sim_disk_free(database.disk);
 }
 
+TEST(a_large_record_counts_only_once_appended)
+{
+    struct error err;
+    struct buffer large = {0};
+    buffer_repeat(&large, 'x', 40001);
+    for (uint64_t seed = 0; seed < 12; seed++) {
+        struct sim_disk *disk = sim_disk_create(seed);
+        struct fs *fs = sim_disk_mount(disk);
+        struct log *log;
+        struct log_extent extent = {.identity = 7, .first_segment = 1};
+        assert_ok(log_open(fs, extent, false, NULL, NULL, &log, &err));
+        assert_ok(log_stage(log, 1, buffer_slice(&large), &err));
+        assert_ok(log_append(log, 2, SLICE("small"), false, &err));
+        assert_ok(log_stage(log, 3, buffer_slice(&large), &err));
+        if (seed % 3 != 0)
+            assert_ok(seed % 3 == 1 ? log_seal(log, &err) : log_end_segment(log, &err));
+        assert_ok(log_append(log, 3, buffer_slice(&large), true, &err));
+        assert_ok(log_sync(log, 3, &err));
+        assert_ok(log_stage(log, 4, buffer_slice(&large), &err));
+        log_close(log);
+        sim_disk_power_cycle(disk);
+
+        struct buffer seen = {0};
+        assert_ok(log_open(fs, extent, false, collect_payload, &seen, &log, &err));
+        assert_int_equal(seen.size, strlen("small") + large.size);
+        log_close(log);
+        buffer_free(&seen);
+        fs_free(fs);
+        sim_disk_free(disk);
+    }
+    buffer_free(&large);
+}
+
 TEST(writes_resume_when_a_full_disk_has_room_again)
 {
     struct error err;
@@ -379,6 +412,7 @@ int main(void)
         cmocka_unit_test(a_failed_call_harms_no_commit_and_no_read),
         cmocka_unit_test(what_recovery_has_shown_survives_power_loss),
         cmocka_unit_test(segments_are_recycled_without_their_old_records_returning),
+        cmocka_unit_test(a_large_record_counts_only_once_appended),
         cmocka_unit_test(writes_resume_when_a_full_disk_has_room_again),
         cmocka_unit_test(damage_is_reported_and_only_a_torn_tail_is_dropped),
         cmocka_unit_test(a_strange_folder_or_a_newer_format_is_refused_untouched),

@@ -182,6 +182,8 @@ struct regions_total regions_total(struct store_session *session, uint32_t space
     assert_ok(store_view_open(session, &view, &err));
     assert_ok(store_list_regions(view, space, &arena, &regions, &total.regions, &err));
     for (size_t i = 0; i < total.regions; i++) {
+        total.rows += regions[i].row_estimate;
+        total.bytes += regions[i].bytes;
         total.runs += regions[i].runs;
         total.reads += regions[i].reads;
         total.writes += regions[i].writes;

@@ -59,6 +59,8 @@ struct numbers_total numbers_total(struct store *store, struct store_session *se
 
 struct regions_total {
     size_t regions;
+    uint64_t rows;
+    uint64_t bytes;
     uint64_t runs;
     uint64_t reads;
     uint64_t writes;

@@ -145,7 +145,6 @@ TEST(expired_rows_give_their_space_back_and_never_return)
 
 TEST(a_queue_keeps_few_dead_rows_before_its_head)
 {
-    struct error err;
     struct store_fixture fixture;
     fixture_start(&fixture, (struct store_options){.manual_upkeep = true});
     struct store_session *session = fixture.session;
@@ -155,12 +154,8 @@ TEST(a_queue_keeps_few_dead_rows_before_its_head)
         numbers_commit(session, space, head, head + 50, NO_ROW);
         assert_int_equal(numbers_total(fixture.store, session, space).rows, 50);
         upkeep(&fixture);
-        struct store_view *view;
-        struct store_estimate entries;
-        assert_ok(store_view_open(session, &view, &err));
-        assert_ok(store_estimate(view, space, (struct key_range){0}, &entries, &err));
-        store_view_close(view);
-        assert_in_range(entries.rows, 1, 2000);
+        assert_in_range(regions_total(session, space).bytes, 1, 256 * KIB);
+        assert_in_range(regions_total(session, space).rows, 25, 100);
     }
     assert_in_range(regions_total(session, space).runs, 0, 4);
     fixture_finish(&fixture);
