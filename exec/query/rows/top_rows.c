@@ -1,0 +1,178 @@
+#include "exec/query/rows/top_rows.h"
+
+#include <stdlib.h>
+
+#include "sql/types/decimal.h"
+
+/* A decimal of no declared scale is ranked by this many digits of its fraction. */
+#define RANK_SCALE 4
+#define SURPLUS_ROWS_MIN 256
+
+void top_bound_init(struct top_bound *bound, uint32_t limit, struct ordering ordering,
+                    struct type first_key)
+{
+    *bound = (struct top_bound){.limit = limit, .ordering = ordering, .worst_rank = INT64_MAX};
+    sieve_init(&bound->sieve, first_key, ordering.keys->nulls_first);
+}
+
+enum status top_rows_init(struct top_rows *top, const enum value_kind *kinds, uint32_t width,
+                          struct arena *arena, struct error *err)
+{
+    *top = (struct top_rows){.rows = top->buffers, .arena = arena};
+    TRY_ALLOC(top->kept = arena_alloc(arena, VECTOR_SIZE * sizeof *top->kept), err);
+    TRY(row_buffer_init(&top->buffers[0], kinds, width, arena, err));
+    return row_buffer_init(&top->buffers[1], kinds, width, arena, err);
+}
+
+void top_rows_clear(struct top_rows *top)
+{
+    row_buffer_clear(&top->buffers[0]);
+    row_buffer_clear(&top->buffers[1]);
+    top->trimmed = false;
+    top->heap_count = 0;
+}
+
+static int64_t rank_decimal(struct decimal number)
+{
+    const int64_t extreme = number.units < 0 ? INT64_MIN : INT64_MAX;
+    const int surplus = number.scale - RANK_SCALE;
+    int128 units = number.units;
+    if (!decimal_is_finite(number))
+        return extreme;
+    if (surplus > 0)
+        units = surplus <= DECIMAL_DIGITS_MAX ? units / decimal_powers[surplus] : 0;
+    else if (units == (int64_t)units)
+        units *= decimal_powers[-surplus];
+    return units == (int64_t)units ? (int64_t)units : extreme;
+}
+
+/* Sets the ranks by position in the selection. The lower a rank, the earlier its row. */
+static enum status rank_rows(const struct sort_column *key, struct normalizer *normalizer,
+                             const struct vector *values, struct selection selection,
+                             int64_t *ranks, struct error *err)
+{
+    struct vector keys = *values;
+    if (values->kind != KIND_DECIMAL || normalizer->kind == KIND_INTEGER)
+        TRY(normalizer_apply(normalizer, values, selection, &keys, err));
+    const int64_t flip = key->descending ? -1 : 0;
+    if (keys.kind == KIND_INTEGER && keys.nulls == NULL && vector_has_words(&keys)) {
+        const struct vector packed = vector_as_packed(&keys);
+        FOR_EACH_SELECTED(
+            selection, row,
+            *ranks++ = (int64_t)((uint64_t)packed.base + vector_unsigned(&packed, row)) ^ flip);
+        return STATUS_OK;
+    }
+    for (uint32_t i = 0; i < selection.count; i++) {
+        struct value value = vector_get(&keys, selection_row(selection, i));
+        if (value.null)
+            ranks[i] = key->nulls_first ? INT64_MIN : INT64_MAX;
+        else if (keys.kind == KIND_BYTES)
+            ranks[i] = (int64_t)bytes_prefix(value.bytes) ^ INT64_MIN ^ flip;
+        else if (keys.kind == KIND_DECIMAL)
+            ranks[i] = rank_decimal(value_as_decimal(&value)) ^ flip;
+        else
+            ranks[i] = value.integer ^ flip;
+    }
+    return STATUS_OK;
+}
+
+static void heap_add(struct top_rows *top, uint32_t limit, int64_t rank)
+{
+    int64_t *heap = top->heap;
+    size_t at = 0;
+    if (top->heap_count < limit) {
+        for (at = top->heap_count++; at > 0 && heap[(at - 1) / 2] < rank; at = (at - 1) / 2)
+            heap[at] = heap[(at - 1) / 2];
+    } else {
+        for (size_t child = 1; child < limit; at = child, child = 2 * at + 1) {
+            child += child + 1 < limit && heap[child + 1] > heap[child];
+            if (heap[child] <= rank)
+                break;
+            heap[at] = heap[child];
+        }
+    }
+    heap[at] = rank;
+}
+
+/* Tightens the shared bound to `rank`, unless it is tighter already, and returns it. */
+static int64_t tighten(struct top_bound *bound, int64_t rank)
+{
+    int64_t known = atomic_load_explicit(&bound->worst_rank, memory_order_relaxed);
+    while (rank < known && !atomic_compare_exchange_weak(&bound->worst_rank, &known, rank))
+        continue;
+    if (rank >= known)
+        return known;
+    /* A thread that writes late only loosens the sieve, which is safe. */
+    if (bound->ordering.keys->descending)
+        atomic_store_explicit(&bound->sieve.low, ~rank, memory_order_relaxed);
+    else
+        atomic_store_explicit(&bound->sieve.high, rank, memory_order_relaxed);
+    return rank;
+}
+
+enum status top_rows_screen(struct top_rows *top, struct top_bound *bound,
+                            struct normalizer *normalizer, const struct vector *values,
+                            struct selection *selection, struct error *err)
+{
+    const uint32_t count = selection->count, limit = bound->limit;
+    int64_t ranks[VECTOR_SIZE];
+    TRY(rank_rows(bound->ordering.keys, normalizer, values, *selection, ranks, err));
+    if (top->heap_capacity < limit) {
+        uint32_t capacity = MAX(limit, 2 * top->heap_capacity);
+        TRY_ALLOC(top->heap = arena_alloc(top->arena, capacity * sizeof *top->heap), err);
+        top->heap_capacity = capacity;
+    }
+    /* From the better end, or each row of input in the opposite order would enter the heap. */
+    const bool backwards = count > 1 && ranks[count - 1] < ranks[0];
+    int64_t worst = atomic_load_explicit(&bound->worst_rank, memory_order_relaxed);
+    for (uint32_t i = 0; i < count; i++) {
+        int64_t rank = ranks[backwards ? count - 1 - i : i];
+        if (UNLIKELY(rank < worst)) {
+            heap_add(top, limit, rank);
+            worst = top->heap_count == limit ? MIN(worst, top->heap[0]) : worst;
+        }
+    }
+    worst = tighten(bound, worst);
+    uint16_t *kept = top->kept;
+    uint32_t passed = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (UNLIKELY(ranks[i] <= worst))
+            kept[passed++] = (uint16_t)selection_row(*selection, i);
+    }
+    *selection = (struct selection){kept, passed};
+    return STATUS_OK;
+}
+
+static enum status trim(struct top_rows *top, const struct top_bound *bound, struct error *err)
+{
+    struct row_buffer *best = &top->buffers[top->rows == top->buffers];
+    uint32_t *order;
+    TRY(row_sort(top->rows, bound->ordering, NULL, NULL, &order, err));
+    enum status status = STATUS_OK;
+    for (uint32_t i = 0; i < bound->limit && status == STATUS_OK; i++)
+        status = row_buffer_add_from(best, top->rows->columns, order[i], err);
+    free(order);
+    row_buffer_clear(top->rows);
+    top->rows = best;
+    top->trimmed = status == STATUS_OK;
+    return status;
+}
+
+enum status top_rows_add(struct top_rows *top, const struct top_bound *bound, struct batch batch,
+                         struct error *err)
+{
+    if (top->trimmed) {
+        uint32_t passed = 0;
+        for (uint32_t i = 0; i < batch.selection.count; i++) {
+            uint32_t row = selection_row(batch.selection, i);
+            if (ordering_compare(bound->ordering, batch.columns, row, top->rows->columns,
+                                 bound->limit - 1) < 0)
+                top->kept[passed++] = (uint16_t)row;
+        }
+        batch.selection = (struct selection){top->kept, passed};
+    }
+    TRY(row_buffer_add_batch(top->rows, &batch, err));
+    if (top->rows->count < bound->limit + MAX(bound->limit, SURPLUS_ROWS_MIN))
+        return STATUS_OK;
+    return trim(top, bound, err);
+}

@@ -1,0 +1,229 @@
+/* The stages that read a table: by row cursor, or by a vector scan that threads can share. */
+#include "exec/query/crew.h"
+#include "exec/query/scan/chunk_filter.h"
+#include "exec/query/stages/stages.h"
+#include "exec/read/row_cursor.h"
+#include "planner/ranges/key_filter.h"
+
+#define ROWS_BETWEEN_CHECKS 1024
+#define CHUNKS_BETWEEN_CHECKS 16
+#define PRUNED_ROWS_MIN VECTOR_SIZE
+#define REPORTED_ROWS_MIN 1000000
+
+/* ---- By row ---- */
+
+struct row_scan {
+    struct stage base;
+    struct row_cursor *cursor;
+    struct store_read_counters counted;
+    uint32_t rows;
+    bool ended;
+};
+
+static enum status row_scan_start(struct stage *stage, struct error *err)
+{
+    struct row_scan *scan = (struct row_scan *)stage;
+    scan->ended = false;
+    return row_cursor_start(scan->cursor, err);
+}
+
+static enum status row_scan_next_row(struct stage *stage, const struct value **row,
+                                     struct error *err)
+{
+    struct row_scan *scan = (struct row_scan *)stage;
+    *row = NULL;
+    if (scan->ended)
+        return STATUS_OK;
+    if (UNLIKELY(++scan->rows % ROWS_BETWEEN_CHECKS == 0))
+        TRY(scope_check_cancel(stage->scope, err));
+    TRY(row_cursor_next(scan->cursor, row, err));
+    scan->ended = *row == NULL;
+    return STATUS_OK;
+}
+
+static void row_scan_stop(struct stage *stage)
+{
+    struct row_scan *scan = (struct row_scan *)stage;
+    row_cursor_stop(scan->cursor);
+    if (stage->counters != NULL)
+        stage_count_reads(stage, row_cursor_counters(scan->cursor), &scan->counted);
+}
+
+static enum status row_scan_create(struct scope *scope, const struct access *access,
+                                   struct stage **stage, struct error *err)
+{
+    static const struct stage_methods methods = {
+        .start = row_scan_start, .next_row = row_scan_next_row, .stop = row_scan_stop};
+    struct row_scan *scan;
+    TRY_NEW_STAGE(scan, &methods, scope, NULL, err);
+    *stage = &scan->base;
+    return row_cursor_create(scope->arena, access, scope->run->execution, &scope->env,
+                             &scan->cursor, err);
+}
+
+/* ---- By vectors ---- */
+
+struct vector_scan {
+    struct stage base;
+    const struct fragment *fragment;
+    struct vector_scan *leader;
+    struct chunk_filter *filter;
+    struct arena run_arena;
+    struct store_scanner *scanner;
+    bool ended;
+    uint32_t chunks;
+    uint64_t unreported_rows;
+
+    /* The leader's. */
+    LIST(struct column_sieve) sieves;
+    struct store_scan *scan; /* NULL if no key can match. */
+    uint64_t total_rows;
+    _Atomic uint64_t done_rows;
+    atomic_bool exhausted;
+};
+
+static enum status start_filter(struct vector_scan *scan, struct error *err)
+{
+    const struct vector_scan *leader = scan->leader;
+    return chunk_filter_start(scan->filter, &scan->run_arena, leader->sieves.items,
+                              leader->sieves.count, leader->total_rows > PRUNED_ROWS_MIN,
+                              scan != leader ? leader->filter : NULL, err);
+}
+
+static enum status vector_scan_start(struct stage *stage, struct error *err)
+{
+    struct vector_scan *scan = (struct vector_scan *)stage;
+    const struct access *access = &scan->fragment->access;
+    const struct key_range *ranges;
+    size_t range_count;
+    TRY(access_ranges(&scan->run_arena, access, &stage->scope->env, &ranges, &range_count, err));
+    scan->ended = range_count == 0;
+    scan->exhausted = scan->ended;
+    scan->done_rows = scan->unreported_rows = 0;
+    if (scan->ended)
+        return STATUS_OK;
+    struct store_scan *opened;
+    TRY(store_scan_open(stage->scope->run->execution->view, access->keyspace->space, ranges,
+                        range_count, access->fields, access->column_count, &opened, err));
+    scan->scan = opened;
+    scan->total_rows = store_scan_rows(opened);
+    return start_filter(scan, err);
+}
+
+static enum status check_in(struct vector_scan *scan, struct error *err)
+{
+    const struct run *run = scan->base.scope->run;
+    struct vector_scan *leader = scan->leader;
+    uint64_t done = atomic_fetch_add(&leader->done_rows, scan->unreported_rows);
+    scan->unreported_rows = 0;
+    if (leader->total_rows >= REPORTED_ROWS_MIN && run->execution->report_progress != NULL &&
+        pthread_equal(pthread_self(), run->session_thread))
+        run->execution->report_progress(run->execution, "rows", done, leader->total_rows);
+    return scope_check_cancel(scan->base.scope, err);
+}
+
+static enum status vector_scan_next_batch(struct stage *stage, struct batch *batch,
+                                          struct error *err)
+{
+    struct vector_scan *scan = (struct vector_scan *)stage;
+    if (scan->scanner == NULL && !scan->ended) {
+        struct store_scanner *scanner;
+        TRY(store_scanner_open(scan->leader->scan, &scanner, err));
+        scan->scanner = scanner;
+    }
+    *batch = (struct batch){0};
+    while (batch->selection.count == 0 && !scan->ended && !crew_is_paused(stage->scope->crew)) {
+        struct selection rows;
+        if (++scan->chunks % CHUNKS_BETWEEN_CHECKS == 0)
+            TRY(check_in(scan, err));
+        TRY(store_scanner_next(scan->scanner, &rows, err));
+        scan->unreported_rows += rows.count;
+        scan->ended = rows.count == 0;
+        if (scan->ended)
+            scan->leader->exhausted = true;
+        else
+            TRY(chunk_filter_apply(scan->filter, scan->scanner, rows, batch, err));
+    }
+    return STATUS_OK;
+}
+
+static void vector_scan_stop(struct stage *stage)
+{
+    struct vector_scan *scan = (struct vector_scan *)stage;
+    if (scan->scanner != NULL && stage->counters != NULL)
+        stage_count_reads(stage, store_scanner_counters(scan->scanner),
+                          &(struct store_read_counters){0});
+    store_scanner_free(scan->scanner);
+    store_scan_free(scan->scan);
+    scan->scanner = NULL;
+    scan->scan = NULL;
+    scan->sieves.count = 0;
+    arena_reset(&scan->run_arena);
+}
+
+static uint64_t vector_scan_shareable(struct stage *stage)
+{
+    struct vector_scan *scan = (struct vector_scan *)stage;
+    uint64_t done = scan->done_rows;
+    return scan->exhausted ? 0 : scan->total_rows - MIN(done, scan->total_rows);
+}
+
+static enum status vector_scan_take_sieve(struct stage *stage, uint32_t column,
+                                          const struct sieve *sieve, struct error *err)
+{
+    struct vector_scan *scan = (struct vector_scan *)stage;
+    TRY_PUSH(stage->scope->arena, &scan->sieves, err, (struct column_sieve){column, sieve});
+    return STATUS_OK;
+}
+
+static enum status vector_scan_create(struct scope *scope, const struct fragment *fragment,
+                                      const struct type *types, struct stage **stage,
+                                      struct error *err);
+
+static enum status vector_scan_fork(struct stage *stage, struct scope *scope, struct stage **copy,
+                                    struct error *err)
+{
+    struct vector_scan *leader = (struct vector_scan *)stage;
+    TRY(vector_scan_create(scope, leader->fragment, stage->types, copy, err));
+    ((struct vector_scan *)*copy)->leader = leader;
+    return start_filter((struct vector_scan *)*copy, err);
+}
+
+static enum status vector_scan_create(struct scope *scope, const struct fragment *fragment,
+                                      const struct type *types, struct stage **stage,
+                                      struct error *err)
+{
+    static const struct stage_methods methods = {.start = vector_scan_start,
+                                                 .next_batch = vector_scan_next_batch,
+                                                 .stop = vector_scan_stop,
+                                                 .shareable = vector_scan_shareable,
+                                                 .fork = vector_scan_fork,
+                                                 .take_sieve = vector_scan_take_sieve};
+    struct vector_scan *scan;
+    TRY_NEW_STAGE(scan, &methods, scope, NULL, err);
+    scan->base.filters = fragment->filter != NULL;
+    scan->fragment = fragment;
+    scan->leader = scan;
+    *stage = &scan->base;
+    TRY(arena_adopt(scope->arena, &scan->run_arena, err));
+    return chunk_filter_create(scope, fragment, types, &scan->filter, err);
+}
+
+enum status scan_create(struct scope *scope, const struct fragment *fragment, struct stage **stage,
+                        struct error *err)
+{
+    const struct access *access = &fragment->access;
+    struct type *types;
+    TRY_NEW(types, scope->arena, access->column_count, err);
+    for (uint32_t i = 0; i < access->column_count; i++)
+        types[i] = access->table->columns[access->columns[i]].type;
+    if (access->by_row)
+        TRY(row_scan_create(scope, access, stage, err));
+    else
+        TRY(vector_scan_create(scope, fragment, types, stage, err));
+    (*stage)->types = types;
+    (*stage)->width = access->column_count;
+    if (access->by_row && fragment->filter != NULL)
+        TRY(filter_add(stage, fragment->filter, err));
+    return project_add(stage, fragment->projection, err);
+}

@@ -1,0 +1,423 @@
+#include "exec/query/subquery.h"
+
+#include "exec/query/crew.h"
+#include "exec/query/rows/key_index.h"
+#include "exec/query/rows/memory.h"
+#include "exec/query/stages/stages.h"
+#include "sql/types/array.h"
+
+/* For ANY whose comparison is equalities between the left operands and each row. */
+struct key_set {
+    expr_list outer; /* These read only parameters, and `inner` only the row. */
+    expr_list inner;
+    struct type *outer_types;
+    struct operand *operands;
+    struct vector *values;
+    struct key_probe probe;
+    struct row_buffer keys;
+    struct key_index index;
+    struct memory_account memory;
+    bool has_null;
+};
+
+/* A query that is computed once, by the first thread that needs it. */
+struct kept_query {
+    pthread_mutex_t mutex;
+    atomic_bool ready;
+    struct arena arena;
+    struct scope scope;
+    struct stage *stage;
+    struct operand result;
+    struct arena value_bytes;
+    struct value value;
+    struct row_store *rows; /* Of a WITH query, or for ANY. */
+    struct key_set *set;
+};
+
+/* What one scope needs to run one subquery. */
+struct subquery_state {
+    struct scope scope;
+    struct stage *stage; /* If it is correlated. */
+    struct operand result;
+    struct operand *outer; /* If it has a key set. */
+    struct value *values;
+    struct vector *vectors;
+    struct key_probe probe;
+};
+
+static size_t kept_count(const struct run *run)
+{
+    return run->plan->subplans.count + run->plan->ctes.count;
+}
+
+static void forget(struct kept_query *kept)
+{
+    kept->ready = false;
+    row_store_free(kept->rows);
+    kept->rows = NULL;
+    arena_reset(&kept->value_bytes);
+    if (kept->set != NULL) {
+        row_buffer_clear(&kept->set->keys);
+        key_index_clear(&kept->set->index);
+        memory_hold(&kept->set->memory, 0);
+        kept->set->has_null = false;
+    }
+}
+
+void subquery_forget(struct run *run)
+{
+    for (size_t i = 0; i < kept_count(run); i++) {
+        if (run->subplans[i].ready)
+            forget(&run->subplans[i]);
+    }
+}
+
+static void free_kept(void *object)
+{
+    struct run *run = object;
+    for (size_t i = 0; i < kept_count(run); i++) {
+        arena_free(&run->subplans[i].value_bytes);
+        arena_free(&run->subplans[i].arena);
+    }
+}
+
+enum status subquery_set_up(struct run *run, struct arena *arena, struct error *err)
+{
+    if (kept_count(run) == 0)
+        return STATUS_OK;
+    TRY_NEW(run->subplans, arena, kept_count(run), err);
+    run->ctes = run->subplans + run->plan->subplans.count;
+    for (size_t i = 0; i < kept_count(run); i++)
+        run->subplans[i].mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    return arena_defer(arena, free_kept, run, err);
+}
+
+/* ---- From rows to a value ---- */
+
+static enum status read_scalar(struct stage *stage, struct operand *result, struct arena *arena,
+                               struct value *value, struct error *err)
+{
+    const struct value *row;
+    *value = VALUE_NULL;
+    TRY(stage_next_row(stage, &row, err));
+    if (row == NULL)
+        return STATUS_OK;
+    TRY(operand_row(result, stage->scope, row, value, err));
+    TRY(value_keep(value, type_kind(result->expr->type), arena, err));
+    TRY(stage_next_row(stage, &row, err));
+    if (row != NULL)
+        return error_set(err, SQLSTATE_CARDINALITY_VIOLATION,
+                         "more than one row returned by a subquery used as an expression");
+    return STATUS_OK;
+}
+
+static enum status read_elements(struct stage *stage, struct operand *result, struct arena *scratch,
+                                 struct arena *arena, struct value *array, struct error *err)
+{
+    const enum value_kind kind = type_kind(result->expr->type);
+    LIST(struct value) elements = {0};
+    for (const struct value *row;;) {
+        struct value element;
+        TRY(stage_next_row(stage, &row, err));
+        if (row == NULL)
+            return array_make(kind, elements.items, elements.count, arena, array, err);
+        TRY(operand_row(result, stage->scope, row, &element, err));
+        TRY(value_keep(&element, kind, scratch, err));
+        TRY_PUSH(scratch, &elements, err, element);
+        if (elements.count > LIMIT_VALUE_SIZE / sizeof(uint32_t))
+            return error_set(err, SQLSTATE_LIMIT_EXCEEDED,
+                             "an array exceeds the limit of %zu MiB for one value",
+                             LIMIT_VALUE_SIZE >> 20);
+    }
+}
+
+static bool is_true(const struct value *value)
+{
+    return !value->null && value->integer;
+}
+
+/* ORs one row's comparison into `any`. */
+static enum status compare_row(struct operand *comparison, struct scope *scope,
+                               const struct value *row, struct value *any, struct error *err)
+{
+    struct value verdict;
+    TRY(operand_row(comparison, scope, row, &verdict, err));
+    if (verdict.null || verdict.integer)
+        *any = verdict;
+    return STATUS_OK;
+}
+
+static enum status read_value(enum subquery_kind kind, struct stage *stage, struct operand *result,
+                              struct arena *arena, struct value *value, struct error *err)
+{
+    if (kind == SUBQUERY_SCALAR)
+        return read_scalar(stage, result, arena, value, err);
+    if (kind == SUBQUERY_ARRAY) {
+        struct arena scratch = {0};
+        enum status status = read_elements(stage, result, &scratch, arena, value, err);
+        arena_free(&scratch);
+        return status;
+    }
+    for (*value = value_integer(false); !is_true(value);) {
+        const struct value *row;
+        TRY(stage_next_row(stage, &row, err));
+        if (row == NULL)
+            break;
+        if (kind == SUBQUERY_EXISTS)
+            *value = value_integer(true);
+        else
+            TRY(compare_row(result, stage->scope, row, value, err));
+    }
+    return STATUS_OK;
+}
+
+/* ---- Key sets ---- */
+
+/* Leaves the lists empty unless all of `comparison` can be hashed. */
+static enum status split_equalities(struct arena *arena, const struct expr *comparison,
+                                    struct key_set *set, struct error *err)
+{
+    expr_list terms = {0};
+    TRY(expr_conjuncts(arena, comparison, &terms, err));
+    for (size_t i = 0; i < terms.count; i++) {
+        const struct expr *term = terms.items[i];
+        bool hashable = term->kind == EXPR_COMPARE && term->compare == COMPARE_EQ &&
+                        !(term->traits & EXPR_VOLATILE);
+        const bool swapped = hashable && (term->args[0]->traits & EXPR_HAS_COLUMN);
+        if (!hashable || (term->args[swapped]->traits & EXPR_HAS_COLUMN) ||
+            (term->args[!swapped]->traits & EXPR_HAS_PARAMETER)) {
+            set->outer.count = 0;
+            break;
+        }
+        TRY_PUSH(arena, &set->outer, err, term->args[swapped]);
+        TRY_PUSH(arena, &set->inner, err, term->args[!swapped]);
+    }
+    return STATUS_OK;
+}
+
+static enum status create_set(struct kept_query *kept, const struct expr *comparison,
+                              struct error *err)
+{
+    struct arena *arena = &kept->arena;
+    struct key_set *set;
+    TRY_NEW(set, arena, 1, err);
+    TRY(split_equalities(arena, comparison, set, err));
+    const uint32_t width = (uint32_t)set->outer.count;
+    if (width == 0)
+        return STATUS_OK;
+    struct type *inner_types;
+    enum value_kind *kinds;
+    TRY(types_of_exprs(arena, set->outer, &set->outer_types, err));
+    TRY(types_of_exprs(arena, set->inner, &inner_types, err));
+    TRY_NEW(kinds, arena, width, err);
+    for (uint32_t i = 0; i < width; i++) {
+        set->outer_types[i] = normalizer_common_type(set->outer_types[i], inner_types[i]);
+        inner_types[i] = normalizer_common_type(inner_types[i], set->outer_types[i]);
+        kinds[i] = normalizer_kind(inner_types[i]);
+    }
+    TRY(operands_create(&kept->scope, set->inner.items, width, &set->operands, err));
+    TRY_NEW(set->values, arena, width, err);
+    TRY(key_probe_init(&set->probe, inner_types, width, arena, err));
+    TRY(row_buffer_init(&set->keys, kinds, width, arena, err));
+    TRY(key_index_init(&set->index, &set->keys, width, arena, err));
+    set->memory.budget = kept->scope.run->execution->budget;
+    kept->set = set;
+    return STATUS_OK;
+}
+
+static NO_INLINE enum status add_to_set(struct kept_query *kept, const struct batch *batch,
+                                        struct error *err)
+{
+    struct key_set *set = kept->set;
+    uint16_t rows[VECTOR_SIZE];
+    struct selection whole = batch->selection, added;
+    for (size_t i = 0; i < set->inner.count; i++) {
+        TRY(operand_batch(&set->operands[i], &kept->scope, batch, &set->values[i], err));
+        whole = vector_drop_nulls(&set->values[i], whole, rows);
+    }
+    set->has_null |= whole.count < batch->selection.count;
+    TRY(key_probe_load(&set->probe, set->values, whole, err));
+    TRY(key_index_add(&set->index, &set->probe, whole, &added, err));
+    memory_hold(&set->memory, row_buffer_size(&set->keys) + key_index_size(&set->index));
+    return STATUS_OK;
+}
+
+/* ---- Computing once ---- */
+
+static enum status keep_rows(struct kept_query *kept, struct error *err)
+{
+    struct stage *stage = kept->stage;
+    TRY(row_store_create(kept->scope.run->execution, stage->types, stage->width, &kept->rows, err));
+    for (struct batch batch;;) {
+        TRY(stage_next_batch(stage, &batch, err));
+        if (batch.selection.count == 0)
+            return STATUS_OK;
+        if (kept->set != NULL)
+            TRY(add_to_set(kept, &batch, err));
+        /* A set of single keys answers every question without the rows. */
+        if (kept->set == NULL || kept->set->inner.count > 1)
+            TRY(row_store_add_batch(kept->rows, &batch, err));
+    }
+}
+
+/* `subplan` is NULL for a WITH query. */
+static enum status compute(struct run *run, struct kept_query *kept, const struct plan_node *root,
+                           const struct subplan *subplan, struct error *err)
+{
+    const bool keeps_rows = subplan == NULL || subplan->kind == SUBQUERY_ANY;
+    if (kept->stage == NULL) {
+        struct stage *stage;
+        kept->set = NULL;
+        kept->result = (struct operand){subplan != NULL ? subplan->result : NULL};
+        TRY(scope_init(&kept->scope, run, NULL, &kept->arena, err));
+        TRY(stage_build(&kept->scope, root, &stage, err));
+        TRY(gather_add(&stage, err));
+        if (keeps_rows && subplan != NULL)
+            TRY(create_set(kept, subplan->result, err));
+        kept->stage = stage;
+    }
+    scope_load(&kept->scope, run->execution->parameters, run->plan->user_parameter_count);
+    TRY(stage_start(kept->stage, err));
+    if (keeps_rows)
+        return keep_rows(kept, err);
+    return read_value(subplan->kind, kept->stage, &kept->result, &kept->value_bytes, &kept->value,
+                      err);
+}
+
+static enum status make_ready(struct run *run, struct kept_query *kept,
+                              const struct plan_node *root, const struct subplan *subplan,
+                              struct error *err)
+{
+    if (atomic_load_explicit(&kept->ready, memory_order_acquire))
+        return STATUS_OK;
+    enum status status = STATUS_OK;
+    pthread_mutex_lock(&kept->mutex);
+    if (!kept->ready) {
+        status = compute(run, kept, root, subplan, err);
+        stage_stop(kept->stage);
+        if (status == STATUS_OK)
+            kept->ready = true;
+        else
+            forget(kept);
+    }
+    pthread_mutex_unlock(&kept->mutex);
+    return status;
+}
+
+enum status subquery_common_rows(struct run *run, uint32_t cte, struct row_store **rows,
+                                 struct error *err)
+{
+    TRY(make_ready(run, &run->ctes[cte], run->plan->ctes.items[cte], NULL, err));
+    *rows = run->ctes[cte].rows;
+    return STATUS_OK;
+}
+
+/* ---- Running one ---- */
+
+static enum status compare_kept_rows(struct subquery_state *state, struct row_store_reader *reader,
+                                     struct value *any, struct error *err)
+{
+    TRY(scope_check_cancel(&state->scope, err));
+    for (*any = value_integer(false); !is_true(any);) {
+        const struct value *row;
+        TRY(row_store_next(reader, &row, err));
+        if (row == NULL)
+            break;
+        TRY(compare_row(&state->result, &state->scope, row, any, err));
+    }
+    return STATUS_OK;
+}
+
+/* Leaves `*decided` false if NULLs call for a look at the rows. */
+static enum status search_set(struct subquery_state *state, const struct key_set *set,
+                              struct value *any, bool *decided, struct error *err)
+{
+    const struct selection one = {NULL, 1};
+    bool has_null = false;
+    *decided = true;
+    *any = value_integer(false);
+    if (set->keys.count == 0 && !set->has_null)
+        return STATUS_OK;
+    for (size_t i = 0; i < set->outer.count; i++) {
+        TRY(operand_row(&state->outer[i], &state->scope, NULL, &state->values[i], err));
+        state->vectors[i] = vector_constant(type_kind(set->outer_types[i]), &state->values[i]);
+        has_null |= state->values[i].null;
+    }
+    TRY(key_probe_load(&state->probe, state->vectors, one, err));
+    TRY(key_index_find(&set->index, &state->probe, one, err));
+    *any = value_integer(state->probe.found[0] != ROW_NONE);
+    if (!any->integer && (has_null || set->has_null)) {
+        *any = VALUE_NULL;
+        *decided = set->outer.count == 1;
+    }
+    return STATUS_OK;
+}
+
+static NO_INLINE enum status search_kept(struct subquery_state *state,
+                                         const struct kept_query *kept, struct value *any,
+                                         struct error *err)
+{
+    bool decided = false;
+    if (kept->set != NULL)
+        TRY(search_set(state, kept->set, any, &decided, err));
+    if (decided)
+        return STATUS_OK;
+    struct row_store_reader *reader;
+    TRY(row_store_reader_open(kept->rows, &reader, err));
+    enum status status = compare_kept_rows(state, reader, any, err);
+    row_store_reader_free(reader);
+    return status;
+}
+
+static NO_INLINE enum status create_state(struct scope *scope, uint32_t number, struct error *err)
+{
+    const struct subplan *subplan = &scope->run->plan->subplans.items[number];
+    const struct key_set *set = scope->run->subplans[number].set;
+    struct subquery_state *state;
+    TRY_NEW(state, scope->arena, 1, err);
+    scope_init_inner(&state->scope, scope);
+    state->result.expr = subplan->result;
+    if (subplan->correlated) {
+        TRY(stage_build(&state->scope, subplan->root, &state->stage, err));
+    } else if (set != NULL) {
+        TRY(operands_create(scope, set->outer.items, set->outer.count, &state->outer, err));
+        TRY_NEW(state->values, scope->arena, set->outer.count, err);
+        TRY_NEW(state->vectors, scope->arena, set->outer.count, err);
+        TRY(key_probe_init(&state->probe, set->outer_types, (uint32_t)set->outer.count,
+                           scope->arena, err));
+    }
+    scope->subqueries[number] = state;
+    return STATUS_OK;
+}
+
+enum status subquery_run(struct eval_env *env, const struct expr *expr, const struct value *args,
+                         struct arena *arena, struct value *result, struct error *err)
+{
+    struct scope *scope = CONTAINER_OF(env, struct scope, env);
+    const struct plan *plan = scope->run->plan;
+    const struct subplan *subplan = &plan->subplans.items[expr->index];
+    struct kept_query *kept = &scope->run->subplans[expr->index];
+    if (!subplan->correlated) {
+        TRY(make_ready(scope->run, kept, subplan->root, subplan, err));
+        if (subplan->kind != SUBQUERY_ANY) {
+            *result = kept->value;
+            return STATUS_OK;
+        }
+    }
+    if (scope->subqueries == NULL)
+        TRY_NEW(scope->subqueries, scope->arena, plan->subplans.count, err);
+    if (scope->subqueries[expr->index] == NULL)
+        TRY(create_state(scope, expr->index, err));
+    struct subquery_state *state = scope->subqueries[expr->index];
+    for (size_t i = 0; i < subplan->inputs.count; i++)
+        scope->parameters[subplan->inputs.items[i]] = args[i];
+    scope_enter(&state->scope);
+    if (!subplan->correlated)
+        return search_kept(state, kept, result, err);
+
+    enum status status = stage_start(state->stage, err);
+    if (status == STATUS_OK)
+        status = read_value(subplan->kind, state->stage, &state->result, arena, result, err);
+    stage_stop(state->stage);
+    return status;
+}

@@ -1,0 +1,17 @@
+/* Subqueries in expressions, and WITH queries. Those that read no outer column run once a run. */
+#pragma once
+
+#include "exec/query/scope.h"
+
+/* Sets up `run->subplans` and `run->ctes`, which `arena` frees. */
+MUST_USE enum status subquery_set_up(struct run *run, struct arena *arena, struct error *err);
+/* Drops what a run has computed. */
+void subquery_forget(struct run *run);
+
+/* The `run_subquery` of a scope's environment. */
+MUST_USE enum status subquery_run(struct eval_env *env, const struct expr *expr,
+                                  const struct value *args, struct arena *arena,
+                                  struct value *result, struct error *err);
+/* The rows of a WITH query, until subquery_forget(). Safe from any thread. */
+MUST_USE enum status subquery_common_rows(struct run *run, uint32_t cte, struct row_store **rows,
+                                          struct error *err);

@@ -1,0 +1,394 @@
+/* count(), sum() and avg(). */
+#include <math.h>
+
+#include "sql/aggregates/builtins.h"
+#include "sql/aggregates/range.h"
+#include "sql/types/decimal.h"
+#include "sql/types/interval.h"
+
+/*
+ * With few groups a batch is first tallied on the stack. One addition both counts a row and sums
+ * it, and neighbouring rows use different lanes, so that rows of one group do not wait for each
+ * other.
+ */
+#define TALLY_GROUPS 64
+#define TALLY_LANES 4
+#define TALLY_COUNT_SHIFT 48
+#define TALLY_ROW (UINT64_C(1) << TALLY_COUNT_SHIFT)
+
+/* From this many rows on, doubles are summed in lanes and no longer strictly in order. */
+#define REAL_ROWS_IN_ORDER 65536
+#define REAL_LANES 16
+
+enum { SUM, AVERAGE };
+
+static bool worth_tallying(const struct aggregate_rows *rows)
+{
+    return rows->group_count <= TALLY_GROUPS && rows->selection.count >= 8 * rows->group_count;
+}
+
+/* `packed` is at most four bytes wide, or NULL just to count. */
+static void tally(const struct aggregate_rows *rows, const struct vector *packed, uint64_t *totals)
+{
+    uint64_t lanes[TALLY_GROUPS][TALLY_LANES];
+    const uint32_t *restrict groups = rows->groups;
+    memset(lanes, 0, rows->group_count * sizeof *lanes);
+#define TALLY(width, type)                                                                 \
+    case width: {                                                                          \
+        const type *restrict data = packed->data;                                          \
+        FOR_EACH_SELECTED(rows->selection, row,                                            \
+                          lanes[groups[row]][row % TALLY_LANES] += TALLY_ROW + data[row]); \
+        break;                                                                             \
+    }
+    switch (packed != NULL ? packed->width : 0) {
+        TALLY(1, uint8_t)
+        TALLY(2, uint16_t)
+        TALLY(4, uint32_t)
+    default:
+        FOR_EACH_SELECTED(rows->selection, row, lanes[groups[row]][row % TALLY_LANES] += TALLY_ROW);
+    }
+#undef TALLY
+    for (uint32_t group = 0; group < rows->group_count; group++) {
+        totals[group] = 0;
+        for (size_t lane = 0; lane < TALLY_LANES; lane++)
+            totals[group] += lanes[group][lane];
+    }
+}
+
+/* ---- count ---- */
+
+static enum status count_add(struct call *call UNUSED, void *state, const struct value *args UNUSED,
+                             struct error *err UNUSED)
+{
+    ++*(int64_t *)state;
+    return STATUS_OK;
+}
+
+static enum status count_add_rows(struct call *call UNUSED, const struct aggregate_rows *rows,
+                                  struct error *err UNUSED)
+{
+    char *states = rows->states;
+    const size_t stride = rows->stride;
+    const uint32_t *groups = rows->groups;
+    if (groups == NULL) {
+        *(int64_t *)states += rows->selection.count;
+    } else if (worth_tallying(rows)) {
+        uint64_t totals[TALLY_GROUPS];
+        tally(rows, NULL, totals);
+        for (uint32_t group = 0; group < rows->group_count; group++)
+            *(uint64_t *)(states + group * stride) += totals[group] >> TALLY_COUNT_SHIFT;
+    } else {
+        FOR_EACH_SELECTED(rows->selection, row, ++*(int64_t *)(states + groups[row] * stride));
+    }
+    return STATUS_OK;
+}
+
+static enum status count_merge(struct call *call UNUSED, void *state, const void *later,
+                               struct error *err UNUSED)
+{
+    *(int64_t *)state += *(const int64_t *)later;
+    return STATUS_OK;
+}
+
+static enum status count_finish(struct call *call UNUSED, const void *state, struct value *result,
+                                struct error *err UNUSED)
+{
+    *result = value_integer(*(const int64_t *)state);
+    return STATUS_OK;
+}
+
+const struct aggregate aggregate_count = {.size = sizeof(int64_t),
+                                          .add = count_add,
+                                          .add_rows = count_add_rows,
+                                          .merge = count_merge,
+                                          .finish = count_finish};
+
+/* ---- Integers and decimals ---- */
+
+struct exact_sum {
+    int128 units;
+    int64_t count;
+    int32_t scale;
+};
+
+static NO_INLINE enum status exact_add_rescaled(struct exact_sum *sum, struct decimal number,
+                                                struct error *err)
+{
+    if (sum->count != 0)
+        TRY(decimal_add((struct decimal){sum->units, sum->scale}, number, &number, err));
+    sum->units = number.units;
+    sum->scale = number.scale;
+    return STATUS_OK;
+}
+
+/* Adds `count` rows whose total is `number`. */
+ALWAYS_INLINE enum status exact_add_total(struct exact_sum *sum, struct decimal number,
+                                          int64_t count, struct error *err)
+{
+    /* No table has rows enough to carry terms this small from 38 digits to the end of an int128. */
+    const bool small = (uint128)number.units + ((uint128)1 << 80) < (uint128)1 << 81;
+    if (LIKELY(sum->scale == number.scale && number.scale >= 0 && small))
+        sum->units += number.units;
+    else
+        TRY(exact_add_rescaled(sum, number, err));
+    sum->count += count;
+    return STATUS_OK;
+}
+
+static enum status exact_add(struct call *call, void *state, const struct value *args,
+                             struct error *err)
+{
+    bool is_decimal = call->expr->args[0]->type.id == TYPE_NUMERIC;
+    return exact_add_total(
+        state, is_decimal ? value_as_decimal(args) : decimal_of_integer(args->integer), 1, err);
+}
+
+KERNEL static int128 sum_packed(const struct vector *packed, struct selection selection)
+{
+    const uint64_t base = (uint64_t)packed->base;
+    uint64_t low = 0;
+#define SUM_NARROW(width, type, total_type)                    \
+    case width: {                                              \
+        const type *restrict data = packed->data;              \
+        total_type total = 0;                                  \
+        FOR_EACH_SELECTED(selection, row, total += data[row]); \
+        return (int128)packed->base * selection.count + total; \
+    }
+    switch (packed->width) {
+        SUM_NARROW(1, uint8_t, uint32_t)
+        SUM_NARROW(2, uint16_t, uint32_t)
+        SUM_NARROW(4, uint32_t, uint64_t)
+    }
+#undef SUM_NARROW
+    /* In halves, which cannot overflow. The sign bit is flipped so that both are unsigned. */
+    const uint64_t *restrict data = packed->data;
+    uint64_t high = 0;
+    FOR_EACH_SELECTED(selection, row, {
+        uint64_t biased = (base + data[row]) ^ (UINT64_C(1) << 63);
+        low += (uint32_t)biased;
+        high += biased >> 32;
+    });
+    return ((int128)high << 32) + low + (int128)INT64_MIN * selection.count;
+}
+
+static enum status exact_add_tallied(const struct aggregate_rows *rows, const struct vector *packed,
+                                     int32_t scale, struct error *err)
+{
+    uint64_t totals[TALLY_GROUPS];
+    tally(rows, packed, totals);
+    for (uint32_t group = 0; group < rows->group_count; group++) {
+        int64_t count = (int64_t)(totals[group] >> TALLY_COUNT_SHIFT);
+        int128 units = (int128)packed->base * count + totals[group] % TALLY_ROW;
+        if (count != 0)
+            TRY(exact_add_total((struct exact_sum *)(rows->states + group * rows->stride),
+                                (struct decimal){units, scale}, count, err));
+    }
+    return STATUS_OK;
+}
+
+static enum status exact_add_rows(struct call *call, const struct aggregate_rows *rows,
+                                  struct error *err)
+{
+    if (!vector_has_words(rows->args))
+        return aggregate_add_each(call, rows, err);
+    const struct vector packed = vector_as_packed(rows->args);
+    const int32_t scale = packed.kind == KIND_DECIMAL ? packed.scale : 0;
+    if (scale < 0 || vector_may_wrap(&packed))
+        return aggregate_add_each(call, rows, err);
+    if (rows->groups == NULL)
+        return exact_add_total((struct exact_sum *)rows->states,
+                               (struct decimal){sum_packed(&packed, rows->selection), scale},
+                               rows->selection.count, err);
+    if (packed.width < sizeof(int64_t) && worth_tallying(rows))
+        return exact_add_tallied(rows, &packed, scale, err);
+
+    char *states = rows->states;
+    const size_t stride = rows->stride;
+    const uint32_t *groups = rows->groups;
+#define ADD(width, type)                                                                         \
+    case width:                                                                                  \
+        FOR_EACH_SELECTED(rows->selection, row, {                                                \
+            struct exact_sum *sum = (struct exact_sum *)(states + groups[row] * stride);         \
+            int64_t units = (int64_t)((uint64_t)packed.base + ((const type *)packed.data)[row]); \
+            if (LIKELY(sum->scale == scale))                                                     \
+                sum->units += units;                                                             \
+            else if (sum->count == 0)                                                            \
+                *sum = (struct exact_sum){units, 0, scale};                                      \
+            else                                                                                 \
+                TRY(exact_add_rescaled(sum, (struct decimal){units, scale}, err));               \
+            sum->count++;                                                                        \
+        });                                                                                      \
+        break;
+    switch (packed.width) {
+        VECTOR_WIDTHS(ADD)
+    }
+#undef ADD
+    return STATUS_OK;
+}
+
+static enum status exact_merge(struct call *call UNUSED, void *state, const void *later,
+                               struct error *err)
+{
+    const struct exact_sum *other = later;
+    if (other->count == 0)
+        return STATUS_OK;
+    return exact_add_total(state, (struct decimal){other->units, other->scale}, other->count, err);
+}
+
+static enum status exact_finish(struct call *call, const void *state, struct value *result,
+                                struct error *err)
+{
+    const struct exact_sum *sum = state;
+    struct decimal total = {sum->units, sum->scale};
+    if (sum->count == 0) {
+        *result = VALUE_NULL;
+        return STATUS_OK;
+    }
+    if (call->expr->type.id == TYPE_BIGINT) {
+        if (total.units != (int64_t)total.units)
+            return error_set(err, SQLSTATE_NUMBER_OUT_OF_RANGE, "bigint out of range");
+        *result = value_integer((int64_t)total.units);
+        return STATUS_OK;
+    }
+    if (decimal_magnitude(total) >= (uint128)decimal_powers[DECIMAL_DIGITS_MAX]) {
+        /* Small terms were added unchecked. Adding the halves rounds or fails as `+` does. */
+        struct decimal half = {total.units / 2, total.scale};
+        TRY(decimal_add(half, (struct decimal){total.units - half.units, total.scale}, &total,
+                        err));
+    }
+    if (aggregate_variant(call) == AVERAGE)
+        TRY(decimal_divide(total, decimal_of_integer(sum->count), &total, err));
+    *result = value_decimal(total);
+    return STATUS_OK;
+}
+
+/* ---- Reals ---- */
+
+struct real_sum {
+    double total;
+    int64_t count;
+};
+
+enum status aggregate_real_overflow(struct error *err)
+{
+    return error_set(err, SQLSTATE_NUMBER_OUT_OF_RANGE, "value out of range: overflow");
+}
+
+static enum status real_merge(struct call *call, void *state, const void *later, struct error *err)
+{
+    struct real_sum *sum = state;
+    const struct real_sum *other = later;
+    if (other->count == 0)
+        return STATUS_OK;
+    double total = sum->count != 0 ? sum->total + other->total : other->total;
+    if (call->expr->type.id == TYPE_REAL)
+        total = (float)total;
+    if (isinf(total) && !isinf(sum->total) && !isinf(other->total))
+        return aggregate_real_overflow(err);
+    *sum = (struct real_sum){total, sum->count + other->count};
+    return STATUS_OK;
+}
+
+static enum status real_add(struct call *call, void *state, const struct value *args,
+                            struct error *err)
+{
+    return real_merge(call, state, &(struct real_sum){args->real, 1}, err);
+}
+
+KERNEL static double sum_in_lanes(const double *restrict data, struct selection selection)
+{
+    double lanes[REAL_LANES] = {0}, total = 0;
+    size_t i = 0;
+    for (; selection.rows == NULL && i + REAL_LANES <= selection.count; i += REAL_LANES) {
+        for (size_t lane = 0; lane < REAL_LANES; lane++)
+            lanes[lane] += data[i + lane];
+    }
+    for (; i < selection.count; i++)
+        lanes[i % REAL_LANES] += data[selection_row(selection, (uint32_t)i)];
+    for (size_t lane = 0; lane < REAL_LANES; lane++)
+        total += lanes[lane];
+    return total;
+}
+
+static enum status real_add_rows(struct call *call, const struct aggregate_rows *rows,
+                                 struct error *err)
+{
+    if (rows->args->form != VECTOR_FLAT || call->expr->type.id == TYPE_REAL)
+        return aggregate_add_each(call, rows, err);
+    const double *data = rows->args->data;
+    const struct aggregate_rows batch = *rows;
+    if (batch.groups == NULL && ((struct real_sum *)batch.states)->count >= REAL_ROWS_IN_ORDER) {
+        struct real_sum part = {sum_in_lanes(data, batch.selection), batch.selection.count};
+        if (isfinite(part.total))
+            return real_merge(call, batch.states, &part, err);
+    }
+    FOR_EACH_SELECTED(batch.selection, row, {
+        struct real_sum *sum = aggregate_state(&batch, row);
+        double total = sum->total + data[row];
+        if (LIKELY(isfinite(total) && total != 0))
+            *sum = (struct real_sum){total, sum->count + 1};
+        else
+            TRY(real_merge(call, sum, &(struct real_sum){data[row], 1}, err));
+    });
+    return STATUS_OK;
+}
+
+static enum status real_finish(struct call *call, const void *state, struct value *result,
+                               struct error *err UNUSED)
+{
+    const struct real_sum *sum = state;
+    if (sum->count == 0)
+        *result = VALUE_NULL;
+    else if (aggregate_variant(call) == AVERAGE)
+        *result = value_real((0 + sum->total) / (double)sum->count); /* Never minus zero. */
+    else
+        *result = value_real(sum->total);
+    return STATUS_OK;
+}
+
+/* ---- Intervals ---- */
+
+struct interval_sum {
+    struct interval total;
+    int64_t count;
+};
+
+static enum status interval_sum_merge(struct call *call UNUSED, void *state, const void *later,
+                                      struct error *err)
+{
+    struct interval_sum *sum = state;
+    const struct interval_sum *other = later;
+    sum->count += other->count;
+    return interval_add(sum->total, other->total, &sum->total, err);
+}
+
+static enum status interval_sum_add(struct call *call, void *state, const struct value *args,
+                                    struct error *err)
+{
+    return interval_sum_merge(call, state, &(struct interval_sum){value_as_interval(args), 1}, err);
+}
+
+static enum status interval_sum_finish(struct call *call, const void *state, struct value *result,
+                                       struct error *err)
+{
+    struct interval_sum sum = *(const struct interval_sum *)state;
+    *result = VALUE_NULL;
+    if (sum.count == 0)
+        return STATUS_OK;
+    if (aggregate_variant(call) == AVERAGE)
+        TRY(interval_divide(sum.total, (double)sum.count, &sum.total, err));
+    return interval_to_value(sum.total, call->arena, result, err);
+}
+
+#define DEFINE_SUM_AND_AVERAGE(name, state, ...)             \
+    const struct aggregate aggregate_##name##_sum = {        \
+        .size = sizeof(state), .variant = SUM, __VA_ARGS__}; \
+    const struct aggregate aggregate_##name##_avg = {        \
+        .size = sizeof(state), .variant = AVERAGE, __VA_ARGS__};
+
+DEFINE_SUM_AND_AVERAGE(exact, struct exact_sum, .add = exact_add, .add_rows = exact_add_rows,
+                       .merge = exact_merge, .finish = exact_finish)
+DEFINE_SUM_AND_AVERAGE(real, struct real_sum, .add = real_add, .add_rows = real_add_rows,
+                       .merge = real_merge, .finish = real_finish)
+DEFINE_SUM_AND_AVERAGE(interval, struct interval_sum, .add = interval_sum_add,
+                       .merge = interval_sum_merge, .finish = interval_sum_finish)
