@@ -21,31 +21,53 @@ struct value {
         double real;
         struct slice bytes;
         int128 units; /* Of a decimal, with `scale`. */
+        uint64_t words[2];
     };
-    int32_t scale;
-    bool null;
+    union {
+        struct {
+            int32_t scale;
+            bool null;
+        };
+        uint64_t last_word;
+    };
 };
 
-#define VALUE_NULL ((struct value){.null = true})
+/*
+ * Values are made word by word, so that GCC keeps them in registers. It would build a compound
+ * literal on the stack and copy that with wider loads, each of which stalls on the stores.
+ */
+static inline struct value value_of_words(uint64_t first, uint64_t second, uint64_t last)
+{
+    struct value value;
+    value.words[0] = first;
+    value.words[1] = second;
+    value.last_word = last;
+    return value;
+}
+
+static_assert(sizeof(struct slice) == 2 * sizeof(uint64_t), "pointers and sizes are words");
+
+#define VALUE_NULL value_of_words(0, 0, UINT64_C(1) << 32)
 
 static inline struct value value_integer(int64_t integer)
 {
-    return (struct value){.integer = integer};
+    return value_of_words((uint64_t)integer, 0, 0);
 }
 
 static inline struct value value_real(double real)
 {
-    return (struct value){.real = real};
+    return value_of_words(load_u64(&real), 0, 0);
 }
 
 static inline struct value value_bytes(struct slice bytes)
 {
-    return (struct value){.bytes = bytes};
+    return value_of_words((uintptr_t)bytes.data, bytes.size, 0);
 }
 
 static inline struct value value_decimal(struct decimal decimal)
 {
-    return (struct value){.units = decimal.units, .scale = decimal.scale};
+    return value_of_words((uint64_t)decimal.units, (uint64_t)(decimal.units >> 64),
+                          (uint32_t)decimal.scale);
 }
 
 static inline struct decimal value_as_decimal(const struct value *value)

@@ -165,12 +165,12 @@ static inline void vector_buffer_set(struct vector_buffer *buffer, size_t row,
                                      const struct value *value)
 {
     buffer->nulls[row] = value->null;
-    if (buffer->kind == KIND_BYTES)
-        ((struct slice *)buffer->data)[row] = value->bytes;
-    else if (buffer->kind == KIND_DECIMAL)
-        ((struct decimal *)buffer->data)[row] = value_as_decimal(value);
-    else
-        memcpy((int64_t *)buffer->data + row, &value->integer, sizeof value->integer);
+    uint64_t *element = (uint64_t *)buffer->data + row * (vector_element_size(buffer->kind) / 8);
+    element[0] = value->words[0];
+    if (buffer->kind == KIND_BYTES || buffer->kind == KIND_DECIMAL)
+        element[1] = value->words[1];
+    if (buffer->kind == KIND_DECIMAL)
+        element[2] = value->last_word;
 }
 
 /* The buffer as a flat vector. Pass false when no row that will be read is NULL. */

@@ -2,6 +2,7 @@
 
 #include "kv/entry/cell.h"
 #include "kv/run/filter.h"
+#include "kv/run/hints.h"
 #include "kv/run/search.h"
 
 /* A row of a wider table is not worth fetching on a guess. */
@@ -99,9 +100,8 @@ static inline const struct page **cell_pages(const struct run_cursor *cursor)
 }
 
 /* Reading cells one by one would wait for one cache miss after another. */
-static void prefetch_cells(const struct run_cursor *cursor)
+static void prefetch_cells(const struct run_cursor *cursor, uint32_t row, bool with_strings)
 {
-    const uint32_t row = cursor->position - cursor->block_begin;
     uint32_t first = row, last = row;
     if (cursor->walks && cursor->reverse)
         first -= MIN(row, NEARBY_ROWS);
@@ -109,10 +109,11 @@ static void prefetch_cells(const struct run_cursor *cursor)
         last += NEARBY_ROWS;
     const struct page **pages = cell_pages(cursor);
     for (uint32_t i = 0, count = cursor->filled->column_count; i < count; i++) {
-        if (pages[i] != NULL) {
-            page_prefetch(pages[i], first, last);
+        if (pages[i] == NULL)
+            continue;
+        page_prefetch(pages[i], first, last);
+        if (with_strings)
             page_prefetch_strings(pages[i], first, last);
-        }
     }
 }
 
@@ -196,6 +197,7 @@ void run_prefetch(const struct run_ref *ref, const struct key_probe *probe)
     struct run_group *group;
     if (run_place(ref->run, probe->key, &head, &group) != KEY_IN_RUN)
         return;
+    hints_prefetch(group, probe->hash);
     const char *filter = cache_peek(&group->filter);
     if (filter != NULL)
         PREFETCH(filter + filter_line_offset(group->filter.size, probe->hash));
@@ -210,37 +212,56 @@ ALWAYS_INLINE uint32_t guess_row(const uint64_t *heads, uint64_t head, uint32_t 
     return MIN((uint32_t)(share * rows + 0.5), rows - 1);
 }
 
+/* Searches the cursor's block from a guess that is `spread` rows off or so. */
+ALWAYS_INLINE enum status search_block(struct run_cursor *cursor, const struct key_probe *probe,
+                                       uint32_t guess, uint32_t spread, uint32_t *position,
+                                       bool *equal, struct error *err)
+{
+    const struct run_layout *layout = &cursor->ref.run->layout;
+    for (uint32_t i = 0; i < layout->key.count; i++) {
+        page_prefetch(cursor->key_pages[i], guess - MIN(guess, spread),
+                      guess + (cursor->walks ? NEARBY_ROWS : spread));
+        page_prefetch_strings(cursor->key_pages[i], guess, guess);
+    }
+    /* With luck, the cells arrive together with the keys. */
+    if (cursor->filled != NULL)
+        prefetch_cells(cursor, guess, spread == 0);
+    struct block_search search = {layout, probe, &cursor->key, cursor->key_pages};
+    buffer_clear(&cursor->key);
+    uint32_t row = block_search(&search, 0, cursor->block_end - cursor->block_begin, guess,
+                                MAX(spread, 1), equal);
+    if (cursor->filled != NULL && (row != guess || spread > 0) && (*equal || cursor->walks))
+        prefetch_cells(cursor, row, true);
+    *position = cursor->block_begin + row;
+    return buffer_check(&cursor->key, err);
+}
+
 /* The cursor is in the key's group. Gives the first position whose key is not below the probe. */
 ALWAYS_INLINE enum status search_group(struct run_cursor *cursor, const struct key_probe *probe,
                                        uint64_t head, const struct row_fill *fill,
                                        uint32_t *position, bool *equal, struct error *err)
 {
     struct run_group *group = cursor->group;
-    const struct run *run = group->run;
-    const struct fences *fences = &run->block_fences;
+    const struct fences *fences = &group->run->block_fences;
+    /* Callers without a fill look for ascending keys, which is fast enough without hints. */
+    const bool hinted = fill != NULL && (probe->whole || probe->key.size == probe->prefix_size);
+    if (hinted && UNLIKELY(cache_peek(&group->hints) == NULL))
+        TRY(hints_consider(group, err));
+    if (hinted)
+        hints_prefetch(group, probe->hash);
     uint32_t fence =
         fences_search(fences, group->first_block, group->block_count, head, probe->key);
     enter_block(cursor, fence - group->first_block);
-    uint32_t rows = cursor->block_end - cursor->block_begin;
-    uint32_t guess = guess_row(fences->heads + fence, head, rows);
-
     TRY(load_key_pages(cursor, err));
-    for (uint32_t i = 0; i < run->layout.key.count; i++) {
-        page_prefetch(cursor->key_pages[i], guess - MIN(guess, NEARBY_ROWS), guess + NEARBY_ROWS);
-        page_prefetch_strings(cursor->key_pages[i], guess, guess);
-    }
-    /* With luck, the cells arrive together with the keys. */
-    if (fill != NULL && fill->column_count <= PREFETCH_COLUMNS_MAX) {
+    if (fill != NULL && fill->column_count <= PREFETCH_COLUMNS_MAX)
         TRY(find_cell_pages(cursor, fill, err));
-        for (uint32_t i = 0; i < fill->column_count; i++)
-            if (cell_pages(cursor)[i] != NULL)
-                page_prefetch(cell_pages(cursor)[i], guess, guess + cursor->walks * NEARBY_ROWS);
+    const uint32_t rows = cursor->block_end - cursor->block_begin;
+    uint32_t guess = hinted ? hints_get(group, probe->hash) : HINT_NONE, spread = 0;
+    if (guess >= rows) {
+        guess = guess_row(fences->heads + fence, head, rows);
+        spread = NEARBY_ROWS;
     }
-
-    struct block_search search = {&run->layout, probe, &cursor->key, cursor->key_pages};
-    buffer_clear(&cursor->key);
-    *position = cursor->block_begin + block_search(&search, 0, rows, guess, equal);
-    return buffer_check(&cursor->key, err);
+    return search_block(cursor, probe, guess, spread, position, equal, err);
 }
 
 enum status run_cursor_find(struct run_cursor *cursor, const struct run_ref *ref,
@@ -262,9 +283,6 @@ enum status run_cursor_find(struct run_cursor *cursor, const struct run_ref *ref
     TRY(search_group(cursor, probe, head, fill, &position, &found, err));
     if (!found || position < ref->begin || position >= ref->end)
         return STATUS_OK;
-    cursor->position = position;
-    if (cursor->filled != NULL)
-        prefetch_cells(cursor);
     return stand_at(cursor, position, err);
 }
 
@@ -298,7 +316,7 @@ static enum status test_prefix(struct run_cursor *cursor, const struct key_probe
         return STATUS_OK;
     }
     enter_group(cursor, group);
-    TRY(test_filter(group, hash_bytes(prefix), passes, err));
+    TRY(test_filter(group, start->whole ? hash_bytes(prefix) : start->hash, passes, err));
     struct slice next = run->group_fences.keys[group - run->groups + 1];
     *passes = *passes || key_shared_size(next, prefix) == prefix.size;
     return STATUS_OK;
@@ -320,10 +338,7 @@ enum status run_cursor_seek(struct run_cursor *cursor, const struct run_ref *ref
     if (bound->key.size > 0)
         TRY(find_lower_bound(cursor, bound, fill, &position, err));
     position = cursor->reverse ? MIN(position, ref->end) - 1 : MAX(position, ref->begin);
-    TRY(move_to(cursor, position, err));
-    if (cursor->valid && cursor->filled != NULL)
-        prefetch_cells(cursor);
-    return STATUS_OK;
+    return move_to(cursor, position, err);
 }
 
 static enum status narrow(struct run_cursor *cursor, struct key_probe *probe, struct run_ref *ref,
@@ -432,7 +447,7 @@ enum status run_cursor_fill(struct run_cursor *cursor, struct row_fill *fill, st
 {
     if (cursor->filled != fill) {
         TRY(find_cell_pages(cursor, fill, err));
-        prefetch_cells(cursor);
+        prefetch_cells(cursor, cursor->position - cursor->block_begin, true);
     }
     const struct page **page = cell_pages(cursor);
     const uint32_t row = cursor->position - cursor->block_begin;

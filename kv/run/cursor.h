@@ -16,7 +16,7 @@ struct key_probe {
     bool whole;          /* It is exactly one key. */
     struct slice rest;   /* What follows those parts. */
     size_t prefix_size;  /* Of its salt and first part, if it has them and keys have more. */
-    uint64_t hash;       /* Of a whole key. */
+    uint64_t hash;       /* Of a whole key, or else of that prefix; 0 if it has neither. */
     struct arena arena;
     struct value parts[KEY_PARTS_MAX];
 };

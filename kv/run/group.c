@@ -118,7 +118,7 @@ static enum status load_page(struct loader *loader, struct chunk *chunk, uint32_
     char *data;
     TRY(open_blob(loader, stored, chunk->details[block].checksum, &content, err));
     TRY_ALLOC(data = cache_allocate(loader->cache, zone_of(group), page_size(page)), err);
-    uint32_t rows = group_block_start(group, block + 1) - group_block_start(group, block);
+    uint32_t rows = group_block_rows(group, block);
     if (!page_decode(content, page, rows, data)) {
         cache_discard(loader->cache, data);
         return report_malformed(loader, err);
@@ -170,6 +170,7 @@ void group_drop_cached(struct run_group *group)
         cache_drop(cache, &group->chunks[column]);
     }
     cache_drop(cache, &group->filter);
+    cache_drop(cache, &group->hints);
     cache_unlock(cache);
 }
 
@@ -197,7 +198,7 @@ enum status block_keys_read(struct block_keys *keys, struct run_group *group, ui
     const struct page *pages[KEY_PARTS_MAX];
     TRY(group_key_pages(group, block, group->block_count, pages, err));
     const struct run_layout *layout = &group->run->layout;
-    const uint32_t rows = group_block_start(group, block + 1) - group_block_start(group, block);
+    const uint32_t rows = group_block_rows(group, block);
     buffer_clear(&keys->bytes);
     for (uint32_t row = 0; row < rows; row++) {
         pages_append_key(pages, layout, 0, row, &keys->bytes);

@@ -42,10 +42,12 @@ struct run_group {
     struct cache_pin pin;
     uint32_t first_block;
     uint32_t block_count;
+    atomic_uint searches; /* While it has had no hints. */
     struct run *run;
     struct cache_slot *chunks; /* For each column; of size 0 if all its cells are absent. */
     struct cache_slot filter;
-    struct extent *extents; /* For each column, and last the filter's. */
+    struct cache_slot hints; /* See kv/run/hints.h. */
+    struct extent *extents;  /* For each column, and last the filter's. */
 };
 
 /* The first keys of the blocks, or of the groups, and after them the run's last key. */
@@ -126,6 +128,11 @@ static inline void group_let_go(struct run_group *group)
 static inline uint32_t group_block_start(const struct run_group *group, uint32_t block)
 {
     return group->run->block_starts[group->first_block + block];
+}
+
+static inline uint32_t group_block_rows(const struct run_group *group, uint32_t block)
+{
+    return group_block_start(group, block + 1) - group_block_start(group, block);
 }
 
 /* The group that has the position, which needs no pin. */

@@ -67,3 +67,11 @@ static inline uint32_t layout_prefix_parts(const struct key_layout *key)
     uint32_t parts = key->salt_buckets != 0 ? 2 : 1;
     return parts < key->count ? parts : 0;
 }
+
+static inline struct slice layout_prefix(const struct key_layout *layout, struct slice key)
+{
+    struct reader in = {key};
+    for (uint32_t i = 0, parts = layout_prefix_parts(layout); i < parts; i++)
+        key_skip(&in, layout->parts[i]);
+    return slice_make(key.data, key.size - in.rest.size);
+}

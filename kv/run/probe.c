@@ -32,7 +32,8 @@ enum status key_probe_set(struct key_probe *probe, const struct key_layout *layo
     probe->part_count = count;
     probe->rest = rest;
     probe->whole = count == layout->count && rest.size == 0 && !padded;
-    probe->hash = probe->whole ? hash_bytes(key) : 0;
+    key.size = probe->whole ? key.size : probe->prefix_size;
+    probe->hash = key.size > 0 ? hash_bytes(key) : 0;
     return STATUS_OK;
 }
 

@@ -153,7 +153,7 @@ static enum status verify_keys(struct verifier *verifier, struct run_group *grou
                      run->block_fences.keys[group->first_block + block]))
         return run_error_damaged(run, 0, "a block does not start with its fence key", err);
     struct slice previous = buffer_slice(&verifier->previous);
-    uint32_t rows = group_block_start(group, block + 1) - group_block_start(group, block);
+    uint32_t rows = group_block_rows(group, block);
     for (uint32_t row = 0; row < rows; row++) {
         struct slice key = block_key(&verifier->keys, row);
         if (slice_compare(previous, key) >= 0)

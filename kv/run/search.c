@@ -1,7 +1,5 @@
 #include "kv/run/search.h"
 
-/* The first stride away from the guess, and how much each next one grows. */
-#define GALLOP_START 8
 #define GALLOP_FACTOR 4
 
 static NO_INLINE int compare_part(const struct page *page, uint32_t row, const struct value *sought)
@@ -47,11 +45,11 @@ ALWAYS_INLINE int compare_row(const struct block_search *search, uint32_t row)
 }
 
 uint32_t block_search(const struct block_search *search, uint32_t low, uint32_t high,
-                      uint32_t guess, bool *equal)
+                      uint32_t guess, uint32_t stride, bool *equal)
 {
     *equal = false;
     bool bounded_below = false, bounded_above = false;
-    for (uint32_t row = guess, stride = GALLOP_START; low < high;) {
+    for (uint32_t row = guess; low < high;) {
         int order = compare_row(search, row);
         if (order == 0) {
             *equal = true;

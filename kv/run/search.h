@@ -49,7 +49,8 @@ struct block_search {
 
 /*
  * The first row from `low` on and before `high` whose key is not below the probe, or `high`. It
- * looks near `guess` first. `*equal` says whether that row has exactly the probe's parts.
+ * looks at `guess`, then `stride` rows from there, and on in growing strides. `*equal` says whether
+ * that row has exactly the probe's parts.
  */
 uint32_t block_search(const struct block_search *search, uint32_t low, uint32_t high,
-                      uint32_t guess, bool *equal);
+                      uint32_t guess, uint32_t stride, bool *equal);

@@ -246,17 +246,14 @@ static enum status write_group(struct run_writer *writer, struct error *err)
 
 /* ---- Rows ---- */
 
-static void note_prefix(struct run_writer *writer, struct slice key, uint32_t parts)
+static void note_prefix(struct run_writer *writer, struct slice key)
 {
     if (writer->prefix_size > 0 && !writer->last_key.failed &&
         key_shared_size(key, buffer_slice(&writer->last_key)) >= writer->prefix_size)
         return;
-    struct reader in = {key};
-    for (uint32_t i = 0; i < parts; i++)
-        key_skip(&in, writer->layout.key.parts[i]);
-    writer->prefix_size = key.size - in.rest.size;
-    buffer_append_fixed(&writer->hashes, hash_bytes(slice_make(key.data, writer->prefix_size)),
-                        sizeof(uint64_t));
+    struct slice prefix = layout_prefix(&writer->layout.key, key);
+    writer->prefix_size = prefix.size;
+    buffer_append_fixed(&writer->hashes, hash_bytes(prefix), sizeof(uint64_t));
 }
 
 /* Counts a row whose cells are in the builders, apart from its state and time. */
@@ -285,9 +282,8 @@ ALWAYS_INLINE void end_row(struct run_writer *writer, struct slice key, uint8_t 
     writer->block_weight += weight;
     writer->rows++;
 
-    uint32_t prefix_parts = layout_prefix_parts(&writer->layout.key);
-    if (prefix_parts > 0)
-        note_prefix(writer, key, prefix_parts);
+    if (layout_prefix_parts(&writer->layout.key) > 0)
+        note_prefix(writer, key);
     buffer_append_fixed(&writer->hashes, hash_bytes(key), sizeof(uint64_t));
     writer->last_key.size = 0;
     buffer_append(&writer->last_key, key);

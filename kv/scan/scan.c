@@ -238,8 +238,7 @@ static enum status enter_block(struct store_scanner *scanner, struct error *err)
     if (morsel->begin == group_block_start(scanner->group, scanner->block + 1))
         scanner->block++;
     scanner->block_begin = group_block_start(scanner->group, scanner->block);
-    scanner->block_rows =
-        group_block_start(scanner->group, scanner->block + 1) - scanner->block_begin;
+    scanner->block_rows = group_block_rows(scanner->group, scanner->block);
     uint32_t begin = morsel->begin - scanner->block_begin;
     uint32_t end = MIN(morsel->end - scanner->block_begin, scanner->block_rows);
     morsel->begin = scanner->block_begin + end;

@@ -50,7 +50,7 @@ static enum status add_null(struct atom_spans *out, struct error *err)
     struct key_range range;
     if (!out->part.nullable)
         return STATUS_OK;
-    TRY(encode_range(out, &VALUE_NULL, 0, &range, err));
+    TRY(encode_range(out, &(struct value){.null = true}, 0, &range, err));
     return add_range(out, range, err);
 }
 

@@ -16,7 +16,8 @@ struct bench {
     struct run_pool *pool;
     struct run_cursor cursor;
     struct key_probe probe;
-    struct plain_row *rows; /* For each key, after all layers. */
+    struct row_fill no_cells; /* Searches that have a fill make and use hints. */
+    struct plain_row *rows;   /* For each key, after all layers. */
     int64_t time;
 };
 
@@ -121,7 +122,7 @@ static void check_finds(struct bench *bench, const struct layer *layer)
         assert_ok(key_probe_set(&bench->probe, &world->schema.key, world->keys[i], &err));
         run_prefetch(&ref, &bench->probe);
         assert_ok(run_cursor_find(&bench->cursor, &ref, &bench->probe, i % 2 ? RUN_EXPECTED : 0,
-                                  NULL, &err));
+                                  &bench->no_cells, &err));
         if (layer->entries[i].time != 0)
             assert_stands_on(&bench->cursor, world->keys[i], &layer->entries[i]);
         else
@@ -144,7 +145,7 @@ static void check_seek(struct bench *bench, const struct layer *layer, struct ke
     assert_ok(key_probe_set(&bench->probe, layout, reverse ? range.end : range.start, &err));
     unsigned flags = (reverse ? RUN_REVERSE : 0) |
                      (key_probe_spans_one_prefix(&start, layout, range.end) ? RUN_ONE_PREFIX : 0);
-    assert_ok(run_cursor_seek(cursor, &ref, &bench->probe, flags, &start, NULL, &err));
+    assert_ok(run_cursor_seek(cursor, &ref, &bench->probe, flags, &start, &bench->no_cells, &err));
     key_probe_free(&start);
     size_t walked = 0;
     for (size_t k = 0; k < world->key_count && walked < 20; k++) {

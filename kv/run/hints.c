@@ -1,0 +1,71 @@
+#include "kv/run/hints.h"
+
+/* Making hints for this many rows takes a few times as long as one search without them. */
+#define ROWS_PER_SEARCH 128
+#define SEARCHES_MIN 16
+/* Entries may run this far past the table's end, instead of wrapping. The last stays empty. */
+#define OVERFLOW_ENTRIES 32
+
+static void add_hint(const struct run_group *group, uint16_t *hints, struct slice key, uint32_t row)
+{
+    uint64_t hash = hash_bytes(key);
+    size_t place = hints_place(group, hash);
+    while (hints[place] != 0)
+        place++;
+    if (place < hints_capacity(group) + OVERFLOW_ENTRIES - 1)
+        hints[place] = (uint16_t)(hints_tag(hash) << HINT_ROW_BITS | row);
+}
+
+static enum status add_block(struct run_group *group, uint32_t block, uint16_t *hints,
+                             struct block_keys *keys, struct error *err)
+{
+    const struct key_layout *layout = &group->run->layout.key;
+    TRY(block_keys_read(keys, group, block, err));
+    struct slice prefix = {0};
+    for (uint32_t row = 0, rows = group_block_rows(group, block); row < rows; row++) {
+        struct slice key = block_key(keys, row);
+        add_hint(group, hints, key, row);
+        if (layout_prefix_parts(layout) == 0 ||
+            (row > 0 && key_shared_size(key, prefix) == prefix.size))
+            continue;
+        prefix = layout_prefix(layout, key);
+        /* A search for the prefix of a block's first key ends in an earlier block. */
+        if (row > 0)
+            add_hint(group, hints, prefix, row);
+    }
+    return STATUS_OK;
+}
+
+static enum status make_hints(struct run_group *group, struct error *err)
+{
+    struct cache *cache = &group->run->pool->cache;
+    size_t size = (hints_capacity(group) + OVERFLOW_ENTRIES) * sizeof(uint16_t);
+    uint16_t *hints;
+    TRY_ALLOC(hints = cache_allocate(cache, &group->run->zone, size), err);
+    memset(hints, 0, size);
+    struct block_keys keys = {0};
+    enum status status = STATUS_OK;
+    for (uint32_t block = 0; block < group->block_count && status == STATUS_OK; block++)
+        status = add_block(group, block, hints, &keys, err);
+    buffer_free(&keys.bytes);
+    if (status == STATUS_OK)
+        cache_publish(cache, &group->hints, &group->pin, NULL, hints);
+    else
+        cache_discard(cache, hints);
+    return status;
+}
+
+enum status hints_consider(struct run_group *group, struct error *err)
+{
+    uint32_t rows = group_block_start(group, group->block_count) - group_block_start(group, 0);
+    if (atomic_fetch_add_explicit(&group->searches, 1, memory_order_relaxed) !=
+        SEARCHES_MIN + rows / ROWS_PER_SEARCH)
+        return STATUS_OK;
+    /* A cache that is filling up has better uses for the memory, and would not keep them. */
+    const struct budget *budget = group->run->pool->budget;
+    enum status status = STATUS_OK;
+    if (budget_has_room(budget, BUDGET_CACHE, budget_ceiling(budget, BUDGET_CACHE) / 4))
+        status = make_hints(group, err);
+    atomic_store_explicit(&group->searches, 0, memory_order_relaxed);
+    return status;
+}
