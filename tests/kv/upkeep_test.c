@@ -149,6 +149,7 @@ TEST(a_queue_keeps_few_dead_rows_before_its_head)
     fixture_start(&fixture, (struct store_options){.manual_upkeep = true});
     struct store_session *session = fixture.session;
     uint32_t space = numbers_create(session, NULL);
+    numbers_commit(session, space, 0, 50, 1);
     for (int64_t head = 0; head < 20000; head += 50) {
         numbers_commit(session, space, head + 50, head + 100, 1);
         numbers_commit(session, space, head, head + 50, NO_ROW);
