@@ -1,21 +1,12 @@
 /*
- * Writes and recovers the log, whose format is in log_format.h.
+ * Writes the log, whose format is in log_format.h.
  *
  * A segment gets its name only once its header is durable and the segment before it is, so only
  * the last one can end torn. Syncing bytes that the file already has is much cheaper than growing
  * it; so small records land on zeros written ahead, and files are recycled.
  */
-#include "kv/log/log.h"
+#include "kv/log/log_state.h"
 
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-#include "base/clock.h"
-#include "base/hash.h"
-#include "kv/log/log_format.h"
-
-#define NEW_SEGMENT_NAME "next.log"
 #define SEGMENT_SIZE ((uint64_t)16 << 20)
 #define ZEROS_MIN ((uint64_t)32 << 10)
 #define ZEROS_MAX ((uint64_t)512 << 10)
@@ -24,62 +15,6 @@
 #define PENDING_MAX ((size_t)256 << 10)
 #define SPARES_MAX 16
 #define PAGE_SIZE_USUAL 4096
-
-struct segment {
-    uint64_t number;
-    uint64_t file_size;
-    uint64_t last_stamp;
-};
-
-struct log {
-    struct fs *fs;
-    uint64_t identity;
-    pthread_mutex_t mutex;
-    /* Those whom a sync will satisfy wait on the one of its parity. */
-    pthread_cond_t synced_conditions[2];
-
-    /* Oldest first. The first `dropped` are only files, to recycle or remove. */
-    struct buffer segments;
-    size_t dropped;
-    uint64_t newest_number;
-    struct fs_file *file; /* The newest segment; NULL when the next record starts another. */
-    uint64_t written;
-    struct buffer pending; /* Records that follow `written`. */
-    uint64_t appended_stamp;
-    uint64_t written_stamp;
-    bool sealed;
-    uint64_t staged_stamp;
-    struct log_position staged_at;
-
-    uint64_t sync_count;
-    bool syncing;
-    uint64_t syncing_stamp;
-    uint64_t synced;
-    uint64_t synced_stamp;
-    bool failed;
-    struct error failure;
-};
-
-static struct segment *segments_of(const struct log *log)
-{
-    return (struct segment *)(void *)log->segments.data;
-}
-
-static size_t segment_count(const struct log *log)
-{
-    return log->segments.size / sizeof(struct segment);
-}
-
-static struct segment *newest_segment(const struct log *log)
-{
-    return &segments_of(log)[segment_count(log) - 1];
-}
-
-static enum status add_segment(struct log *log, struct segment segment, struct error *err)
-{
-    buffer_append(&log->segments, slice_make(&segment, sizeof segment));
-    return buffer_check(&log->segments, err);
-}
 
 static void forget_oldest_segment(struct log *log)
 {
@@ -95,174 +30,6 @@ static enum status reserve(struct buffer *buffer, size_t size, struct error *err
         return STATUS_OK;
     buffer->failed = false;
     return error_out_of_memory(err);
-}
-
-/* ---- Recovery ---- */
-
-/* Always ten bytes as a varint, so that a file's size does not depend on chance. */
-uint64_t log_new_identity(void)
-{
-    return hash_combine((uint64_t)clock_wall(), (uint64_t)clock_monotonic()) | UINT64_C(1) << 63;
-}
-
-bool log_parse_name(const char *name, uint64_t *number)
-{
-    char expected[LOG_NAME_SIZE];
-    *number = strtoull(name, NULL, 10);
-    log_format_name(expected, *number);
-    return strcmp(name, *number != 0 ? expected : NEW_SEGMENT_NAME) == 0;
-}
-
-static enum status note_segment(void *context, const char *name, struct error *err)
-{
-    uint64_t number;
-    if (!log_parse_name(name, &number) || number == 0)
-        return STATUS_OK;
-    return add_segment(context, (struct segment){.number = number}, err);
-}
-
-static int compare_segments(const void *a, const void *b)
-{
-    return COMPARE(((const struct segment *)a)->number, ((const struct segment *)b)->number);
-}
-
-static enum status report_damage(const struct log *log, uint64_t number, const char *cause,
-                                 struct error *err)
-{
-    char name[LOG_NAME_SIZE];
-    char cause_copy[sizeof err->message];
-    log_format_name(name, number);
-    snprintf(cause_copy, sizeof cause_copy, "%s", cause);
-    return error_set(err, SQLSTATE_DATA_CORRUPTED, "log file \"%s/%s\" is damaged: %s",
-                     log->fs->path, name, cause_copy);
-}
-
-static enum status open_segment(const struct log *log, uint64_t number, enum fs_mode mode,
-                                struct fs_file **file, struct error *err)
-{
-    char name[LOG_NAME_SIZE];
-    log_format_name(name, number);
-    return fs_open(log->fs, name, mode, file, err);
-}
-
-static enum status read_header(const struct log *log, uint64_t number, uint64_t *previous_end,
-                               struct error *err)
-{
-    struct fs_file *file;
-    char header[LOG_HEADER_SIZE];
-    TRY(open_segment(log, number, FS_READ, &file, err));
-    enum status status = fs_read(file, 0, header, sizeof header, err);
-    fs_close(file);
-    TRY(status);
-    struct log_segment_id id = {log->identity, number};
-    if (!log_parse_header(slice_make(header, sizeof header), id, previous_end))
-        return report_damage(log, number, "its header is not this database's", err);
-    return STATUS_OK;
-}
-
-static enum status replay_file(struct log *log, struct segment *segment, struct log_replay *replay,
-                               struct buffer *content, struct error *err)
-{
-    char name[LOG_NAME_SIZE];
-    log_format_name(name, segment->number);
-    buffer_clear(content);
-    TRY(fs_read_all(log->fs, name, content, err));
-    replay->id = (struct log_segment_id){log->identity, segment->number};
-    if (log_replay_segment(replay, buffer_slice(content), err) != STATUS_OK)
-        return error_is(err, SQLSTATE_DATA_CORRUPTED)
-                   ? report_damage(log, segment->number, err->message, err)
-                   : STATUS_ERROR;
-    segment->file_size = content->size;
-    segment->last_stamp = replay->last_stamp;
-    return STATUS_OK;
-}
-
-static enum status replay_files(struct log *log, struct log_extent extent,
-                                struct log_replay *replay, struct buffer *content,
-                                struct error *err)
-{
-    size_t count = segment_count(log);
-    for (size_t i = log->dropped; i < count; i++) {
-        struct segment *segment = &segments_of(log)[i];
-        if (segment->number != ++log->newest_number)
-            return report_damage(log, log->newest_number, "it is missing", err);
-        if (i == log->dropped)
-            TRY(read_header(log, segment->number, &replay->least_end, err));
-        replay->ends_there = i + 1 < count;
-        replay->least_end = segment->number == extent.synced.segment ? extent.synced.offset : 0;
-        if (replay->ends_there)
-            TRY(read_header(log, segment[1].number, &replay->least_end, err));
-        TRY(replay_file(log, segment, replay, content, err));
-    }
-    if (log->newest_number < extent.synced.segment)
-        return report_damage(log, log->newest_number + 1, "it is missing", err);
-    return STATUS_OK;
-}
-
-/* What a killed process wrote may be only in the kernel's cache, and must not vanish once read. */
-static enum status sync_recovered(const struct log *log, struct error *err)
-{
-    struct fs_file *file;
-    TRY(open_segment(log, log->newest_number, FS_WRITE, &file, err));
-    enum status status = fs_sync(file, err);
-    fs_close(file);
-    return status;
-}
-
-static enum status recover(struct log *log, struct log_extent extent, bool read_only,
-                           struct log_replay *replay, struct error *err)
-{
-    TRY(fs_list(log->fs, note_segment, log, err));
-    size_t count = segment_count(log);
-    if (count > 0)
-        qsort(segments_of(log), count, sizeof(struct segment), compare_segments);
-    while (log->dropped < count && segments_of(log)[log->dropped].number < extent.first_segment)
-        log->dropped++;
-    log->newest_number = extent.first_segment - 1;
-
-    struct buffer content = {0};
-    enum status status = replay_files(log, extent, replay, &content, err);
-    buffer_free(&content);
-    TRY(status);
-    log->written = log->synced = replay->end;
-    log->appended_stamp = log->written_stamp = log->synced_stamp = replay->last_stamp;
-    bool known_durable =
-        log->dropped == count || replay->sealed ||
-        (extent.synced.segment == log->newest_number && extent.synced.offset == replay->end);
-    return known_durable || read_only ? STATUS_OK : sync_recovered(log, err);
-}
-
-enum status log_open(struct fs *fs, struct log_extent extent, bool read_only, log_visitor *visit,
-                     void *context, struct log **log, struct error *err)
-{
-    struct log *opened;
-    TRY_ALLOC(opened = malloc(sizeof *opened), err);
-    *opened = (struct log){
-        .fs = fs,
-        .identity = extent.identity,
-        .mutex = PTHREAD_MUTEX_INITIALIZER,
-        .synced_conditions = {PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER},
-    };
-    struct log_replay replay = {.end = extent.synced.offset, .visit = visit, .context = context};
-    if (recover(opened, extent, read_only, &replay, err) != STATUS_OK) {
-        log_close(opened);
-        return STATUS_ERROR;
-    }
-    *log = opened;
-    return STATUS_OK;
-}
-
-void log_close(struct log *log)
-{
-    if (log == NULL)
-        return;
-    fs_close(log->file);
-    buffer_free(&log->segments);
-    buffer_free(&log->pending);
-    pthread_mutex_destroy(&log->mutex);
-    pthread_cond_destroy(&log->synced_conditions[0]);
-    pthread_cond_destroy(&log->synced_conditions[1]);
-    free(log);
 }
 
 /* ---- Writing and syncing: all under the mutex ---- */

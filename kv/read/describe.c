@@ -27,33 +27,30 @@ static struct key_range intersect(struct key_range a, struct key_range b)
 
 /* ---- Estimates ---- */
 
-/* Each tombstone is taken to hide one row of a lower run. */
-static double live_entries(struct run_ref ref)
-{
-    struct run_summary summary = run_summary(ref.run);
-    return (ref.end - ref.begin) * (1 - 2.0 * summary.tombstones / summary.rows);
-}
-
+/* Goes up from the oldest layer. Each tombstone is taken to hide a row below, while there are any.
+ */
 static enum status estimate_region(const struct region *region, struct key_range range,
-                                   uint64_t *rows, struct error *err)
+                                   double *rows, struct error *err)
 {
-    const struct memtable *memtables[] = {region->active, region->sealed};
-    double live = 0;
     bool any = false;
+    for (uint32_t i = region->run_count; i-- > 0;) {
+        struct run_ref ref = region->runs[i];
+        struct run_summary summary = run_summary(ref.run);
+        TRY(region_narrow_run(&ref, range, err));
+        double entries = ref.end - ref.begin;
+        double tombstones = entries * summary.tombstones / summary.rows;
+        *rows = MAX(*rows - tombstones, 0) + entries - tombstones;
+        any |= ref.begin < ref.end;
+    }
+    const struct memtable *memtables[] = {region->active, region->sealed};
     for (size_t i = 0; i < COUNT_OF(memtables) && memtables[i] != NULL; i++) {
         uint64_t keys = memtable_estimate(memtables[i], range);
         if (keys > 0)
-            live += (double)keys * (double)memtable_net_rows(memtables[i]) /
-                    (double)MAX(memtable_key_count(memtables[i]), keys);
+            *rows += (double)keys * (double)memtable_net_rows(memtables[i]) /
+                     (double)MAX(memtable_key_count(memtables[i]), keys);
         any |= keys > 0;
     }
-    for (uint32_t i = 0; i < region->run_count; i++) {
-        struct run_ref ref = region->runs[i];
-        TRY(region_narrow_run(&ref, range, err));
-        live += live_entries(ref);
-        any |= ref.begin < ref.end;
-    }
-    *rows += (uint64_t)MAX(live + 0.5, any);
+    *rows = MAX(*rows, any);
     return STATUS_OK;
 }
 
@@ -74,12 +71,18 @@ enum status store_estimate(struct store_view *view, uint32_t space, struct key_r
     TRY(view_find(view, space, &found, err));
     struct region_span span = space_find_regions(found.space, range);
     *estimate = (struct store_estimate){.regions = (uint32_t)(span.end - span.first)};
+    double total = 0;
     for (size_t i = span.first; i < span.end; i++) {
+        double rows = 0;
         const struct region *region = space_region(found.space, i);
-        TRY(estimate_region(region, bounds_within(range, keys_of(&found, region)), &estimate->rows,
-                            err));
+        TRY(estimate_region(region, bounds_within(range, keys_of(&found, region)), &rows, err));
+        total += rows;
     }
-    return found.own != NULL ? estimate_region(found.own, range, &estimate->rows, err) : STATUS_OK;
+    bool any = total > 0;
+    if (found.own != NULL)
+        TRY(estimate_region(found.own, range, &total, err));
+    estimate->rows = (uint64_t)MAX(total + 0.5, any);
+    return STATUS_OK;
 }
 
 uint64_t store_change_count(struct store_view *view, uint32_t space)
@@ -107,7 +110,9 @@ enum status store_list_regions(struct store_view *view, uint32_t space, struct a
         struct key_range *range = &info->range;
         TRY_ALLOC(range->start.data = arena_copy(arena, range->start.data, range->start.size), err);
         TRY_ALLOC(range->end.data = arena_copy(arena, range->end.data, range->end.size), err);
-        TRY(estimate_region(region, (struct key_range){0}, &info->row_estimate, err));
+        double rows = 0;
+        TRY(estimate_region(region, (struct key_range){0}, &rows, err));
+        info->row_estimate = (uint64_t)(rows + 0.5);
     }
     return STATUS_OK;
 }

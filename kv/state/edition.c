@@ -135,6 +135,7 @@ enum status edition_edit(struct edition *draft, uint32_t id, struct space **spac
                          struct error *err)
 {
     struct space *shared = *space = edition_find(draft, id);
+    assert(shared != NULL);
     if (shared->references == 1)
         return STATUS_OK;
     TRY_ALLOC(*space = space_create(id, shared->definition, shared->region_count), err);
