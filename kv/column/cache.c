@@ -4,9 +4,9 @@
 
 #include "base/huge.h"
 
-/* A zone takes to huge pages after this much, so that a small database touches none. */
-#define ZONE_THRESHOLD ((size_t)2 << 20)
-#define ZONE_OBJECT_SIZE_MAX (HUGE_PAGE_SIZE / 8)
+/* A zone takes to huge pages after this much, so that a few lookups touch none. */
+#define ZONE_THRESHOLD ((size_t)256 << 10)
+#define ZONE_OBJECT_SIZE_MAX (HUGE_PAGE_SIZE / 4)
 #define ROOMY_SPARE_MIN ((size_t)256 << 20)
 /* How many objects that cannot go an eviction passes over before it gives up for now. */
 #define PATIENCE_TO_ALLOCATE 64

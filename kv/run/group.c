@@ -4,6 +4,8 @@
 #define READ_AHEAD_SIZE_MAX ((size_t)256 << 10)
 /* After this many lookups have missed in a run, more will: they read ahead if memory is plenty. */
 #define MISSES_BEFORE_READ_AHEAD 64
+#define PAGE_ZONE_RUN_SIZE ((size_t)4 << 20)
+#define CHUNK_ZONE_RUN_SIZE ((size_t)16 << 20)
 
 const struct page run_absent_page = {.flags = PAGE_SPARSE};
 
@@ -20,9 +22,12 @@ static struct loader loader_for(struct run_group *group, uint32_t family)
     return (struct loader){.group = group, .cache = &group->run->pool->cache, .family = family};
 }
 
-static struct cache_zone *zone_of(const struct run_group *group)
+struct cache_zone *run_zone(struct run *run, bool for_chunks)
 {
-    return group->run->passing ? NULL : &group->run->zone;
+    if (run->passing ||
+        run->summary.bytes < (for_chunks ? CHUNK_ZONE_RUN_SIZE : PAGE_ZONE_RUN_SIZE))
+        return NULL;
+    return for_chunks ? &run->chunk_zone : &run->page_zone;
 }
 
 static enum status loader_finish(struct loader *loader, enum status status)
@@ -69,7 +74,7 @@ static enum status load_chunk(struct loader *loader, uint32_t column, struct err
     if (size == 0)
         return report_malformed(loader, err);
     struct chunk *chunk;
-    TRY_ALLOC(chunk = cache_allocate(loader->cache, NULL, size), err);
+    TRY_ALLOC(chunk = cache_allocate(loader->cache, run_zone(run, true), size), err);
     bool sound = chunk_decode(directory, &shape, chunk);
     /* Keys, states and times are read without asking whether they are there. */
     for (uint32_t i = 0; sound && column <= layout_time(&run->layout) && i < shape.block_count; i++)
@@ -97,7 +102,8 @@ static enum status load_filter(struct loader *loader, struct error *err)
     if (content.size != group->filter.size)
         return report_malformed(loader, err);
     char *filter;
-    TRY_ALLOC(filter = cache_allocate(loader->cache, zone_of(group), content.size), err);
+    TRY_ALLOC(filter = cache_allocate(loader->cache, run_zone(group->run, false), content.size),
+              err);
     slice_write(filter, content);
     cache_publish(loader->cache, &group->filter, &group->pin, NULL, filter);
     return STATUS_OK;
@@ -117,7 +123,8 @@ static enum status load_page(struct loader *loader, struct chunk *chunk, uint32_
     struct slice content;
     char *data;
     TRY(open_blob(loader, stored, chunk->details[block].checksum, &content, err));
-    TRY_ALLOC(data = cache_allocate(loader->cache, zone_of(group), page_size(page)), err);
+    TRY_ALLOC(data = cache_allocate(loader->cache, run_zone(group->run, false), page_size(page)),
+              err);
     uint32_t rows = group_block_rows(group, block);
     if (!page_decode(content, page, rows, data)) {
         cache_discard(loader->cache, data);

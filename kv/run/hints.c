@@ -41,7 +41,7 @@ static enum status make_hints(struct run_group *group, struct error *err)
     struct cache *cache = &group->run->pool->cache;
     size_t size = (hints_capacity(group) + OVERFLOW_ENTRIES) * sizeof(uint16_t);
     uint16_t *hints;
-    TRY_ALLOC(hints = cache_allocate(cache, &group->run->zone, size), err);
+    TRY_ALLOC(hints = cache_allocate(cache, run_zone(group->run, false), size), err);
     memset(hints, 0, size);
     struct block_keys keys = {0};
     enum status status = STATUS_OK;

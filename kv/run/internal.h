@@ -73,7 +73,8 @@ struct run {
     atomic_uint misses;
     bool passing; /* A handle of run_open_passing(). */
     struct run_file *files;
-    struct cache_zone zone;
+    struct cache_zone page_zone;
+    struct cache_zone chunk_zone; /* Apart, because chunks outlive their pages. */
     pthread_mutex_t overlaps_mutex;
     struct overlap *overlaps; /* With older runs; see kv/run/overlap.h. */
     size_t charged;
@@ -138,6 +139,10 @@ static inline uint32_t group_block_rows(const struct run_group *group, uint32_t 
 /* The group that has the position, which needs no pin. */
 struct run_group *run_group_at(const struct run *run, uint32_t position);
 uint32_t group_block_at(const struct run_group *group, uint32_t position);
+
+/* Where the run's pages, or its chunks, go in the cache; NULL if they are too few for huge pages.
+ */
+struct cache_zone *run_zone(struct run *run, bool for_chunks);
 
 /* Stands for any page of a column that a group does not have. */
 extern const struct page run_absent_page;
