@@ -58,9 +58,15 @@ struct store {
     struct run_list *kept;  /* The runs that the manifest or the log on disk may name. */
     bool has_new_runs;      /* Some run's name may not be durable. */
     bool manifest_is_stale; /* Upkeep or a drop has changed the edition since it was written. */
-    _Atomic uint64_t applied_bytes; /* Ever put in memtables. */
-    _Atomic uint64_t flushed_bytes; /* Of those, gone when upkeep last looked. */
-    atomic_uint deepest_region;     /* In tiers, as a multiple of the compaction threshold. */
+    _Atomic uint64_t applied_bytes;  /* Ever put in memtables. */
+    _Atomic uint64_t released_bytes; /* Of those, gone when upkeep last looked. */
+    atomic_uint deepest_region;      /* In tiers, as a multiple of the compaction threshold. */
+
+    /* For store_read_metrics(). */
+    _Atomic uint64_t bytes_logged;
+    _Atomic uint64_t bytes_flushed;
+    _Atomic uint64_t bytes_compacted;
+    _Atomic uint64_t write_delay_micros;
 
     _Atomic uint64_t next_space;
     _Atomic uint64_t next_region;

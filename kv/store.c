@@ -25,6 +25,23 @@ void store_tune(struct store *store, const struct store_tuning *tuning)
     run_pool_set_page_rows(store->runs, tuning->page_rows);
 }
 
+struct store_metrics store_read_metrics(struct store *store)
+{
+    struct store_metrics metrics = {.bytes_logged = store->bytes_logged,
+                                    .bytes_flushed = store->bytes_flushed,
+                                    .bytes_compacted = store->bytes_compacted,
+                                    .write_delay_micros = store->write_delay_micros};
+    struct edition *edition = store_edition(store);
+    const struct space *space;
+    const struct region *region;
+    FOR_EACH_REGION (edition, space, region) {
+        for (uint32_t i = 0; i < region->base_start; i++)
+            metrics.compaction_debt += region->facts[i].bytes;
+    }
+    edition_unref(edition);
+    return metrics;
+}
+
 enum status store_check_writable(const struct store *store, struct error *err)
 {
     if (LIKELY(!store->options.read_only))

@@ -68,6 +68,17 @@ MUST_USE enum status store_upkeep(struct store *store, struct error *err);
 MUST_USE enum status store_backup(struct store_session *session, struct fs *target,
                                   struct error *err);
 
+/* Totals since the store opened, but for the debt. */
+struct store_metrics {
+    uint64_t bytes_logged;
+    uint64_t bytes_flushed; /* By flushes, and by the transactions and loads that write runs. */
+    uint64_t bytes_compacted;
+    uint64_t compaction_debt; /* Bytes now in runs above the oldest tier of their region. */
+    uint64_t write_delay_micros;
+};
+
+struct store_metrics store_read_metrics(struct store *store);
+
 /* ---- Sessions and transactions ---- */
 
 /* `cancel` outlives the session, and ends its waits and long operations. */

@@ -22,8 +22,10 @@ static enum status apply_and_log(struct store_session *session, const struct edi
     if (durable)
         TRY(log_stage(store->log, stamp, record, err));
     if (apply_writes(store, edition, writes, stamp, err) == STATUS_OK &&
-        log_append(store->log, stamp, record, durable, err) == STATUS_OK)
+        log_append(store->log, stamp, record, durable, err) == STATUS_OK) {
+        counter_bump(&store->bytes_logged, record.size);
         return STATUS_OK;
+    }
     apply_undo(store, edition, writes, stamp);
     return STATUS_ERROR;
 }
@@ -166,8 +168,10 @@ static enum status publish_changes(struct store_session *session, struct edition
     TRY(apply_changes(store, draft, changes, *runs, stamp, err));
     TRY(apply_and_log(session, draft, stamp, true, err));
     for (const struct run_list *list = *runs; list != NULL; list = list->next) {
-        for (size_t i = 0; i < list->count; i++)
+        for (size_t i = 0; i < list->count; i++) {
             run_keep(list->runs[i], true);
+            store->bytes_flushed += run_summary(list->runs[i]).bytes;
+        }
     }
     store_keep_runs(store, *runs);
     *runs = NULL;

@@ -103,6 +103,7 @@ static void report_batch(const struct compaction *compaction)
         struct run_summary summary = {0};
         if (item->outcome.run != NULL)
             summary = run_summary(item->outcome.run);
+        compaction->store->bytes_compacted += summary.bytes;
         upkeep_report(compaction->store, STORE_COMPACTED, item->space, item->region, summary.rows,
                       summary.bytes);
         for (size_t shard = 0; item->job.bottom && shard < REGION_SHARDS; shard++)

@@ -160,6 +160,7 @@ static void report_batch(const struct flush *flush)
         struct run_summary summary = {0};
         if (item->job.run != NULL)
             summary = run_summary(item->job.run);
+        flush->store->bytes_flushed += summary.bytes;
         upkeep_report(flush->store, STORE_FLUSHED, item->space, item->region, summary.rows,
                       summary.bytes);
         for (size_t shard = 0; shard < REGION_SHARDS; shard++)

@@ -73,7 +73,7 @@ void policy_measure(struct store *store)
                                        MAX(SPACE_SETTING(store, space, compaction_threshold), 4));
     }
     edition_unref(edition);
-    store->flushed_bytes = applied - MIN(bytes, applied);
+    store->released_bytes = applied - MIN(bytes, applied);
     store->deepest_region = deepest;
 }
 

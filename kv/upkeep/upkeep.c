@@ -241,9 +241,9 @@ static COLD enum status report_stuck(const struct store *store, struct error *er
 
 enum status upkeep_admit(struct store *store, size_t size, int64_t *owed, struct error *err)
 {
-    uint64_t flushed = store->flushed_bytes;
+    uint64_t released = store->released_bytes;
     double load =
-        (double)(store->applied_bytes - flushed) / (double)(policy_memory_target(store) + 1);
+        (double)(store->applied_bytes - released) / (double)(policy_memory_target(store) + 1);
     if (UNLIKELY(load >= 1 || store->resting))
         upkeep_wake(&store->flusher);
     double pressure = MAX((load - THROTTLE_START) / (2 - THROTTLE_START),
@@ -255,7 +255,9 @@ enum status upkeep_admit(struct store *store, size_t size, int64_t *owed, struct
     pressure = MIN(pressure, 8);
     *owed += (int64_t)(pressure * pressure * NANOS_PER_BYTE_AT_LIMIT * (double)size);
     if (*owed >= DELAY_MIN * 1000) {
-        clock_sleep(MIN(*owed / 1000, DELAY_MAX));
+        int64_t delay = MIN(*owed / 1000, DELAY_MAX);
+        clock_sleep(delay);
+        store->write_delay_micros += (uint64_t)delay;
         *owed = 0;
     }
     return STATUS_OK;

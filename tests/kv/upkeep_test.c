@@ -174,11 +174,18 @@ TEST(reading_brings_a_region_down_to_one_run)
     }
     upkeep(&fixture);
     assert_int_equal(regions_total(fixture.session, space).runs, 3);
+    struct store_metrics before = store_read_metrics(fixture.store);
+    assert_int_equal(before.bytes_flushed, fixture_bytes(&fixture, ".run"));
+    assert_in_range(before.compaction_debt, 1, before.bytes_flushed - 1);
+    assert_true(before.bytes_logged > 300 * sizeof(int64_t));
     for (int64_t i = 0; i < 10000; i++)
         assert_int_equal(numbers_get(fixture.store, fixture.session, space, i % 100, false), 2);
     upkeep(&fixture);
     assert_int_equal(regions_total(fixture.session, space).runs, 1);
     assert_int_equal(regions_total(fixture.session, space).reads, 10000);
+    assert_int_equal(store_read_metrics(fixture.store).compaction_debt, 0);
+    assert_int_equal(store_read_metrics(fixture.store).bytes_compacted,
+                     fixture_bytes(&fixture, ".run"));
     fixture_finish(&fixture);
 }
 
