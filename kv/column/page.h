@@ -88,9 +88,9 @@ struct chunk_shape {
 };
 
 /* The memory that chunk_decode() needs, or 0 if the directory is damaged. */
-size_t chunk_size(struct slice directory, const struct chunk_shape *shape);
+size_t chunk_size(struct slice bytes, const struct chunk_shape *shape);
 /* Leaves the dictionary's id to the caller. */
-MUST_USE bool chunk_decode(struct slice directory, const struct chunk_shape *shape,
+MUST_USE bool chunk_decode(struct slice bytes, const struct chunk_shape *shape,
                            struct chunk *chunk);
 
 /* The memory that page_decode() needs. */

@@ -30,6 +30,7 @@ void run_cursor_free(struct run_cursor *cursor)
 
 ALWAYS_INLINE void enter_group(struct run_cursor *cursor, struct run_group *group)
 {
+    assert(group != NULL);
     if (cursor->group == group)
         return;
     run_cursor_release(cursor);
@@ -145,7 +146,7 @@ static enum status move_to(struct run_cursor *cursor, uint32_t position, struct 
     cursor->valid = false;
     if (position < cursor->ref.begin || position >= cursor->ref.end)
         return STATUS_OK;
-    if (position < cursor->block_begin || position >= cursor->block_end) {
+    if (cursor->group == NULL || position < cursor->block_begin || position >= cursor->block_end) {
         enter_group(cursor, run_group_at(cursor->ref.run, position));
         enter_block(cursor, group_block_at(cursor->group, position));
     }
@@ -164,7 +165,7 @@ enum status run_cursor_step(struct run_cursor *cursor, struct error *err)
 enum status run_cursor_move(struct run_cursor *cursor, const struct run_ref *ref, uint32_t position,
                             struct error *err)
 {
-    if (cursor->group == NULL || cursor->group->run != ref->run)
+    if (cursor->group != NULL && cursor->group->run != ref->run)
         cursor->block_begin = cursor->block_end = 0;
     cursor->ref = *ref;
     return move_to(cursor, position, err);
@@ -376,7 +377,7 @@ enum status run_key_at(struct run *run, uint32_t position, struct buffer *key, s
 {
     struct run_group *group = run_group_at(run, position);
     uint32_t block = group_block_at(group, position);
-    const struct page *pages[KEY_PARTS_MAX];
+    const struct page *pages[KEY_PARTS_MAX] = {0};
     group_hold(group);
     enum status status = group_key_pages(group, block, 0, pages, err);
     if (status == STATUS_OK)

@@ -202,7 +202,7 @@ uint32_t group_block_at(const struct run_group *group, uint32_t position)
 enum status block_keys_read(struct block_keys *keys, struct run_group *group, uint32_t block,
                             struct error *err)
 {
-    const struct page *pages[KEY_PARTS_MAX];
+    const struct page *pages[KEY_PARTS_MAX] = {0};
     TRY(group_key_pages(group, block, group->block_count, pages, err));
     const struct run_layout *layout = &group->run->layout;
     const uint32_t rows = group_block_rows(group, block);

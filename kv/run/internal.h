@@ -209,6 +209,8 @@ ALWAYS_INLINE void pages_append_key(const struct page *const *pages,
                                     struct buffer *key)
 {
     const struct key_layout parts = layout->key;
+    for (uint32_t i = first; i < parts.count; i++)
+        assert(pages[i] != NULL);
     if (layout->integer_key) {
         char *end = buffer_reserve(key, parts.count * sizeof(uint64_t));
         if (UNLIKELY(end == NULL))

@@ -109,23 +109,22 @@ enum status scanner_read_block(struct store_scanner *scanner, uint32_t index, st
     return STATUS_OK;
 }
 
-struct field_bounds store_scanner_bounds(struct store_scanner *scanner, uint32_t index)
+struct field_bounds store_scanner_bounds(struct store_scanner *scanner, uint32_t field)
 {
     struct field_bounds bounds = {true, true, VALUE_NULL, VALUE_NULL};
     if (!scanner->in_block)
         return bounds;
-    const struct scan_field *field = &scanner->fields[index];
+    const struct scan_field *own = &scanner->fields[field];
     const struct page *page =
-        field->chunk != NULL ? &field->chunk->pages[scanner->block] : &run_absent_page;
+        own->chunk != NULL ? &own->chunk->pages[scanner->block] : &run_absent_page;
     if (page->count == 0 && scanner->links.size == 0)
-        return (struct field_bounds){field->fill->null, !field->fill->null, *field->fill,
-                                     *field->fill};
-    if (!page_suffices(scanner, index, page))
+        return (struct field_bounds){own->fill->null, !own->fill->null, *own->fill, *own->fill};
+    if (!page_suffices(scanner, field, page))
         return bounds;
     bounds.may_have_nulls = (page->flags & (PAGE_HAS_GAPS | PAGE_SPARSE)) != 0;
     bounds.may_have_values = (page->flags & PAGE_HAS_VALUES) != 0;
-    if (bounds.may_have_values && field->chunk != NULL)
-        page_bounds(page, &field->chunk->details[scanner->block], &bounds.min, &bounds.max);
+    if (bounds.may_have_values && own->chunk != NULL)
+        page_bounds(page, &own->chunk->details[scanner->block], &bounds.min, &bounds.max);
     return bounds;
 }
 
