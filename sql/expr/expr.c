@@ -38,6 +38,14 @@ const char *compare_spelling(enum compare_op compare)
     return comparisons[compare].spelling;
 }
 
+static bool is_stable(const struct expr *call)
+{
+    for (uint32_t i = 0; i < call->count && (call->function->flags & FUNCTION_PRINTS); i++)
+        if (cast_is_stable(call->args[i]->type, TYPE(TEXT)))
+            return true;
+    return call->function->flags & FUNCTION_STABLE;
+}
+
 static uint16_t own_traits(const struct expr *expr)
 {
     switch (expr->kind) {
@@ -51,7 +59,7 @@ static uint16_t own_traits(const struct expr *expr)
     case EXPR_CAST:
         return cast_is_stable(expr->args[0]->type, expr->type) ? EXPR_STABLE : 0;
     case EXPR_CALL:
-        return (expr->function->flags & FUNCTION_STABLE ? EXPR_STABLE : 0) |
+        return (is_stable(expr) ? EXPR_STABLE : 0) |
                (expr->function->flags & FUNCTION_VOLATILE ? EXPR_VOLATILE : 0) |
                (expr->function->flags & FUNCTION_SERIAL ? EXPR_SERIAL : 0);
     default:

@@ -42,10 +42,13 @@ enum {
 /* The fields of an entry for a `struct set_function`. */
 #define RETURNS_ROWS(function) .kind = FUNCTION_SET, .set = &(function)
 
-extern const struct function_group arithmetic_functions, math_functions, text_functions,
-    binary_functions, pattern_functions, time_arithmetic_functions, time_functions,
-    formatting_functions, array_functions, json_reading_functions, json_building_functions,
-    series_functions, general_functions, aggregate_functions, window_functions;
+/* In the order of the reference page. */
+#define FUNCTION_GROUPS(X)                                                                 \
+    X(arithmetic)                                                                          \
+    X(math) X(text) X(like) X(encoding) X(time) X(time_field) X(time_arithmetic) X(series) \
+        X(general) X(aggregate) X(window)
+#define DECLARE_GROUP(name) extern const struct function_group name##_functions;
+FUNCTION_GROUPS(DECLARE_GROUP)
 
 /* A body ends with one of these. */
 static inline enum status give(struct value *result, struct value value)
@@ -123,5 +126,10 @@ struct call_cache {
 MUST_USE enum status call_cache(struct call *call, struct slice key, uint64_t options,
                                 struct call_cache **cache, struct error *err);
 
-/* Bodies that several files list. */
+/* Takes the text before the next separator, and the separator. False at the last field. */
+bool text_take_field(struct slice *text, struct slice separator, struct slice *field);
+/* Fills at most 256 bytes from the system's secure generator. */
+MUST_USE enum status random_fill(void *bytes, size_t size, struct error *err);
+
+/* Gives its first argument. */
 scalar_function function_identity;

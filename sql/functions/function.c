@@ -1,9 +1,8 @@
 #include "sql/functions/define.h"
 #include "sql/types/scan.h"
 
-const struct function_group *const function_groups[] = {
-    &arithmetic_functions, &series_functions, &aggregate_functions, &window_functions, NULL,
-};
+#define LIST_GROUP(name) &name##_functions,
+const struct function_group *const function_groups[] = {FUNCTION_GROUPS(LIST_GROUP) NULL};
 
 static inline int compare_names(const char *a, const char *b)
 {

@@ -6,7 +6,7 @@
 
 #include "sql/expr/evaluate.h"
 
-#define FUNCTION_ARGUMENTS_MAX 6
+#define FUNCTION_ARGUMENTS_MAX 7
 
 enum function_kind { FUNCTION_SCALAR, FUNCTION_AGGREGATE, FUNCTION_WINDOW, FUNCTION_SET };
 
@@ -27,6 +27,7 @@ enum function_flag {
     /* Called WITHIN GROUP: the direct arguments come first, and the ordered one last. */
     FUNCTION_ORDERED_SET = 1 << 5,
     FUNCTION_COMPARES = 1 << 6, /* ANY_ELEMENT must be an ordered type. */
+    FUNCTION_PRINTS = 1 << 7,   /* Stable if the text of an argument depends on the session. */
 };
 
 /* One use of a function in an expression, on one thread. */

@@ -15,3 +15,7 @@ static inline enum status give_interval(struct call *call, struct interval inter
 {
     return interval_to_value(interval, call->arena, result, err);
 }
+
+/* Opens a zone by name, and keeps it in the call's cache. */
+MUST_USE enum status call_open_zone(struct call *call, struct slice name,
+                                    const struct time_zone **zone, struct error *err);
