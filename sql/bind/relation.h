@@ -228,3 +228,37 @@ struct query {
     bool serial;                       /* The SERIAL hint. */
     bool locks_rows;                   /* It has FOR UPDATE or FOR SHARE somewhere. */
 };
+
+MUST_USE enum status query_add_column(struct arena *arena, struct query *query,
+                                      struct query_column column, uint32_t *id, struct error *err);
+
+/* Puts a new, otherwise zeroed relation in `*top`, with what was there as its input. */
+MUST_USE enum status relation_stack(struct arena *arena, enum relation_kind kind,
+                                    struct relation **top, struct error *err);
+/* These two do the same, but nothing if there is no condition or column. */
+MUST_USE enum status relation_stack_filter(struct arena *arena, const struct expr *condition,
+                                           struct relation **top, struct error *err);
+MUST_USE enum status relation_stack_project(struct arena *arena, computed_list columns,
+                                            struct relation **top, struct error *err);
+MUST_USE enum status relation_stack_join(struct arena *arena, enum join_kind kind,
+                                         struct relation *right, const struct expr *condition,
+                                         struct relation **top, struct error *err);
+/* The one row of no columns. */
+MUST_USE enum status relation_unit(struct arena *arena, struct relation **unit, struct error *err);
+bool relation_is_unit(const struct relation *relation);
+
+/* Where input `index` is held, or NULL past the last. */
+struct relation **relation_input(struct relation *relation, size_t index);
+
+/* Appends the ids of the columns that it gives. */
+MUST_USE enum status relation_columns(struct arena *arena, const struct relation *relation,
+                                      id_list *ids, struct error *err);
+
+/* Is given the place of an expression that is not NULL, and may replace it. */
+typedef enum status expr_visitor(void *context, const struct expr **expr, struct error *err);
+/* Visits the relation's own expressions. */
+MUST_USE enum status relation_visit(struct relation *relation, expr_visitor *visit, void *context,
+                                    struct error *err);
+/* Visits its inputs' too, at any depth, but not those inside subqueries or WITH queries. */
+MUST_USE enum status relation_visit_tree(struct relation *relation, expr_visitor *visit,
+                                         void *context, struct error *err);

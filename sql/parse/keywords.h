@@ -6,6 +6,8 @@
 struct keyword {
     const char *word; /* In lower case. */
     uint16_t token;
+    bool reserved;
+    bool quoted; /* When printed as a name. */
 };
 
 /* In alphabetical order. */

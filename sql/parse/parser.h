@@ -1,6 +1,6 @@
 /*
  * SQL text to a syntax tree. The parser checks that the text is UTF-8, and enforces the limits on
- * size, nesting and parameters. It does not recurse, and no tree is deeper than LIMIT_NESTING.
+ * size and parameters. It does not recurse, so a tree may be of any depth: the binder limits that.
  */
 #pragma once
 

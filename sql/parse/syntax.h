@@ -88,6 +88,7 @@ struct syntax_call {
 struct syntax_path {
     const char *parts[SYNTAX_PATH_PARTS_MAX];
     uint32_t count;
+    uint32_t position;
 };
 
 enum syntax_expr_kind {
@@ -101,6 +102,7 @@ enum syntax_expr_kind {
     SYNTAX_STAR,     /* `path` is what comes before it. */
     SYNTAX_CALL,     /* `call` of the arguments. Special syntax is spelled as PostgreSQL does. */
     SYNTAX_OPERATOR, /* `operator_name` of one or two arguments. */
+    SYNTAX_NAMED,    /* An argument written `path` => value. */
     SYNTAX_CAST,     /* To `type`. */
     SYNTAX_COLLATE,  /* `path` */
     SYNTAX_AND,
@@ -131,7 +133,6 @@ enum syntax_expr_kind {
 struct syntax_expr {
     uint8_t kind; /* enum syntax_expr_kind */
     bool negated; /* NOT LIKE, IS NOT NULL, NOT IN and their kin. */
-    uint16_t depth;
     uint32_t position;
     syntax_expr_list args;
     union {
@@ -144,6 +145,13 @@ struct syntax_expr {
         struct syntax_query *query;
     };
 };
+
+/* Whether a collation is one of the names for byte order, the only order that text has. */
+static inline bool syntax_is_byte_collation(const char *name)
+{
+    return strcmp(name, "C") == 0 || strcmp(name, "POSIX") == 0 || strcmp(name, "default") == 0 ||
+           strcmp(name, "ucs_basic") == 0 || strcmp(name, "pg_c_utf8") == 0;
+}
 
 /* ---- Queries ---- */
 
@@ -176,7 +184,6 @@ enum syntax_join { SYNTAX_JOIN_INNER, SYNTAX_JOIN_LEFT, SYNTAX_JOIN_RIGHT, SYNTA
 /* An item of FROM. */
 struct syntax_source {
     enum syntax_source_kind kind;
-    uint16_t depth;
     bool lateral;
     uint32_t position;
     struct syntax_alias alias;
@@ -221,7 +228,6 @@ struct syntax_cte {
 struct syntax_with {
     LIST(struct syntax_cte) tables;
     bool recursive;
-    uint16_t depth;
 };
 
 struct syntax_lock {
@@ -258,6 +264,7 @@ struct syntax_select {
 struct syntax_values {
     syntax_expr_list cells;
     size_t width;
+    size_t row_count;
 };
 
 enum syntax_query_kind {
@@ -270,7 +277,6 @@ enum syntax_query_kind {
 
 struct syntax_query {
     enum syntax_query_kind kind;
-    uint16_t depth;
     uint32_t position;
     const struct syntax_with *with;
     syntax_order_list order;
