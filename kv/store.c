@@ -31,6 +31,7 @@ struct store_metrics store_read_metrics(struct store *store)
                                     .bytes_flushed = store->bytes_flushed,
                                     .bytes_compacted = store->bytes_compacted,
                                     .write_delay_micros = store->write_delay_micros};
+    run_pool_count_pages(store->runs, &metrics.cache_hits, &metrics.cache_misses);
     struct edition *edition = store_edition(store);
     const struct space *space;
     const struct region *region;

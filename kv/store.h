@@ -75,6 +75,8 @@ struct store_metrics {
     uint64_t bytes_compacted;
     uint64_t compaction_debt; /* Bytes now in runs above the oldest tier of their region. */
     uint64_t write_delay_micros;
+    uint64_t cache_hits; /* In pages. Each open reader may be a few hundred behind. */
+    uint64_t cache_misses;
 };
 
 struct store_metrics store_read_metrics(struct store *store);

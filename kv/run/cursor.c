@@ -9,6 +9,8 @@
 #define PREFETCH_COLUMNS_MAX 16
 /* How far a key usually is from its guessed row, and how far a cursor usually walks. */
 #define NEARBY_ROWS 10
+/* Threads would fight over the pool's counter if each read added to it. */
+#define PAGES_PER_REPORT 256
 
 void run_cursor_release(struct run_cursor *cursor)
 {
@@ -18,8 +20,18 @@ void run_cursor_release(struct run_cursor *cursor)
     cursor->valid = false;
 }
 
+static void report_pages(struct run_cursor *cursor)
+{
+    atomic_fetch_add_explicit(&cursor->pool->pages_read,
+                              cursor->counters.pages_read - cursor->pages_reported,
+                              memory_order_relaxed);
+    cursor->pages_reported = cursor->counters.pages_read;
+}
+
 void run_cursor_free(struct run_cursor *cursor)
 {
+    if (cursor->pool != NULL)
+        report_pages(cursor);
     run_cursor_release(cursor);
     buffer_free(&cursor->key);
     buffer_free(&cursor->entry);
@@ -36,6 +48,9 @@ ALWAYS_INLINE void enter_group(struct run_cursor *cursor, struct run_group *grou
     run_cursor_release(cursor);
     group_hold(group);
     cursor->group = group;
+    cursor->pool = group->run->pool;
+    if (UNLIKELY(cursor->counters.pages_read - cursor->pages_reported >= PAGES_PER_REPORT))
+        report_pages(cursor);
 }
 
 ALWAYS_INLINE void enter_block(struct run_cursor *cursor, uint32_t block)

@@ -37,6 +37,8 @@ struct run_cursor {
     uint32_t position;                   /* In the run. */
     struct store_read_counters counters; /* Pages and bytes. */
 
+    struct run_pool *pool;   /* Of the runs that it has been in. It must outlive the cursor. */
+    uint64_t pages_reported; /* To the pool. */
     struct run_ref ref;
     struct run_group *group; /* Pinned. */
     uint32_t block;          /* In the group. */

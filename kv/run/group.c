@@ -162,6 +162,7 @@ enum status group_load_pages(struct run_group *group, uint32_t column, uint32_t 
              MISSES_BEFORE_READ_AHEAD ||
          !cache_is_roomy(loader.cache)))
         ahead = 0;
+    atomic_fetch_add_explicit(&run->pool->pages_missed, !run->passing, memory_order_relaxed);
     struct chunk *chunk = cache_peek(&group->chunks[column]);
     return loader_finish(&loader, load_pages(&loader, chunk, block, ahead, err));
 }

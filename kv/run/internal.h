@@ -32,6 +32,8 @@ struct run_pool {
     _Atomic uint64_t next_dictionary;
     _Atomic uint32_t page_rows;
     atomic_size_t overlap_bytes;
+    _Atomic uint64_t pages_read;
+    _Atomic uint64_t pages_missed;
 
     pthread_mutex_t files_mutex;
     struct run_file *oldest_idle, *newest_idle;

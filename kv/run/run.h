@@ -24,6 +24,9 @@ void run_pool_reserve_number(struct run_pool *pool, uint64_t number);
 /* For runs written from now on; 0 picks the default. */
 void run_pool_set_page_rows(struct run_pool *pool, uint32_t rows);
 
+/* How many pages readers and scans have found in the cache, and how many they waited for. */
+void run_pool_count_pages(const struct run_pool *pool, uint64_t *hits, uint64_t *misses);
+
 /* Whether `name` is a run's file, and of which run: recovery removes those that nothing names. */
 bool run_parse_file_name(const char *name, uint64_t *number);
 

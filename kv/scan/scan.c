@@ -171,6 +171,10 @@ static void leave_morsel(struct store_scanner *scanner)
 {
     if (scanner->group == NULL)
         return;
+    atomic_fetch_add_explicit(&scanner->group->run->pool->pages_read,
+                              scanner->counters.pages_read - scanner->pages_reported,
+                              memory_order_relaxed);
+    scanner->pages_reported = scanner->counters.pages_read;
     scanner_release_overlaps(scanner);
     run_cursor_release(&scanner->cursor);
     group_let_go(scanner->group);

@@ -58,6 +58,7 @@ struct store_scanner {
     struct store_scan *scan;
     struct scan_field *fields;
     struct store_read_counters counters;
+    uint64_t pages_reported; /* To the pool. */
     struct arena arena;
     struct arena chunk_arena; /* Bytes that are valid until the scanner moves. */
 

@@ -122,6 +122,10 @@ TEST(a_large_value_has_a_block_to_itself_and_other_families_never_read_it)
     const struct space_field fields[] = {{FIELD_COLUMN, 0}, {FIELD_COLUMN, 1}};
     assert_int_equal(scan_all(fixture.session, space, fields, 2, check_sizes, NULL).rows, 200);
     assert_in_range(scan_all(fixture.session, space, fields, 1, NULL, NULL).bytes, 1, 1000);
+    struct store_metrics before = store_read_metrics(fixture.store);
+    uint64_t pages = scan_all(fixture.session, space, fields, 1, NULL, NULL).pages_read;
+    assert_int_equal(store_read_metrics(fixture.store).cache_misses, before.cache_misses);
+    assert_int_equal(store_read_metrics(fixture.store).cache_hits, before.cache_hits + pages);
     assert_in_range(fixture_bytes(&fixture, ".0.run"), 1, 10000);
     fixture_finish(&fixture);
 }
