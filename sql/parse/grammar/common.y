@@ -22,7 +22,6 @@
 
 #define grammar_ENGINEALWAYSONSTACK
 #define YYNOERRORRECOVERY
-#define YYTRACKMAXSTACKDEPTH
 
 /* More than any statement within the limit on nesting needs. */
 #define STACK_DEPTH_MAX (20 * LIMIT_NESTING)
@@ -84,7 +83,7 @@ static enum status feed(yyParser *engine, struct parser *p, int start)
         TRY(token_next(&p->reader, p->err));
         parentheses += (p->reader.token.kind == TK_LP) - (p->reader.token.kind == TK_RP);
         grammar(engine, p->reader.token.kind, p->reader.token);
-        if (parentheses > LIMIT_NESTING || grammarStackPeak(engine) > STACK_DEPTH_MAX)
+        if (parentheses > LIMIT_NESTING || engine->yytos - engine->yystack > STACK_DEPTH_MAX)
             return error_at(p->err, p->reader.token.position, SQLSTATE_TOO_COMPLEX,
                             "statement is nested more than the limit of %d levels", LIMIT_NESTING);
         if (p->reader.token.kind == 0)
