@@ -157,12 +157,15 @@ enum status group_load_pages(struct run_group *group, uint32_t column, uint32_t 
 {
     struct run *run = group->run;
     struct loader loader = loader_for(group, run->layout.columns[column].family);
+    /* Cursors count neither reads nor misses of states and times. Scanners count their own. */
+    if (ahead == PAGE_FOR_LOOKUP && column != layout_state(&run->layout) &&
+        column != layout_time(&run->layout))
+        atomic_fetch_add_explicit(&run->pool->pages_missed, 1, memory_order_relaxed);
     if (ahead == PAGE_FOR_LOOKUP &&
         (atomic_fetch_add_explicit(&run->misses, 1, memory_order_relaxed) <
              MISSES_BEFORE_READ_AHEAD ||
          !cache_is_roomy(loader.cache)))
         ahead = 0;
-    atomic_fetch_add_explicit(&run->pool->pages_missed, !run->passing, memory_order_relaxed);
     struct chunk *chunk = cache_peek(&group->chunks[column]);
     return loader_finish(&loader, load_pages(&loader, chunk, block, ahead, err));
 }

@@ -20,6 +20,13 @@ static void use_buffer(struct scan_field *field, uint32_t rows)
 
 /* ---- Blocks of a run ---- */
 
+/* It may not be loaded. */
+static const struct page *page_of(const struct store_scanner *scanner,
+                                  const struct scan_field *field)
+{
+    return field->chunk != NULL ? &field->chunk->pages[scanner->block] : &run_absent_page;
+}
+
 /* Gives the rows that are still `absent` their cells from the entries below them. */
 static enum status complete_partials(struct store_scanner *scanner, uint32_t index, bool *absent,
                                      struct error *err)
@@ -91,7 +98,10 @@ static bool page_suffices(const struct store_scanner *scanner, uint32_t index,
 enum status scanner_read_block(struct store_scanner *scanner, uint32_t index, struct error *err)
 {
     struct scan_field *field = &scanner->fields[index];
-    const struct page *page;
+    const struct page *page = page_of(scanner, field);
+    if (page->slot.size > 0 && page_data(page) == NULL)
+        atomic_fetch_add_explicit(&scanner->group->run->pool->pages_missed, 1,
+                                  memory_order_relaxed);
     TRY(group_page(scanner->group, field->column, scanner->block,
                    scanner->last_block - scanner->block, &page, err));
     scanner->counters.pages_read += page->count > 0;
@@ -115,8 +125,7 @@ struct field_bounds store_scanner_bounds(struct store_scanner *scanner, uint32_t
     if (!scanner->in_block)
         return bounds;
     const struct scan_field *own = &scanner->fields[field];
-    const struct page *page =
-        own->chunk != NULL ? &own->chunk->pages[scanner->block] : &run_absent_page;
+    const struct page *page = page_of(scanner, own);
     if (page->count == 0 && scanner->links.size == 0)
         return (struct field_bounds){own->fill->null, !own->fill->null, *own->fill, *own->fill};
     if (!page_suffices(scanner, field, page))
