@@ -94,13 +94,10 @@ static enum status fill_values(struct cell_rows *rows, const struct store_cell *
     struct value parts[CELL_COLUMN_COUNT] = {
         [CELL_FAMILY] = value_bytes(slice_of(access->table->base->families[cell->family].name)),
         [CELL_QUALIFIER] = value_bytes(column != NULL ? slice_of(column->name) : cell->name),
-        [CELL_WRITTEN_AT] = value_integer(cell->written_at),
+        [CELL_WRITTEN_AT] = value_integer(cell->written_at - UNIX_EPOCH_MICROS),
         [CELL_VALUE] = cell->value,
     };
     uint32_t key_count = access->keyspace->field_count;
-    if (type_kind(access->table->columns[key_count + CELL_WRITTEN_AT].type) == KIND_INTEGER &&
-        !type_is(access->table->columns[key_count + CELL_WRITTEN_AT].type, TYPE_BIGINT))
-        parts[CELL_WRITTEN_AT].integer -= UNIX_EPOCH_MICROS;
     if (column != NULL && !cell->value.null) {
         buffer_clear(&rows->text);
         type_format(&rows->text, column->type, &cell->value, rows->source->env->context);
