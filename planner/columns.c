@@ -53,15 +53,30 @@ int32_t planning_position(const struct planning *planning, uint32_t id)
     return present ? (int32_t)position : -1;
 }
 
+enum status planning_label(struct planning *planning, uint32_t id, const char **label,
+                           struct error *err)
+{
+    const struct query_column *named = &planning->query->columns.items[id];
+    const char **kept = &planning->columns[id].label;
+    if (*kept == NULL && named->qualifier != NULL && named->name != NULL) {
+        char *text;
+        TRY_ALLOC(
+            text = arena_alloc(planning->arena, strlen(named->qualifier) + strlen(named->name) + 2),
+            err);
+        stpcpy(stpcpy(stpcpy(text, named->qualifier), "."), named->name);
+        *kept = text;
+    }
+    *label = *kept != NULL ? *kept : named->name;
+    return STATUS_OK;
+}
+
 enum status planning_parameter(struct planning *planning, uint32_t id, uint32_t *number,
                                struct error *err)
 {
     struct column_state *column = &planning->columns[id];
     if (column->parameter == 0) {
-        const struct query_column *named = &planning->query->columns.items[id];
-        const char *name = named->name;
-        if (named->qualifier != NULL)
-            TRY_ALLOC(name = arena_printf(planning->arena, "%s.%s", named->qualifier, name), err);
+        const char *name;
+        TRY(planning_label(planning, id, &name, err));
         TRY_PUSH(planning->arena, &planning->plan->parameter_names, err, name);
         TRY_PUSH(planning->arena, &planning->outer, err, id);
         column->parameter = ++planning->plan->parameter_count;

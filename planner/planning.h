@@ -20,6 +20,7 @@ struct column_state {
     /* The column of a table whose values it has, for estimates; `table` is NULL if none. */
     const struct table *table;
     uint32_t table_position;
+    const char *label; /* Its name with its table's alias, once that has been needed. */
 };
 
 /* Conditions that are added to one scan for the time being. */
@@ -91,6 +92,9 @@ static inline bool planning_is_used(const struct planning *planning, uint32_t id
 void planning_set_layout(struct planning *planning, const uint32_t *ids, size_t count);
 /* The column's position in the layout, or -1. */
 int32_t planning_position(const struct planning *planning, uint32_t id);
+/* The column's name for EXPLAIN, with its table's alias. */
+MUST_USE enum status planning_label(struct planning *planning, uint32_t id, const char **label,
+                                    struct error *err);
 /* The parameter that stands for the column. */
 MUST_USE enum status planning_parameter(struct planning *planning, uint32_t id, uint32_t *number,
                                         struct error *err);

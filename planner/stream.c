@@ -11,6 +11,8 @@ enum status stream_describe(struct planning *planning, struct stream *stream, co
     for (size_t i = 0; i < width; i++) {
         types[i] = planning->query->columns.items[ids[i]].type;
         names[i] = planning->query->columns.items[ids[i]].name;
+        if (planning->joining)
+            TRY(planning_label(planning, ids[i], &names[i], err));
     }
     stream->ids = ids;
     stream->node->width = (uint32_t)width;

@@ -78,7 +78,8 @@ static enum status open_access(struct explainer *explainer, const struct plan_no
     bool empty = touched.known && touched.seeks + touched.gets == 0;
     if (access->distinct_fields > 0)
         name = "SKIP SCAN";
-    else if (empty && strcmp(name, "FULL SCAN") == 0)
+    else if (access->keys != NULL && (empty || node->scan.limit != NULL) &&
+             strcmp(name, "FULL SCAN") == 0)
         name = "RANGE SCAN";
     explain_keys(explainer, name, access->keyspace, access->keys);
     explain_text(explainer, access->reverse ? " REVERSE" : "");

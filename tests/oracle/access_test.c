@@ -96,7 +96,6 @@ static void check_table(struct oracle *oracle, uint64_t *random, uint32_t size)
         make_query(&query, &table);
         random_query_check(&query, &table, usable);
     }
-    random_table_drop(&table);
 }
 
 static void small_tables_give_the_same_rows_by_every_path(void **state)

@@ -133,8 +133,6 @@ static void joins_give_the_same_rows_in_any_order(void **state)
             make_query(&joins);
             random_query_check(&joins.query, &joins.tables[0], hints);
         }
-        for (int i = 0; i < TABLE_COUNT; i++)
-            random_table_drop(&joins.tables[i]);
     }
 }
 

@@ -5,10 +5,10 @@
 #define FRACTIONS "-1.5", "-1", "0", "0.5", "1", "1.5", "2.5", "255", "NaN"
 #define TEXTS "", "a", "a ", "a%", "a_", "aa", "ab", "abc", "b", "é", "\\"
 #define DAYS "1999-12-31", "2000-01-01", "2024-03-10", "2024-03-11", "2024-11-03", "2025-01-01"
-#define INSTANTS                                                                                   \
-    "1999-12-31 23:59:59.999999", "2000-01-01 00:00", "2024-03-10 02:30", "2024-03-10 03:10",      \
-        "2024-03-10 07:15", "2024-11-03 01:30", "2024-11-03 05:30", "2025-01-01 00:00", "infinity", \
-        "-infinity"
+#define INSTANTS                                                                              \
+    "1999-12-31 23:59:59.999999", "2000-01-01 00:00", "2024-03-10 02:30", "2024-03-10 03:10", \
+        "2024-03-10 07:15", "2024-11-03 01:30", "2024-11-03 05:30", "2025-01-01 00:00",       \
+        "infinity", "-infinity"
 
 static const struct column_kind kinds[] = {
     {{{"%s", "integer"}, {"%s", "bigint"}, {"%s", "numeric"}, {"%s / 7", "integer"}}, true},
@@ -20,8 +20,9 @@ static const struct column_kind kinds[] = {
       {"%s * 3", "integer", VALUES(INTEGERS)}},
      true,
      .indexed_form = "(%s %% 3)"},
-    {{{"%s", "bigint", VALUES(INTEGERS, "-9223372036854775808", "9223372036854775807",
-                              "9007199254740992", "9007199254740993")},
+    {{{"%s", "bigint",
+       VALUES(INTEGERS, "-9223372036854775808", "9223372036854775807", "9007199254740992",
+              "9007199254740993")},
       {"%s", "numeric", VALUES(FRACTIONS, "9223372036854775807", "9223372036854775808", "-1e30")},
       {"%s", "float8", VALUES(FRACTIONS, "9007199254740992", "9223372036854775807")}},
      true},
@@ -32,7 +33,8 @@ static const struct column_kind kinds[] = {
     {{{"%s", "real", VALUES(FRACTIONS, "0.1", "-Infinity")},
       {"%s", "float8", VALUES(FRACTIONS, "0.1", "-0")}},
      true},
-    {{{"%s", "float8", VALUES(FRACTIONS, "1e-300", "Infinity")}, {"%s", "integer", VALUES(INTEGERS)}},
+    {{{"%s", "float8", VALUES(FRACTIONS, "1e-300", "Infinity")},
+      {"%s", "integer", VALUES(INTEGERS)}},
      true},
     {{{"%s", "text", VALUES(TEXTS, "A", "Ab")}}, true, true, "lower(%s)"},
     {{{"%s", "varchar", VALUES(TEXTS)}, {"%s", "text", VALUES(TEXTS, "ac", "ê")}}, true, true},
@@ -40,7 +42,8 @@ static const struct column_kind kinds[] = {
       {"%s", "text", VALUES(TEXTS)}},
      true,
      true},
-    {{{"%s", "bytea", VALUES("", "\\x00", "\\x0000", "\\x00ff", "\\x01", "\\xff", "\\xff00", "\\xffff")}}},
+    {{{"%s", "bytea",
+       VALUES("", "\\x00", "\\x0000", "\\x00ff", "\\x01", "\\xff", "\\xff00", "\\xffff")}}},
     {{{"%s", "boolean", VALUES("true", "false")}}},
     {{{"%s", "date", VALUES(DAYS, "infinity", "-infinity")},
       {"%s", "timestamp", VALUES(INSTANTS)},
@@ -53,8 +56,9 @@ static const struct column_kind kinds[] = {
       {"date_trunc('day', %s)", "timestamp", VALUES(INSTANTS, DAYS)},
       {"date_trunc('month', %s)", "date", VALUES(DAYS)}},
      true},
-    {{{"%s", "timestamptz", VALUES("2024-03-10 06:59Z", "2024-03-10 07:00Z", "2024-11-03 05:30Z",
-                                   "2024-11-03 06:10Z", "2000-01-01 00:00Z", "infinity")},
+    {{{"%s", "timestamptz",
+       VALUES("2024-03-10 06:59Z", "2024-03-10 07:00Z", "2024-11-03 05:30Z", "2024-11-03 06:10Z",
+              "2000-01-01 00:00Z", "infinity")},
       {"%s::timestamp", "timestamp", VALUES(INSTANTS)},
       {"%s::date", "date", VALUES(DAYS)}},
      true},
@@ -123,7 +127,7 @@ static void create_table(const struct random_table *table)
 {
     struct statement statement = {0};
     struct buffer text = {0};
-    buffer_printf(&text, "CREATE TABLE %s (", table->name);
+    buffer_printf(&text, "DROP TABLE IF EXISTS %s; CREATE TABLE %s (", table->name, table->name);
     for (uint32_t i = 0; i < table->column_count; i++)
         buffer_printf(&text, "c%u %s, ", i, table->columns[i]->tests[0].type);
     for (uint32_t i = 0; i < table->key_count; i++) {
@@ -207,8 +211,10 @@ static void upsert_rows(const struct random_table *table, uint32_t count)
         buffer_append_text(&statement.bennu, ")");
         buffer_printf(postgres, ", %u)", row);
     }
-    buffer_printf(postgres, ") v (%s, n) ORDER BY %s, n DESC ON CONFLICT (%s) DO UPDATE SET (%s) = ROW (excluded.*)",
-                  buffer_text(&names), buffer_text(&key), buffer_text(&key), buffer_text(&names));
+    buffer_printf(
+        postgres,
+        ") v (%s, n) ORDER BY %s, n DESC ON CONFLICT (%s) DO UPDATE SET (%s) = ROW (excluded.*)",
+        buffer_text(&names), buffer_text(&key), buffer_text(&key), buffer_text(&names));
     buffer_free(&names);
     buffer_free(&key);
     run(table, &statement);
@@ -219,7 +225,8 @@ void random_table_create(struct random_table *table)
     table->column_count = 3 + (uint32_t)random_below(table->random, TABLE_COLUMNS_MAX - 2);
     table->key_count = 1 + (uint32_t)random_below(table->random, MIN(3, table->column_count - 1));
     /* Only a key with many values lets the table reach its size. */
-    if (table->columns[table->key_count - 1] == NULL && (table->size > 300 || table->key_count == 1))
+    if (table->columns[table->key_count - 1] == NULL &&
+        (table->size > 300 || table->key_count == 1))
         table->columns[table->key_count - 1] = serial_kind;
     for (uint32_t i = 0; i < table->column_count; i++)
         if (table->columns[i] == NULL)
@@ -265,14 +272,5 @@ void random_table_change(struct random_table *table)
     default:
         buffer_printf(&statement.bennu, "FLUSH TABLE %s", table->name);
     }
-    run(table, &statement);
-}
-
-void random_table_drop(struct random_table *table)
-{
-    struct statement statement = {0};
-    struct buffer text = {0};
-    buffer_printf(&text, "DROP TABLE %s", table->name);
-    both(&statement, &text);
     run(table, &statement);
 }

@@ -14,7 +14,8 @@
 struct column_test {
     const char *form;
     const char *type;
-    const char *const *values; /* Ended by NULL. If there are none, integers up to the table's size. */
+    const char *const
+        *values; /* Ended by NULL. If there are none, integers up to the table's size. */
 };
 
 struct column_kind {
@@ -50,11 +51,10 @@ static inline bool chance(uint64_t *random, uint32_t percent)
 const char *random_value(const struct random_table *table, const struct column_test *test,
                          char room[16]);
 
-/* Creates and fills a table whose first four members and `size` are set. NULL columns are chosen. */
+/* Replaces the table whose first four members and `size` are set. NULL columns are chosen. */
 void random_table_create(struct random_table *table);
 /* Writes, deletes, flushes or splits. */
 void random_table_change(struct random_table *table);
-void random_table_drop(struct random_table *table);
 
 /* Integers up to the table's size, and integers of a few values. */
 extern const struct column_kind *const serial_kind;
