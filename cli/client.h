@@ -23,6 +23,12 @@ MUST_USE enum status client_exec(bennu_conn *conn, const char *sql, struct error
 /* Runs the SQL that has been built in `sql`, and empties it. */
 MUST_USE enum status client_exec_buffer(bennu_conn *conn, struct buffer *sql, struct error *err);
 
+static inline bool client_type_is_number(int type)
+{
+    return type == BENNU_SMALLINT || type == BENNU_INTEGER || type == BENNU_BIGINT ||
+           type == BENNU_REAL || type == BENNU_DOUBLE || type == BENNU_NUMERIC;
+}
+
 /* The `parameters` of client_prepare() and client_query(). */
 #define PARAMETERS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -6,6 +6,7 @@ static const struct {
     const char *name;
     subcommand_fn *run;
 } subcommands[] = {
+    {"import", import_main},
     {"check", check_main},
 };
 

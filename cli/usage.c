@@ -45,6 +45,7 @@ static const char usage[] =
     "      --date-order=ORDER     dmy, mdy or ymd, for dates such as 03/04/2026\n"
     "      --decimal=C            . or , for numbers such as 1,234\n"
     "      --type=COLUMN=TYPE     the type of one column of a new table\n"
+    "      --ignore-extra         leave out the columns that the table lacks\n"
     "      --encoding=NAME        the files' encoding, if it is not UTF-8\n"
     "\n"
     "Dump:\n"

@@ -56,9 +56,9 @@ enum status postgres_start(struct postgres *postgres, const char *folder, const 
     TRY(find_programs(postgres, err));
     if (geteuid() == 0 && chown(folder, NOBODY, NOBODY) != 0)
         return error_system(err, errno, "could not hand over \"%s\"", folder);
-    if (!succeeds(
-            postgres, folder,
-            "\"$0/initdb\" -D data -U postgres -A trust -E UTF8 --locale=C --no-sync >/dev/null"))
+    if (!succeeds(postgres, folder,
+                  "\"$0/initdb\" -D data -U postgres -A trust -E UTF8 --locale=C "
+                  "--lc-ctype=C.UTF-8 --no-sync >/dev/null"))
         return error_set(err, SQLSTATE_IO_ERROR, "initdb failed in \"%s\"", folder);
     postgres->server =
         spawn(postgres, folder,

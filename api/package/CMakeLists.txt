@@ -28,7 +28,8 @@ endif()
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/api/bennu*.h
      ${PROJECT_SOURCE_DIR}/exec/coprocessor/bennu*.h)
 foreach(header ${headers})
-  configure_file(${header} ${PROJECT_BINARY_DIR}/include/ COPYONLY)
+  get_filename_component(name ${header} NAME)
+  configure_file(${header} ${PROJECT_BINARY_DIR}/public/${name} COPYONLY)
 endforeach()
 
 add_library(bennu_shared SHARED ${sealed})
@@ -37,7 +38,7 @@ foreach(library bennu_shared bennu_static)
   add_dependencies(${library} bennu_objects)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME bennu LINKER_LANGUAGE C
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/public>
                                                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
 set_target_properties(bennu_shared PROPERTIES EXPORT_NAME bennu VERSION ${PROJECT_VERSION}

@@ -74,9 +74,7 @@ enum status grid_fetch(struct grid *grid, bennu_conn *conn, bennu_stmt *stmt, si
 
 bool grid_is_numeric(const struct grid *grid, size_t column)
 {
-    int type = grid->columns.items[column].type;
-    return type == BENNU_SMALLINT || type == BENNU_INTEGER || type == BENNU_BIGINT ||
-           type == BENNU_REAL || type == BENNU_DOUBLE || type == BENNU_NUMERIC;
+    return client_type_is_number(grid->columns.items[column].type);
 }
 
 double grid_number(const struct grid *grid, size_t row, size_t column)

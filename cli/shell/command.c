@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/import/import.h"
 #include "cli/print/display.h"
 #include "cli/sql_text.h"
+#include "cli/subcommand.h"
 
 static enum status command_quit(struct command *command, struct error *err)
 {
@@ -127,6 +129,23 @@ static enum status command_include(struct command *command, struct error *err)
     return status;
 }
 
+static enum status command_import(struct command *command, struct error *err)
+{
+    size_t count = command->arguments.count;
+    char **words;
+    TRY_NEW(words, &command->arena, count + 2, err);
+    words[0] = "import";
+    memcpy(words + 1, command->arguments.items, count * sizeof *words);
+    struct import_options options;
+    TRY(import_options_read((int)count + 1, words, &command->arena, NULL, &options, err));
+    if (options.help)
+        return usage_print() == EXIT_SUCCESS ? STATUS_OK : STATUS_ERROR;
+    for (size_t i = 0; i < options.path_count; i++)
+        TRY(command_path(command, options.paths[i], (const char **)&options.paths[i], err));
+    options.quiet |= command->shell->quiet;
+    return import_run(command->shell->client.conn, &options, shell_output(command->shell), err);
+}
+
 static enum status command_change_directory(struct command *command, struct error *err)
 {
     const char *path = command->arguments.count > 0 ? command_argument(command, 0) : "~";
@@ -191,6 +210,8 @@ const struct command_definition command_definitions[] = {
     {"chart", command_chart, TAKES_WORDS, 0, -1, "[COLUMN...]", "draw the last result as bars"},
     {"copy", command_copy, TAKES_LINE, 1, 1, "...",
      "run COPY with a file, a program or this input"},
+    {"import", command_import, TAKES_FILE, 1, -1, "TABLE FILE... [FLAG...]",
+     "load CSV, TSV or JSON Lines, as \"bennu import\""},
     {"i", command_include, TAKES_FILE, 1, 1, "FILE", "run a script"},
     {"ir", command_include, TAKES_FILE, 1, 1, "FILE", "the same, relative to this script"},
     {"o", command_output, TAKES_FILE, 0, 1, "[FILE | |COMMAND]",
