@@ -200,6 +200,18 @@ void row_store_reader_free(struct row_store_reader *reader)
     arena_free(&reader->arena);
 }
 
+static void free_reader(void *reader)
+{
+    row_store_reader_free(reader);
+}
+
+enum status row_store_reader_open_in(struct arena *arena, struct row_store *store,
+                                     struct row_store_reader **reader, struct error *err)
+{
+    TRY(row_store_reader_open(store, reader, err));
+    return arena_defer(arena, free_reader, *reader, err);
+}
+
 void row_store_seek(struct row_store_reader *reader, uint64_t position)
 {
     reader->position = position;

@@ -34,6 +34,9 @@ uint64_t row_store_count(const struct row_store *store);
 MUST_USE enum status row_store_reader_open(struct row_store *store,
                                            struct row_store_reader **reader, struct error *err);
 void row_store_reader_free(struct row_store_reader *reader);
+/* As above, but `arena` frees it. */
+MUST_USE enum status row_store_reader_open_in(struct arena *arena, struct row_store *store,
+                                              struct row_store_reader **reader, struct error *err);
 /* Makes row `position`, from 0, the next to be read. */
 void row_store_seek(struct row_store_reader *reader, uint64_t position);
 /* NULL at the end. */

@@ -32,7 +32,8 @@ void scope_init_inner(struct scope *scope, const struct scope *parent)
                             .run = parent->run,
                             .arena = parent->arena,
                             .parent = parent,
-                            .parameters = parent->parameters};
+                            .parameters = parent->parameters,
+                            .worker = parent->worker};
 }
 
 enum status operands_create(struct scope *scope, const struct expr *const *exprs, size_t count,

@@ -59,6 +59,12 @@ struct stage {
 MUST_USE void *stage_allocate(size_t size, const struct stage_methods *methods, struct scope *scope,
                               struct stage *input);
 
+static inline void stage_take_shape(struct stage *stage, const struct plan_node *node)
+{
+    stage->types = node->types;
+    stage->width = node->width;
+}
+
 /* Stop it whether or not this fails. */
 MUST_USE enum status stage_start(struct stage *stage, struct error *err);
 /* Does nothing to a stage that is NULL or not started, except to make it forget its sieves. */

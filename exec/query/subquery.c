@@ -10,7 +10,7 @@
 struct key_set {
     expr_list outer; /* These read only parameters, and `inner` only the row. */
     expr_list inner;
-    struct type *outer_types;
+    struct type *types;
     struct operand *operands;
     struct vector *values;
     struct key_probe probe;
@@ -94,6 +94,12 @@ enum status subquery_set_up(struct run *run, struct arena *arena, struct error *
 
 /* ---- From rows to a value ---- */
 
+enum status subquery_second_row(struct error *err)
+{
+    return error_set(err, SQLSTATE_CARDINALITY_VIOLATION,
+                     "more than one row returned by a subquery used as an expression");
+}
+
 static enum status read_scalar(struct stage *stage, struct operand *result, struct arena *arena,
                                struct value *value, struct error *err)
 {
@@ -105,10 +111,7 @@ static enum status read_scalar(struct stage *stage, struct operand *result, stru
     TRY(operand_row(result, stage->scope, row, value, err));
     TRY(value_keep(value, type_kind(result->expr->type), arena, err));
     TRY(stage_next_row(stage, &row, err));
-    if (row != NULL)
-        return error_set(err, SQLSTATE_CARDINALITY_VIOLATION,
-                         "more than one row returned by a subquery used as an expression");
-    return STATUS_OK;
+    return row != NULL ? subquery_second_row(err) : STATUS_OK;
 }
 
 static enum status read_elements(struct stage *stage, struct operand *result, struct arena *scratch,
@@ -205,20 +208,13 @@ static enum status create_set(struct kept_query *kept, const struct expr *compar
     const uint32_t width = (uint32_t)set->outer.count;
     if (width == 0)
         return STATUS_OK;
-    struct type *inner_types;
-    enum value_kind *kinds;
-    TRY(types_of_exprs(arena, set->outer, &set->outer_types, err));
-    TRY(types_of_exprs(arena, set->inner, &inner_types, err));
-    TRY_NEW(kinds, arena, width, err);
-    for (uint32_t i = 0; i < width; i++) {
-        set->outer_types[i] = normalizer_common_type(set->outer_types[i], inner_types[i]);
-        inner_types[i] = normalizer_common_type(inner_types[i], set->outer_types[i]);
-        kinds[i] = normalizer_kind(inner_types[i]);
-    }
+    TRY(types_of_exprs(arena, set->outer, &set->types, err));
+    for (uint32_t i = 0; i < width; i++)
+        set->types[i] = normalizer_common_type(set->types[i], set->inner.items[i]->type);
     TRY(operands_create(&kept->scope, set->inner.items, width, &set->operands, err));
     TRY_NEW(set->values, arena, width, err);
-    TRY(key_probe_init(&set->probe, inner_types, width, arena, err));
-    TRY(row_buffer_init(&set->keys, kinds, width, arena, err));
+    TRY(key_probe_init(&set->probe, set->types, width, arena, err));
+    TRY(row_buffer_init(&set->keys, set->probe.kinds, width, arena, err));
     TRY(key_index_init(&set->index, &set->keys, width, arena, err));
     set->memory.budget = kept->scope.run->execution->budget;
     kept->set = set;
@@ -340,7 +336,7 @@ static enum status search_set(struct subquery_state *state, const struct key_set
         return STATUS_OK;
     for (size_t i = 0; i < set->outer.count; i++) {
         TRY(operand_row(&state->outer[i], &state->scope, NULL, &state->values[i], err));
-        state->vectors[i] = vector_constant(type_kind(set->outer_types[i]), &state->values[i]);
+        state->vectors[i] = vector_constant(type_kind(set->types[i]), &state->values[i]);
         has_null |= state->values[i].null;
     }
     TRY(key_probe_load(&state->probe, state->vectors, one, err));
@@ -383,8 +379,8 @@ static NO_INLINE enum status create_state(struct scope *scope, uint32_t number, 
         TRY(operands_create(scope, set->outer.items, set->outer.count, &state->outer, err));
         TRY_NEW(state->values, scope->arena, set->outer.count, err);
         TRY_NEW(state->vectors, scope->arena, set->outer.count, err);
-        TRY(key_probe_init(&state->probe, set->outer_types, (uint32_t)set->outer.count,
-                           scope->arena, err));
+        TRY(key_probe_init(&state->probe, set->types, (uint32_t)set->outer.count, scope->arena,
+                           err));
     }
     scope->subqueries[number] = state;
     return STATUS_OK;

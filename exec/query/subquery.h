@@ -15,3 +15,5 @@ MUST_USE enum status subquery_run(struct eval_env *env, const struct expr *expr,
 /* The rows of a WITH query, until subquery_forget(). Safe from any thread. */
 MUST_USE enum status subquery_common_rows(struct run *run, uint32_t cte, struct row_store **rows,
                                           struct error *err);
+/* The error for a second row of a scalar subquery, which may have become a JOIN_SINGLE. */
+COLD enum status subquery_second_row(struct error *err);

@@ -50,6 +50,12 @@ struct aggregate {
 /* What runs a call of an aggregate function. */
 const struct aggregate *aggregate_of(const struct expr *call);
 
+/* The room that a state takes in an array of them. */
+static inline size_t aggregate_stride(const struct aggregate *aggregate)
+{
+    return (aggregate->size + sizeof(int64_t) - 1) & -sizeof(int64_t);
+}
+
 static inline int aggregate_variant(const struct call *call)
 {
     return call->expr->function->aggregate->variant;

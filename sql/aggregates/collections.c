@@ -45,25 +45,6 @@ static enum status text_merge(struct call *call, void *state, const void *later,
     return STATUS_OK;
 }
 
-static void free_scratch(void *object)
-{
-    struct call *call = object;
-    buffer_free(call->state);
-    call->state = NULL;
-}
-
-/* An empty buffer, kept with the call. */
-static enum status take_scratch(struct call *call, struct buffer **scratch, struct error *err)
-{
-    if (call->state == NULL) {
-        TRY_ALLOC(call->state = arena_calloc(call->lasting, 1, sizeof **scratch), err);
-        TRY(arena_defer(call->lasting, free_scratch, call, err));
-    }
-    *scratch = call->state;
-    buffer_clear(*scratch);
-    return STATUS_OK;
-}
-
 /* ---- Text and JSON ---- */
 
 static enum status string_add(struct call *call, void *state, const struct value *args,
@@ -92,8 +73,7 @@ static enum status json_add(struct call *call, void *state, const struct value *
 {
     const struct expr *const *exprs = call->expr->args;
     const uint32_t last = call->expr->count - 1;
-    struct buffer *item;
-    TRY(take_scratch(call, &item, err));
+    TRY_TEXT(item, call, err);
     if (makes_object(call)) {
         if (args[0].null && call->expr->type.id == TYPE_JSON)
             return error_set(err, SQLSTATE_NULL_NOT_ALLOWED,
@@ -129,24 +109,18 @@ static enum status json_finish(struct call *call, const void *state, struct valu
 /* ---- Lists of values: the last argument of each row, after the first row's direct argument ----
  */
 
-static struct type argument_type(const struct call *call, uint32_t index)
-{
-    return call->expr->args[index]->type;
-}
-
 static struct type item_type(const struct call *call)
 {
-    return argument_type(call, call->expr->count - 1);
+    return call_type(call, call->expr->count - 1);
 }
 
 static enum status list_add(struct call *call, void *state, const struct value *args,
                             struct error *err)
 {
     const struct value *value = &args[call->expr->count - 1];
-    struct buffer *encoded;
-    TRY(take_scratch(call, &encoded, err));
+    TRY_TEXT(encoded, call, err);
     if (((struct collection *)state)->count == 0 && value != args)
-        value_encode(encoded, type_kind(argument_type(call, 0)), args);
+        value_encode(encoded, type_kind(call_type(call, 0)), args);
     size_t lead = encoded->size;
     buffer_append_byte(encoded, value->null);
     if (!value->null)
@@ -290,8 +264,8 @@ static enum status percentile_finish(struct call *call, const void *state, struc
     struct ranking ranking;
     TRY(rank_list(call, list, &ranking, err));
     struct reader lead = {state_bytes_slice(&list->bytes)};
-    const struct value direct = value_decode(&lead, type_kind(argument_type(call, 0)));
-    if (!argument_type(call, 0).array)
+    const struct value direct = value_decode(&lead, type_kind(call_type(call, 0)));
+    if (!call_type(call, 0).array)
         return percentile(call, &ranking, direct.real, result, err);
 
     struct value *values;

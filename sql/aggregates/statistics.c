@@ -3,6 +3,7 @@
 
 #include "sql/aggregates/builtins.h"
 #include "sql/types/decimal.h"
+#include "sql/types/number.h"
 
 #define ENUMERATE(name) STATISTIC_##name,
 enum statistic { SPREAD_STATISTICS(ENUMERATE) PAIR_STATISTICS(ENUMERATE) };
@@ -52,7 +53,7 @@ static enum status moments_add(struct call *call, void *state, const struct valu
     }
     if (overflowed(sums->x, old.x, x) || overflowed(sums->xx, old.x, x) ||
         overflowed(sums->y, old.y, y) || overflowed(sums->yy, old.y, y))
-        return aggregate_real_overflow(err);
+        return real_out_of_range(true, err);
     if (!isfinite(sums->x))
         sums->xx = sums->xy = NAN;
     if (!isfinite(sums->y))
@@ -79,7 +80,7 @@ static enum status moments_merge(struct call *call UNUSED, void *state, const vo
                              .xy = a.xy + b.xy + weight * x_gap * y_gap};
     if (overflowed(sums->x, a.x, b.x) || overflowed(sums->xx, a.xx, b.xx) ||
         overflowed(sums->y, a.y, b.y) || overflowed(sums->yy, a.yy, b.yy))
-        return aggregate_real_overflow(err);
+        return real_out_of_range(true, err);
     return STATUS_OK;
 }
 

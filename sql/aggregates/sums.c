@@ -5,6 +5,7 @@
 #include "sql/aggregates/range.h"
 #include "sql/types/decimal.h"
 #include "sql/types/interval.h"
+#include "sql/types/number.h"
 
 /*
  * With few groups a batch is first tallied on the stack. One addition both counts a row and sums
@@ -269,11 +270,6 @@ struct real_sum {
     int64_t count;
 };
 
-enum status aggregate_real_overflow(struct error *err)
-{
-    return error_set(err, SQLSTATE_NUMBER_OUT_OF_RANGE, "value out of range: overflow");
-}
-
 static enum status real_merge(struct call *call, void *state, const void *later, struct error *err)
 {
     struct real_sum *sum = state;
@@ -284,7 +280,7 @@ static enum status real_merge(struct call *call, void *state, const void *later,
     if (call->expr->type.id == TYPE_REAL)
         total = (float)total;
     if (isinf(total) && !isinf(sum->total) && !isinf(other->total))
-        return aggregate_real_overflow(err);
+        return real_out_of_range(true, err);
     *sum = (struct real_sum){total, sum->count + other->count};
     return STATUS_OK;
 }

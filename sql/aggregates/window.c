@@ -2,7 +2,7 @@
 
 /* Defines a function whose value follows from the row's place alone. */
 #define DEFINE_RANKING(name, formula)                                                         \
-    static enum status compute_##name(const struct call *call UNUSED, struct window_row *row, \
+    static enum status compute_##name(const struct expr *call UNUSED, struct window_row *row, \
                                       struct value *result, struct error *err UNUSED)         \
     {                                                                                         \
         *result = (formula);                                                                  \
@@ -16,7 +16,7 @@ DEFINE_RANKING(percent_rank,
                value_real((double)row->peers.start / (double)MAX(row->partition_size - 1, 1)))
 DEFINE_RANKING(cume_dist, value_real((double)row->peers.end / (double)row->partition_size))
 
-static enum status compute_ntile(const struct call *call UNUSED, struct window_row *row,
+static enum status compute_ntile(const struct expr *call UNUSED, struct window_row *row,
                                  struct value *result, struct error *err)
 {
     TRY(row->argument(row, 0, 0, result, err));
@@ -34,28 +34,28 @@ static enum status compute_ntile(const struct call *call UNUSED, struct window_r
     return STATUS_OK;
 }
 
-static enum status read_shifted(const struct call *call, struct window_row *row, int direction,
+static enum status read_shifted(const struct expr *call, struct window_row *row, int direction,
                                 struct value *result, struct error *err)
 {
     struct value distance = value_integer(1);
     *result = VALUE_NULL;
-    if (call->expr->count > 1)
+    if (call->count > 1)
         TRY(row->argument(row, row->position, 1, &distance, err));
     if (distance.null)
         return STATUS_OK;
     uint64_t position = row->position + (uint64_t)(direction * distance.integer);
     if (position < row->partition_size)
         return row->argument(row, position, 0, result, err);
-    return call->expr->count > 2 ? row->argument(row, row->position, 2, result, err) : STATUS_OK;
+    return call->count > 2 ? row->argument(row, row->position, 2, result, err) : STATUS_OK;
 }
 
-static enum status compute_lag(const struct call *call, struct window_row *row,
+static enum status compute_lag(const struct expr *call, struct window_row *row,
                                struct value *result, struct error *err)
 {
     return read_shifted(call, row, -1, result, err);
 }
 
-static enum status compute_lead(const struct call *call, struct window_row *row,
+static enum status compute_lead(const struct expr *call, struct window_row *row,
                                 struct value *result, struct error *err)
 {
     return read_shifted(call, row, 1, result, err);
@@ -73,13 +73,13 @@ static enum status read_in_frame(struct window_row *row, uint64_t skipped, struc
     return STATUS_OK;
 }
 
-static enum status compute_first_value(const struct call *call UNUSED, struct window_row *row,
+static enum status compute_first_value(const struct expr *call UNUSED, struct window_row *row,
                                        struct value *result, struct error *err)
 {
     return read_in_frame(row, 0, result, err);
 }
 
-static enum status compute_last_value(const struct call *call UNUSED, struct window_row *row,
+static enum status compute_last_value(const struct expr *call UNUSED, struct window_row *row,
                                       struct value *result, struct error *err)
 {
     uint64_t size = 0;
@@ -88,7 +88,7 @@ static enum status compute_last_value(const struct call *call UNUSED, struct win
     return read_in_frame(row, MAX(size, 1) - 1, result, err);
 }
 
-static enum status compute_nth_value(const struct call *call UNUSED, struct window_row *row,
+static enum status compute_nth_value(const struct expr *call UNUSED, struct window_row *row,
                                      struct value *result, struct error *err)
 {
     TRY(row->argument(row, row->position, 1, result, err));

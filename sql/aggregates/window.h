@@ -26,6 +26,6 @@ struct window_row {
 struct window_function {
     bool uses_frame;
     /* The result's bytes may be those of the last argument that was read. */
-    enum status (*compute)(const struct call *call, struct window_row *row, struct value *result,
+    enum status (*compute)(const struct expr *call, struct window_row *row, struct value *result,
                            struct error *err);
 };

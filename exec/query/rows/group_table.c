@@ -41,7 +41,7 @@ enum status group_layout_complete(struct group_layout *layout, struct arena *are
     for (uint32_t i = 0; i < layout->call_count; i++) {
         layout->aggregates[i] = aggregate_of(layout->calls[i]);
         layout->offsets[i] = layout->stride;
-        layout->stride += (layout->aggregates[i]->size + sizeof(int64_t) - 1) & -sizeof(int64_t);
+        layout->stride += aggregate_stride(layout->aggregates[i]);
     }
     for (uint32_t i = 0; i < layout->key_count; i++)
         layout->partial_kinds[i] = type_kind(layout->key_types[i]);
@@ -60,17 +60,17 @@ static enum status set_up_keys(struct group_table *table, struct error *err)
     struct arena *arena = &table->arena;
     enum value_kind *kinds;
     uint32_t spelled_count = 0;
-    TRY_NEW(kinds, arena, 2 * (size_t)count, err);
+    TRY_NEW(kinds, arena, count, err);
     TRY(key_probe_init(&table->probe, table->layout->key_types, count, arena, err));
     for (uint32_t i = 0; i < count; i++) {
-        kinds[i] = table->probe.normalizers[i].kind;
+
         if (!table->probe.normalizers[i].plain)
-            kinds[count + spelled_count++] = table->layout->partial_kinds[i];
+            kinds[spelled_count++] = table->layout->partial_kinds[i];
     }
     TRY_NEW(table->spelled, arena, spelled_count, err);
     TRY_NEW(table->cache.parts, arena, count, err);
-    TRY(row_buffer_init(&table->keys, kinds, count, arena, err));
-    TRY(row_buffer_init(&table->spellings, kinds + count, spelled_count, arena, err));
+    TRY(row_buffer_init(&table->keys, table->probe.kinds, count, arena, err));
+    TRY(row_buffer_init(&table->spellings, kinds, spelled_count, arena, err));
     return key_index_init(&table->index, &table->keys, count, arena, err);
 }
 
@@ -138,7 +138,7 @@ void group_table_clear(struct group_table *table)
     if (table->state_bytes.size != 0)
         arena_reset(&table->state_bytes);
     for (uint32_t i = 0; i < table->layout->call_count; i++)
-        table->calls[i].state = NULL;
+        table->calls[i].state = table->calls[i].text = NULL;
     if (key_count_of(table) == 0) {
         memset(table->states, 0, table->layout->stride);
         return;

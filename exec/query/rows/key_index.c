@@ -25,8 +25,11 @@ enum status key_probe_init(struct key_probe *probe, const struct type *types, ui
     TRY_NEW(probe->normalizers, arena, width, err);
     TRY_NEW(probe->keys, arena, width, err);
     TRY_NEW(probe->flat, arena, width, err);
-    for (uint32_t i = 0; i < width; i++)
+    TRY_NEW(probe->kinds, arena, width, err);
+    for (uint32_t i = 0; i < width; i++) {
         TRY(normalizer_init(&probe->normalizers[i], types[i], arena, err));
+        probe->kinds[i] = probe->normalizers[i].kind;
+    }
     size_t row_size = sizeof *probe->hashes + sizeof *probe->found + sizeof *probe->missed;
     TRY_ALLOC(probe->hashes = arena_alloc(arena, VECTOR_SIZE * row_size), err);
     probe->found = (uint32_t *)(probe->hashes + VECTOR_SIZE);

@@ -14,7 +14,8 @@
 struct key_probe {
     uint32_t width;
     struct normalizer *normalizers;
-    struct vector *keys; /* Normalised; the caller may also set them itself. */
+    enum value_kind *kinds; /* Of the normalised keys. */
+    struct vector *keys;    /* Normalised; the caller may also set them itself. */
     struct vector_buffer *flat;
     struct arena *arena;
     uint64_t *hashes; /* By row, as `found` is. */

@@ -21,7 +21,7 @@ struct normalizer {
 /* `arena` frees the normalizer, which must not move. */
 MUST_USE enum status normalizer_init(struct normalizer *normalizer, struct type type,
                                      struct arena *arena, struct error *err);
-/* The type under which to normalise values of `a` that are compared with values of `b`. */
+/* The type under which to normalise both sides of a comparison. */
 struct type normalizer_common_type(struct type a, struct type b);
 enum value_kind normalizer_kind(struct type type);
 

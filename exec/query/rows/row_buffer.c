@@ -335,19 +335,15 @@ struct vector vector_of_nulls(enum value_kind kind)
 }
 
 struct vector row_buffer_gather(const struct row_buffer *buffer, uint32_t column,
-                                const uint32_t *rows, uint32_t count, bool padded,
-                                struct vector_buffer *out)
+                                const uint32_t *rows, uint32_t count, struct vector_buffer *out)
 {
     struct vector gathered = buffer->columns[column];
-    if (buffer->count == 0)
-        return vector_of_nulls(gathered.kind);
-    const uint32_t last = buffer->count - 1; /* Read in place of ROW_NONE. */
 #define GATHER(type)                               \
     case sizeof(type): {                           \
         const type *restrict from = gathered.data; \
         type *restrict to = out->data;             \
         for (size_t i = 0; i < count; i++)         \
-            to[i] = from[MIN(rows[i], last)];      \
+            to[i] = from[rows[i]];                 \
         break;                                     \
     }
     switch (element_size(&gathered)) {
@@ -357,10 +353,10 @@ struct vector row_buffer_gather(const struct row_buffer *buffer, uint32_t column
     }
 #undef GATHER
     gathered.data = out->data;
-    if (padded || gathered.nulls != NULL) {
+    if (gathered.nulls != NULL) {
         const uint8_t *nulls = gathered.nulls;
         for (size_t i = 0; i < count; i++)
-            out->nulls[i] = rows[i] == ROW_NONE || (nulls != NULL && nulls[rows[i]]);
+            out->nulls[i] = nulls[rows[i]];
         gathered.nulls = out->nulls;
     }
     return gathered;

@@ -51,13 +51,9 @@ MUST_USE enum status row_buffer_add_batch(struct row_buffer *buffer, const struc
 /* Points the first `width` columns of `batch` at up to VECTOR_SIZE rows from `first` on. */
 void row_buffer_view(const struct row_buffer *buffer, uint32_t first, uint32_t width,
                      struct batch *batch);
-/*
- * Row i of the result, which lies in `out`, is row `rows[i]` of the column. With `padded`, a row
- * may be ROW_NONE, which gives NULL.
- */
+/* Row i of the result, which lies in `out`, is row `rows[i]` of the column. */
 struct vector row_buffer_gather(const struct row_buffer *buffer, uint32_t column,
-                                const uint32_t *rows, uint32_t count, bool padded,
-                                struct vector_buffer *out);
+                                const uint32_t *rows, uint32_t count, struct vector_buffer *out);
 
 static inline void vectors_get_row(const struct vector *columns, uint32_t width, size_t row,
                                    struct value *values)

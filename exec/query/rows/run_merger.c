@@ -13,11 +13,6 @@ struct run_merger {
     struct row_buffer rows;
 };
 
-static void free_reader(void *reader)
-{
-    row_store_reader_free(reader);
-}
-
 static bool precedes(const struct run_merger *merger, const struct source *a,
                      const struct source *b)
 {
@@ -50,8 +45,7 @@ enum status run_merger_create(struct arena *arena, struct row_store *const *runs
     TRY(row_buffer_init(&made->rows, kinds, width, arena, err));
     made->ordering = ordering;
     for (size_t i = 0; i < run_count; i++) {
-        TRY(row_store_reader_open(runs[i], &sources[i].reader, err));
-        TRY(arena_defer(arena, free_reader, sources[i].reader, err));
+        TRY(row_store_reader_open_in(arena, runs[i], &sources[i].reader, err));
         TRY(row_store_next_batch(sources[i].reader, &sources[i].batch, err));
         if (sources[i].batch.selection.count != 0)
             made->heap[made->count++] = &sources[i];

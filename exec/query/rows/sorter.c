@@ -176,7 +176,7 @@ static enum status next_in_memory(struct sorter *sorter, uint32_t width, struct 
     for (uint32_t i = 0; i < width && count > 0; i++) {
         TRY(vector_buffer_ensure(&sorter->gathered[i], sorter->kinds[i], &sorter->run_arena, err));
         sorter->output[i] = row_buffer_gather(&sorter->rows, i, sorter->order + sorter->position,
-                                              count, false, &sorter->gathered[i]);
+                                              count, &sorter->gathered[i]);
     }
     sorter->position += count;
     return STATUS_OK;

@@ -49,10 +49,9 @@ struct chunk_filter {
 static bool is_like(const struct expr *call)
 {
     /* A pattern fails only for an escape at its end. */
-    const char *name = call->function->name;
+
     const struct expr *pattern = call->args[call->count - 1];
-    return (strcmp(name, "~~") == 0 || strcmp(name, "!~~") == 0) &&
-           pattern->kind == EXPR_CONSTANT &&
+    return strcmp(call->function->name, "~~") == 0 && pattern->kind == EXPR_CONSTANT &&
            (pattern->constant.null ||
             memchr(pattern->constant.bytes.data, '\\', pattern->constant.bytes.size) == NULL);
 }

@@ -60,17 +60,15 @@ static enum status test_comparison(struct arena *arena, const struct expr *expr,
                                    struct eval_env *env, const struct bounds_test **test,
                                    struct error *err)
 {
-    static const enum compare_op mirrored[] = {
-        [COMPARE_EQ] = COMPARE_EQ, [COMPARE_NE] = COMPARE_NE, [COMPARE_LT] = COMPARE_GT,
-        [COMPARE_LE] = COMPARE_GE, [COMPARE_GT] = COMPARE_LT, [COMPARE_GE] = COMPARE_LE};
     const bool on_right = !has_bounds(expr->args[0]);
     const struct expr *column = expr->args[on_right];
     struct value value;
     bool known;
     TRY(fixed_value(arena, expr->args[!on_right], env, &value, &known, err));
-    if (!known || !has_bounds(column) || expr->compare >= COUNT_OF(mirrored))
+    if (!known || !has_bounds(column) || expr->compare == COMPARE_DISTINCT ||
+        expr->compare == COMPARE_NOT_DISTINCT)
         return STATUS_OK;
-    enum compare_op compare = on_right ? mirrored[expr->compare] : expr->compare;
+    enum compare_op compare = on_right ? compare_swapped(expr->compare) : expr->compare;
     return make_test(
         arena, (struct bounds_test){TEST_COMPARE, {0}, column->index, column->type, compare, value},
         test, err);

@@ -334,34 +334,17 @@ static enum status aggregate_take_sieve(struct stage *base, uint32_t column,
 
 /* ---- Setting up ---- */
 
-/* The projection below the stage. */
-struct inputs {
-    expr_list exprs;
-    LIST(int32_t) guards;
-    bool guarded;
-};
-
-static enum status add_input(struct arena *arena, struct inputs *inputs, const struct expr *expr,
-                             int32_t guard, struct error *err)
-{
-    TRY_PUSH(arena, &inputs->exprs, err, expr);
-    TRY_PUSH(arena, &inputs->guards, err, guard);
-    inputs->guarded |= guard >= 0;
-    return STATUS_OK;
-}
-
-static enum status plan_inputs(struct arena *arena, const struct aggregate_call *call,
-                               struct planned_call *planned, struct inputs *inputs,
-                               struct error *err)
+static enum status plan_inputs(const struct aggregate_call *call, struct planned_call *planned,
+                               struct projection *inputs, struct error *err)
 {
     planned->filter = call->filter != NULL ? (int32_t)inputs->exprs.count : -1;
     if (call->filter != NULL)
-        TRY(add_input(arena, inputs, call->filter, -1, err));
+        TRY(projection_append(inputs, call->filter, -1, err));
     planned->first_column = (uint32_t)inputs->exprs.count;
     for (uint32_t i = 0; i < call->call->count; i++)
-        TRY(add_input(arena, inputs, call->call->args[i], planned->filter, err));
+        TRY(projection_append(inputs, call->call->args[i], planned->filter, err));
     for (size_t i = 0; i < call->order.count; i++)
-        TRY(add_input(arena, inputs, call->order.items[i].expr, planned->filter, err));
+        TRY(projection_append(inputs, call->order.items[i].expr, planned->filter, err));
     planned->column_count = (uint32_t)inputs->exprs.count - planned->first_column;
     return STATUS_OK;
 }
@@ -458,15 +441,14 @@ enum status aggregate_stage_add(struct stage **input, const struct aggregation *
                                                  .fork = aggregate_fork,
                                                  .take_sieve = aggregate_take_sieve};
     struct scope *scope = (*input)->scope;
-    struct inputs inputs = {0};
+    struct projection inputs = {.arena = scope->arena};
     struct planned_call *calls;
     TRY_NEW(calls, scope->arena, aggregation->calls.count, err);
     for (size_t i = 0; i < aggregation->keys.count; i++)
-        TRY(add_input(scope->arena, &inputs, aggregation->keys.items[i], -1, err));
+        TRY(projection_append(&inputs, aggregation->keys.items[i], -1, err));
     for (size_t i = 0; i < aggregation->calls.count; i++)
-        TRY(plan_inputs(scope->arena, &aggregation->calls.items[i], &calls[i], &inputs, err));
-    TRY(inputs.guarded ? project_add_guarded(input, inputs.exprs, inputs.guards.items, err)
-                       : project_add(input, inputs.exprs, err));
+        TRY(plan_inputs(&aggregation->calls.items[i], &calls[i], &inputs, err));
+    TRY(projection_apply(&inputs, input, err));
 
     struct aggregate_stage *stage;
     TRY_NEW_STAGE(stage, &methods, scope, *input, err);

@@ -49,20 +49,20 @@ enum status sort_add(struct stage **stage, sort_list order, struct error *err)
 {
     struct scope *scope = (*stage)->scope;
     const uint32_t width = (*stage)->width;
-    expr_list exprs = {0};
-    uint32_t *columns;
+    struct projection below;
     struct sort_column *keys;
-    TRY(exprs_of_order(scope->arena, order, &exprs, err));
-    TRY(project_extend(stage, exprs, &columns, err));
+    projection_extend(&below, *stage);
     TRY_NEW(keys, scope->arena, order.count, err);
-    for (size_t i = 0; i < order.count; i++)
-        keys[i] =
-            (struct sort_column){columns[i], order.items[i].descending, order.items[i].nulls_first};
+    for (size_t i = 0; i < order.count; i++) {
+        keys[i] = (struct sort_column){0, order.items[i].descending, order.items[i].nulls_first};
+        TRY(projection_find(&below, order.items[i].expr, -1, &keys[i].column, err));
+    }
+    TRY(projection_apply(&below, stage, err));
     struct sort *sort;
     TRY_NEW_STAGE(sort, &sort_methods, scope, *stage, err);
     sort->base.width = width;
     sort->base.filters = false;
-    sort->first_key = columns[0];
+    sort->first_key = keys->column;
     sort->limit = SORTER_ALL_ROWS;
     *stage = &sort->base;
     return sorter_create(scope->arena, sort->base.types, width,

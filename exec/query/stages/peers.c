@@ -1,13 +1,5 @@
 #include "exec/query/stages/peers.h"
 
-enum status exprs_of_order(struct arena *arena, sort_list order, expr_list *exprs,
-                           struct error *err)
-{
-    for (size_t i = 0; i < order.count; i++)
-        TRY_PUSH(arena, exprs, err, order.items[i].expr);
-    return STATUS_OK;
-}
-
 enum status peers_init(struct peers *peers, struct scope *scope, expr_list keys, struct error *err)
 {
     *peers = (struct peers){.count = keys.count};
@@ -21,7 +13,8 @@ enum status peers_init_sorted(struct peers *peers, struct scope *scope, sort_lis
                               struct error *err)
 {
     expr_list keys = {0};
-    TRY(exprs_of_order(scope->arena, order, &keys, err));
+    for (size_t i = 0; i < order.count; i++)
+        TRY_PUSH(scope->arena, &keys, err, order.items[i].expr);
     return peers_init(peers, scope, keys, err);
 }
 

@@ -20,6 +20,3 @@ MUST_USE enum status peers_init_sorted(struct peers *peers, struct scope *scope,
 /* Says whether `row` belongs to the run. If not, it starts the next. */
 MUST_USE enum status peers_advance(struct peers *peers, struct scope *scope,
                                    const struct value *row, bool *same, struct error *err);
-
-MUST_USE enum status exprs_of_order(struct arena *arena, sort_list order, expr_list *exprs,
-                                    struct error *err);

@@ -3,12 +3,6 @@
 #include "exec/query/subquery.h"
 #include "sql/functions/function.h"
 
-static void take_shape(struct stage *stage, const struct plan_node *node)
-{
-    stage->types = node->types;
-    stage->width = node->width;
-}
-
 /* ---- VALUES ---- */
 
 /* A longer list keeps no evaluators, which would take more memory than the list itself. */
@@ -60,7 +54,7 @@ enum status values_create(struct scope *scope, const struct plan_node *node, str
     struct values *values;
     TRY_NEW_STAGE(values, &methods, scope, NULL, err);
     TRY_NEW(values->row, scope->arena, node->width, err);
-    take_shape(&values->base, node);
+    stage_take_shape(&values->base, node);
     values->node = node;
     *stage = &values->base;
     size_t count = node->values.row_count * node->width;
@@ -194,7 +188,7 @@ enum status function_scan_create(struct scope *scope, const struct plan_node *no
                                                  .next_batch = function_scan_next_batch};
     struct function_scan *scan;
     TRY_NEW_STAGE(scan, &methods, scope, NULL, err);
-    take_shape(&scan->base, node);
+    stage_take_shape(&scan->base, node);
     scan->source_count = node->function.calls.count;
     scan->has_ordinal = node->function.ordinality;
     TRY_NEW(scan->sources, scope->arena, scan->source_count, err);
@@ -312,7 +306,7 @@ enum status stored_scan_create(struct scope *scope, const struct plan_node *node
                                                  .fork = stored_scan_fork};
     struct stored_scan *scan;
     TRY_NEW_STAGE(scan, &methods, scope, NULL, err);
-    take_shape(&scan->base, node);
+    stage_take_shape(&scan->base, node);
     scan->node = node;
     scan->leader = scan;
     *stage = &scan->base;

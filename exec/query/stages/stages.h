@@ -36,12 +36,26 @@ MUST_USE enum status project_add_guarded(struct stage **stage, expr_list exprs,
                                          const int32_t *guards, struct error *err);
 /* If the stage is a projection: has it compute row by row, and so only for rows that are read. */
 MUST_USE enum status project_make_lazy(struct stage *stage, struct error *err);
-/*
- * Makes each of `exprs` a column: one that the stage has, or else a new one after those.
- * `columns` gets their positions.
- */
-MUST_USE enum status project_extend(struct stage **stage, expr_list exprs, uint32_t **columns,
-                                    struct error *err);
+
+/* A projection that is put together for the stage that will stand above it. */
+struct projection {
+    struct arena *arena;
+    const struct stage *extended; /* Its columns come first; or NULL. */
+    expr_list exprs;
+    LIST(int32_t) guards;
+    bool guarded;
+};
+
+/* Starts one that keeps the stage's columns where they are. */
+void projection_extend(struct projection *projection, const struct stage *stage);
+/* Adds a column. `guard` is as for project_add_guarded(). */
+MUST_USE enum status projection_append(struct projection *projection, const struct expr *expr,
+                                       int32_t guard, struct error *err);
+/* For one that extends a stage: where `expr` is, after adding it unless it is just a column. */
+MUST_USE enum status projection_find(struct projection *projection, const struct expr *expr,
+                                     int32_t guard, uint32_t *column, struct error *err);
+MUST_USE enum status projection_apply(const struct projection *projection, struct stage **stage,
+                                      struct error *err);
 
 /* Reads its input with several threads, a bounded number of rows at a time, where that pays. */
 MUST_USE enum status gather_add(struct stage **stage, struct error *err);

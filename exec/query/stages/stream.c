@@ -166,27 +166,44 @@ enum status project_add(struct stage **stage, expr_list exprs, struct error *err
     return same ? STATUS_OK : project_add_guarded(stage, exprs, NULL, err);
 }
 
-enum status project_extend(struct stage **stage, expr_list exprs, uint32_t **columns,
-                           struct error *err)
+void projection_extend(struct projection *projection, const struct stage *stage)
 {
-    struct arena *arena = (*stage)->scope->arena;
-    const uint32_t width = (*stage)->width;
-    expr_list all = {0};
-    TRY_NEW(*columns, arena, exprs.count, err);
-    for (size_t i = 0; i < exprs.count; i++) {
-        if (exprs.items[i]->kind == EXPR_COLUMN) {
-            (*columns)[i] = exprs.items[i]->index;
-            continue;
-        }
-        while (all.count < width) {
-            const struct expr *column;
-            TRY(expr_column(arena, (*stage)->types[all.count], (uint32_t)all.count, &column, err));
-            TRY_PUSH(arena, &all, err, column);
-        }
-        (*columns)[i] = (uint32_t)all.count;
-        TRY_PUSH(arena, &all, err, exprs.items[i]);
+    *projection = (struct projection){.arena = stage->scope->arena, .extended = stage};
+}
+
+enum status projection_append(struct projection *projection, const struct expr *expr, int32_t guard,
+                              struct error *err)
+{
+    TRY_PUSH(projection->arena, &projection->exprs, err, expr);
+    TRY_PUSH(projection->arena, &projection->guards, err, guard);
+    projection->guarded |= guard >= 0;
+    return STATUS_OK;
+}
+
+enum status projection_find(struct projection *projection, const struct expr *expr, int32_t guard,
+                            uint32_t *column, struct error *err)
+{
+    if (expr->kind == EXPR_COLUMN) {
+        *column = expr->index;
+        return STATUS_OK;
     }
-    return all.count > 0 ? project_add(stage, all, err) : STATUS_OK;
+    for (uint32_t i = (uint32_t)projection->exprs.count; i < projection->extended->width; i++) {
+        const struct expr *kept;
+        TRY(expr_column(projection->arena, projection->extended->types[i], i, &kept, err));
+        TRY(projection_append(projection, kept, -1, err));
+    }
+    *column = (uint32_t)projection->exprs.count;
+    return projection_append(projection, expr, guard, err);
+}
+
+enum status projection_apply(const struct projection *projection, struct stage **stage,
+                             struct error *err)
+{
+    if (projection->guarded)
+        return project_add_guarded(stage, projection->exprs, projection->guards.items, err);
+    if (projection->extended != NULL && projection->exprs.count == 0)
+        return STATUS_OK;
+    return project_add(stage, projection->exprs, err);
 }
 
 enum status project_make_lazy(struct stage *stage, struct error *err)
