@@ -70,6 +70,7 @@ enum status client_prepare(bennu_conn *conn, const char *sql, const char *const 
         if (bennu_bind_text(*stmt, i + 1, parameters[i], strlen(parameters[i])) != BENNU_OK) {
             client_error(conn, err);
             bennu_finalize(*stmt);
+            *stmt = NULL;
             return STATUS_ERROR;
         }
     }

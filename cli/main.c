@@ -7,6 +7,7 @@ static const struct {
     subcommand_fn *run;
 } subcommands[] = {
     {"import", import_main},
+    {"dump", dump_main},
     {"check", check_main},
 };
 

@@ -160,6 +160,9 @@ static void expanded_row(struct printer *printer, size_t row)
         value_width = MAX(value_width, printer->widths[column]);
     if (count > 0 && (printer->rows > 0 || !printer->options->tuples_only))
         append_record_rule(printer, value_width);
+    /* psql lines the "+" of a continued value up with the end of the record's label. */
+    size_t label_width = printer->options->tuples_only ? 0 : strlen("-[ RECORD 1 ]");
+    value_width = MAX(value_width + printer->name_width + 4, label_width) - printer->name_width - 4;
     for (size_t column = 0; column < count; column++)
         append_field(printer, row, column, value_width);
 }

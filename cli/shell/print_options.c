@@ -109,6 +109,8 @@ static enum status show(struct shell *shell, const struct print_option *option, 
         value = slice_equal(value, SLICE("\n")) ? SLICE("\\n") : value;
         quote = listed ? "'" : "\"";
     }
+    if (field == &shell->print.title && value.size == 0 && !listed)
+        return output_printf(&shell->console, err, "Title is unset.\n");
     if (listed)
         return output_printf(&shell->console, err, "%-24s %s%.*s%s\n", option->name, quote,
                              SLICE_ARGS(value), quote);
