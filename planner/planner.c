@@ -2,6 +2,7 @@
 
 #include "planner/access/scan.h"
 #include "planner/rewrite/rewrite.h"
+#include "planner/staleness.h"
 
 const struct plan_node *plan_node_input(const struct plan_node *node, size_t i)
 {
@@ -88,7 +89,7 @@ static enum status plan_parts(struct planning *planning, struct error *err)
             TRY(plan_subquery(planning, &query->subqueries.items[i], &plan->subplans.items[i],
                               err));
     }
-    return STATUS_OK;
+    return plan_watch_cost(planning->arena, plan, err);
 }
 
 enum status plan_query(struct arena *arena, struct query *query, const struct plan_request *request,

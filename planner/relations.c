@@ -165,7 +165,7 @@ static NO_INLINE enum status estimate_limit(struct planning *planning, const str
         return STATUS_OK;
     struct key_watch *watch;
     TRY_NEW(watch, planning->arena, 1, err);
-    *watch = (struct key_watch){.parameter = expr->index, .rows = *rows};
+    *watch = (struct key_watch){WATCH_PARAMETER, .parameter = expr->index, .rows = *rows};
     TRY_PUSH(planning->arena, &planning->plan->watches, err, watch);
     return STATUS_OK;
 }

@@ -6,6 +6,8 @@
 #define CHECK_INTERVAL 128
 /* Any plan is good for this few rows. */
 #define ROWS_FLOOR 40
+/* Beside a run of this cost for each table, planning again is not felt. */
+#define COST_REPLANNED 2e6
 #define KEYS_DRIFT 3
 #define SIZE_DRIFT 2
 
@@ -28,20 +30,33 @@ static NO_INLINE bool keys_have_drifted(const struct plan *plan, const struct ke
            has_drifted(watch->rows, estimate.rows, watch->keys != NULL ? KEYS_DRIFT : SIZE_DRIFT);
 }
 
+enum status plan_watch_cost(struct arena *arena, struct plan *plan, struct error *err)
+{
+    static const struct key_watch once = {WATCH_NOTHING};
+    double reads = (double)plan->reads.count;
+    if (plan->user_parameter_count > 0 && reads > 0 && plan->root->cost > COST_REPLANNED * reads) {
+        plan->watches.count = 0;
+        TRY_PUSH(arena, &plan->watches, err, &once);
+    }
+    return STATUS_OK;
+}
+
+static bool parameter_has_drifted(const struct key_watch *watch, const struct value *parameters)
+{
+    const struct value *value = &parameters[watch->parameter];
+    return has_drifted(watch->rows, (double)(value->null ? INT64_MAX : value->integer), KEYS_DRIFT);
+}
+
 bool plan_is_stale(const struct plan *plan, const struct plan_request *request, uint64_t executions)
 {
     bool due = (executions & (executions - 1)) == 0 || executions % CHECK_INTERVAL == 0;
     for (size_t i = 0; i < plan->watches.count; i++) {
         const struct key_watch *watch = plan->watches.items[i];
-        if (watch->keyspace != NULL) {
-            if ((due || watch->always) && keys_have_drifted(plan, watch, request))
-                return true;
-        } else if (request->parameters != NULL) {
-            const struct value *value = &request->parameters[watch->parameter];
-            if (has_drifted(watch->rows, value->null ? (double)INT64_MAX : (double)value->integer,
-                            KEYS_DRIFT))
-                return true;
-        }
+        if (watch->kind == WATCH_NOTHING ||
+            (watch->kind == WATCH_KEYS
+                 ? (due || watch->always) && keys_have_drifted(plan, watch, request)
+                 : request->parameters != NULL && parameter_has_drifted(watch, request->parameters)))
+            return true;
     }
     return false;
 }

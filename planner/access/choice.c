@@ -346,12 +346,12 @@ static enum status add_watches(struct choosing *choosing, struct error *err)
         /* A cheap plan is not made bad by how well another index would do. */
         if (!costly && path->keys != best->keys)
             continue;
-        struct key_watch watch = {path->keyspace, path->keys, .rows = path->estimate.rows, costly};
+        struct key_watch watch = {WATCH_KEYS, path->keyspace, path->keys, .rows = path->estimate.rows, costly};
         if (varies && !costly)
             TRY(is_sensitive(choosing, path, &watch.always, err));
         TRY_PUSH(planning->arena, &notes->watches, err, watch);
     }
-    struct key_watch size = {&choosing->need->table->keyspace, .always = costly};
+    struct key_watch size = {WATCH_KEYS, &choosing->need->table->keyspace, .always = costly};
     if (best->unique || !watches_size)
         return STATUS_OK;
     TRY(estimate_space_rows(&planning->estimator, size.keyspace, &size.rows, err));
