@@ -20,6 +20,9 @@ static enum status find_equalities(struct arena *arena, const struct keyspace *k
             return STATUS_OK;
         operands[terms[i]->field] = terms[i]->operands[0];
     }
+    for (size_t i = 0; i < count; i++)
+        if (operands[i]->kind == EXPR_PARAMETER && type_is_plain(operands[i]->type))
+            filter->plain_parameters |= UINT64_C(1) << i;
     filter->equalities = operands;
     filter->equality_count = (uint32_t)count;
     return STATUS_OK;
@@ -59,6 +62,15 @@ enum status key_filter_stretches(const struct key_filter *filter, struct key_eva
     return STATUS_OK;
 }
 
+static NO_INLINE enum status normal_operand(struct arena *arena, const struct expr *operand,
+                                            struct eval_env *env, struct value *normal,
+                                            struct error *err)
+{
+    struct value value;
+    TRY(operand_value(arena, operand, env, &value, err));
+    return type_normalize(operand->type, &value, arena, normal, err);
+}
+
 enum status key_filter_prefix(const struct key_filter *filter, const struct key_layout *layout,
                               struct eval_env *env, struct arena *arena, struct buffer *key,
                               struct error *err)
@@ -67,18 +79,18 @@ enum status key_filter_prefix(const struct key_filter *filter, const struct key_
     key_prefix_begin(key, layout);
     for (uint32_t i = 0; i < filter->equality_count; i++) {
         const struct expr *operand = filter->equalities[i];
-        struct value value;
-        TRY(operand_value(arena, operand, env, &value, err));
-        if (type_kind(operand->type) != KIND_INTEGER) {
-            struct value spelled = value;
-            TRY(type_normalize(operand->type, &spelled, arena, &value, err));
-        }
-        if (value.null ||
-            (parts[i].kind == KIND_INTEGER && !key_part_holds(parts[i], value.integer))) {
+        struct value normal;
+        const struct value *value = &normal;
+        if (filter->plain_parameters >> i & 1)
+            value = &env->parameters[operand->index];
+        else
+            TRY(normal_operand(arena, operand, env, &normal, err));
+        if (value->null ||
+            (parts[i].kind == KIND_INTEGER && !key_part_holds(parts[i], value->integer))) {
             buffer_clear(key);
             return STATUS_OK;
         }
-        key_prefix_append(key, layout, i, &value);
+        key_prefix_append(key, layout, i, value);
     }
     return buffer_check(key, err);
 }

@@ -12,6 +12,7 @@ struct key_filter {
     /* If it only sets leading fields to values that fix the salt: their operands. */
     const struct expr *const *equalities;
     uint32_t equality_count;
+    uint64_t plain_parameters; /* Those that are parameters, and their own normal form. */
     const struct key_stretches *constant; /* If they were worked out once and for all. */
 };
 
