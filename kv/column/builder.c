@@ -11,6 +11,9 @@
 /* If nearly all of this many strings differ, a group will not repeat enough of them. */
 #define WORD_SAMPLE 2048
 #define BOUND_SIZE_MAX 32
+/* Less text than this is not worth learning symbols for. */
+#define SYMBOL_TEXT_MIN ((size_t)256 << 10)
+#define SAMPLE_PIECE_SIZE_MAX 256
 /* A page is sparse when at most one row in this many has a cell. */
 #define SPARSE_RATIO 8
 
@@ -158,6 +161,8 @@ struct chunk_writer {
     struct buffer list;
     struct buffer words;
     bool coded;
+    struct buffer symbols;
+    struct symbol_coder *symbol_coder;
     size_t next_gap;
     size_t next_value;
 
@@ -194,10 +199,38 @@ static enum status write_dictionary(struct chunk_writer *writer, struct error *e
         store_u32((char *)items[code].bytes - STRING_HEADER_SIZE, code);
         writer->strings[code % VECTOR_SIZE] = sort_item_bytes(items[code].bytes);
         if (code % VECTOR_SIZE == VECTOR_SIZE - 1 || code == count - 1)
-            strings_encode(&writer->words, writer->strings, code % VECTOR_SIZE + 1);
+            strings_encode(&writer->words, NULL, writer->strings, code % VECTOR_SIZE + 1);
     }
     free(items);
     return STATUS_OK;
+}
+
+/* The general compressors do better on plain text. */
+static enum status learn_symbols(struct chunk_writer *writer, struct error *err)
+{
+    const struct builder *builder = writer->builder;
+    const enum compression compression = writer->output->compression;
+    if (!builder->with_symbols || writer->coded || builder->heap.size < SYMBOL_TEXT_MIN ||
+        compression == COMPRESSION_ZLIB || compression == COMPRESSION_ZSTD)
+        return STATUS_OK;
+    const uint64_t *offsets = (const uint64_t *)builder->values.data;
+    char sample[SYMBOL_SAMPLE_SIZE + SAMPLE_PIECE_SIZE_MAX];
+    size_t size = 0;
+    uint64_t random = 0;
+    for (size_t tries = 0; size < SYMBOL_SAMPLE_SIZE && tries < SYMBOL_SAMPLE_SIZE; tries++) {
+        size_t index = random_below(&random, value_count(builder));
+        struct slice text = string_at(builder, offsets[index]);
+        if (index > 0)
+            text = slice_skip(text, key_shared_size(text, string_at(builder, offsets[index - 1])));
+        if (text.size > SAMPLE_PIECE_SIZE_MAX)
+            text = slice_make(text.data + random_below(&random, text.size - SAMPLE_PIECE_SIZE_MAX),
+                              SAMPLE_PIECE_SIZE_MAX);
+        size = (size_t)(slice_write(sample + size, text) - sample);
+    }
+    TRY(symbols_learn(slice_make(sample, size), &writer->symbol_coder, err));
+    if (writer->symbol_coder != NULL)
+        symbols_write(writer->symbol_coder, &writer->symbols);
+    return buffer_check(&writer->symbols, err);
 }
 
 static void list_cells(struct chunk_writer *writer, uint32_t begin, uint32_t end, bool null)
@@ -344,7 +377,7 @@ static void write_strings(struct chunk_writer *writer, struct buffer *out, const
     buffer_append_sized(&writer->bounds, slice_make(least.data, MIN(least.size, BOUND_SIZE_MAX)));
     note_greatest_string(&writer->bounds, most);
     if (writer->value_count > 0)
-        strings_encode(out, writer->strings, writer->value_count);
+        strings_encode(out, writer->symbol_coder, writer->strings, writer->value_count);
 }
 
 static void write_values(struct chunk_writer *writer, struct buffer *out)
@@ -413,11 +446,13 @@ static enum status write_chunk(struct chunk_writer *writer, const uint32_t *star
     TRY(buffer_check(&builder->gaps, err));
     TRY(buffer_check(&builder->heap, err));
     TRY(write_dictionary(writer, err));
+    TRY(learn_symbols(writer, err));
     buffer_append_varint(&writer->list, output->offset + output->pending.size);
     for (uint32_t i = 0; i < block_count; i++)
         write_page(writer, starts[i], starts[i + 1]);
     struct buffer *out = blob_begin(output);
     buffer_append_sized(out, buffer_slice(&writer->list));
+    buffer_append_sized(out, buffer_slice(&writer->symbols));
     buffer_append(out, buffer_slice(&writer->words));
     *directory = blob_end(output);
     out->failed |= writer->list.failed || writer->words.failed || writer->bounds.failed;
@@ -439,6 +474,8 @@ enum status builder_write(struct builder *builder, const uint32_t *starts, uint3
     buffer_free(&writer->list);
     buffer_free(&writer->words);
     buffer_free(&writer->bounds);
+    buffer_free(&writer->symbols);
+    free(writer->symbol_coder);
     free(writer);
 
     builder->rows = 0;

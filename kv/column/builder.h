@@ -15,11 +15,12 @@ struct gap {
     bool null;
 };
 
-/* A zeroed builder is ready once its first three fields are set. */
+/* A zeroed builder is ready once its first four fields are set. */
 struct builder {
     enum value_kind kind;
     bool always_dense;
     bool never_dictionary;
+    bool with_symbols;
     bool dictionary_abandoned; /* For this group. */
     uint32_t rows;
     struct buffer

@@ -175,7 +175,22 @@ void reals_decode(struct reader *in, int64_t *bits, uint32_t count)
 
 /* ---- Strings ---- */
 
-void strings_encode(struct buffer *out, const struct slice *strings, uint32_t count)
+/* Replaces the 0 at `start` and the text after it with sized codes, if those are shorter. */
+static void try_coding(struct buffer *out, size_t start, const struct symbol_coder *coder)
+{
+    size_t size = out->size - start - 1;
+    char *codes = buffer_reserve(out, 2 * size);
+    if (codes == NULL)
+        return;
+    size_t coded = (size_t)(symbols_encode(coder, slice_make(codes - size, size), codes) - codes);
+    if (coded + VARINT_SIZE_MAX < size) {
+        char *end = slice_write(varint_write(out->data + start, coded), slice_make(codes, coded));
+        out->size = (size_t)(end - out->data);
+    }
+}
+
+void strings_encode(struct buffer *out, const struct symbol_coder *coder,
+                    const struct slice *strings, uint32_t count)
 {
     assert(count >= 1 && count <= VECTOR_SIZE);
     int64_t shared[VECTOR_SIZE], sizes[VECTOR_SIZE];
@@ -193,15 +208,20 @@ void strings_encode(struct buffer *out, const struct slice *strings, uint32_t co
         sizes[i] = (int64_t)strings[i].size - shared[i];
     integers_encode(out, shared, count);
     integers_encode(out, sizes, count);
-    char *end = buffer_reserve(out, total);
+    size_t start = out->size;
+    char *end = buffer_reserve(out, total + 1);
     if (end == NULL)
         return;
+    *end++ = 0;
     for (size_t i = 0; i < count; i++)
         end = slice_write(end, slice_skip(strings[i], (size_t)shared[i]));
     out->size = (size_t)(end - out->data);
+    if (coder != NULL)
+        try_coding(out, start, coder);
 }
 
-void strings_decode(struct reader *in, char *heap, uint32_t limit, uint32_t *ends, uint32_t count)
+void strings_decode(struct reader *in, const struct symbols *symbols, char *heap, uint32_t limit,
+                    uint32_t *ends, uint32_t count)
 {
     int64_t shared[VECTOR_SIZE], sizes[VECTOR_SIZE];
     integers_decode(in, shared, count);
@@ -214,18 +234,21 @@ void strings_decode(struct reader *in, char *heap, uint32_t limit, uint32_t *end
         stored += (uint64_t)sizes[i];
         ends[i + 1] = (uint32_t)(end += previous);
     }
-    struct slice bytes = reader_take(in, stored);
-    in->failed |= bad || end > limit;
+    struct slice codes = reader_sized(in);
+    struct slice bytes = reader_take(in, codes.size > 0 ? 0 : stored);
+    in->failed |= bad || end > limit || (codes.size > 0 && symbols == NULL);
     if (in->failed)
         return;
-    if (stored == end - ends[0]) {
-        slice_write(heap + ends[0], bytes);
-        return;
-    }
-    for (size_t i = 0; i < count; i++) {
+    /* The stored bytes go to the end of their room, and spread out from there. */
+    char *rest = heap + end - stored;
+    if (codes.size > 0 && symbols != NULL)
+        in->failed = !symbols_decode(symbols, codes, rest, stored);
+    else
+        slice_write(rest, bytes);
+    for (size_t i = 0; i < count && rest > heap + ends[i]; i++) {
         if (shared[i] > 0)
             memcpy(heap + ends[i], heap + ends[i - 1], (size_t)shared[i]);
-        memcpy(heap + ends[i] + shared[i], bytes.data, (size_t)sizes[i]);
-        bytes.data += sizes[i];
+        memmove(heap + ends[i] + shared[i], rest, (size_t)sizes[i]);
+        rest += sizes[i];
     }
 }

@@ -5,7 +5,8 @@
  *   integers  byte (bits | 0x80 for deltas), [zigzag first value], zigzag least, [varint divisor],
  *             then (value - least) / divisor in `bits` bits each, lowest bit first
  *   reals     byte 0 and their bits as integers, or byte 1 + e and their 10^e-fold as integers
- *   strings   integers: bytes shared with the string before; integers: bytes that follow; the bytes
+ *   strings   integers: bytes shared with the string before; integers: bytes that follow; then all
+ *             of those as sized codes (kv/column/symbols.h), or varint 0 and the bytes themselves
  *   blob      byte (enum compression), [varint size when expanded], content
  *
  * Each takes 1 to VECTOR_SIZE values. Decoders set `in->failed` on bad input, and stay in bounds.
@@ -13,6 +14,7 @@
 #pragma once
 
 #include "base/vector.h"
+#include "kv/column/symbols.h"
 #include "kv/space.h"
 
 struct span {
@@ -28,9 +30,15 @@ void integers_decode(struct reader *in, int64_t *values, uint32_t count);
 void reals_encode(struct buffer *out, const int64_t *bits, uint32_t count);
 void reals_decode(struct reader *in, int64_t *bits, uint32_t count);
 
-void strings_encode(struct buffer *out, const struct slice *strings, uint32_t count);
-/* Writes them to `heap` from `ends[0]` on and before `limit`, and sets `ends[1..count]`. */
-void strings_decode(struct reader *in, char *heap, uint32_t limit, uint32_t *ends, uint32_t count);
+/* `coder` may be NULL. */
+void strings_encode(struct buffer *out, const struct symbol_coder *coder,
+                    const struct slice *strings, uint32_t count);
+/*
+ * Writes them to `heap` from `ends[0]` on and before `limit`, and sets `ends[1..count]`. With
+ * `symbols`, which may be NULL, the heap needs eight bytes to spare.
+ */
+void strings_decode(struct reader *in, const struct symbols *symbols, char *heap, uint32_t limit,
+                    uint32_t *ends, uint32_t count);
 
 /* Where a blob lies in its file. Whatever points to a blob holds its checksum. */
 struct extent {

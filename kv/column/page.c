@@ -4,6 +4,7 @@
 
 struct directory {
     struct slice list;
+    struct slice symbols;
     uint64_t word_count;
     uint64_t word_bytes;
     struct reader words;
@@ -14,6 +15,7 @@ static struct directory split_directory(struct slice bytes)
     struct directory directory = {.words = {bytes}};
     struct reader *in = &directory.words;
     directory.list = reader_sized(in);
+    directory.symbols = reader_sized(in);
     directory.word_count = reader_varint(in);
     directory.word_bytes = directory.word_count > 0 ? reader_varint(in) : 0;
     in->failed |= directory.word_count > UINT16_MAX || directory.word_bytes > BLOB_SIZE_MAX;
@@ -25,7 +27,7 @@ size_t chunk_size(struct slice bytes, const struct chunk_shape *shape)
     struct directory directory = split_directory(bytes);
     if (directory.words.failed)
         return 0;
-    return sizeof(struct chunk) +
+    return sizeof(struct chunk) + (directory.symbols.size > 0 ? sizeof(struct symbols) : 0) +
            shape->block_count * (sizeof(struct page) + sizeof(struct page_details)) +
            (directory.word_count + 1) * sizeof(uint32_t) + directory.word_bytes +
            directory.list.size;
@@ -105,14 +107,18 @@ bool chunk_decode(struct slice bytes, const struct chunk_shape *shape, struct ch
 {
     struct directory directory = split_directory(bytes);
     chunk->details = (struct page_details *)(chunk->pages + shape->block_count);
-    uint32_t *ends = (uint32_t *)(chunk->details + shape->block_count);
+    struct symbols *symbols = (struct symbols *)(chunk->details + shape->block_count);
+    chunk->symbols = directory.symbols.size > 0 ? symbols : NULL;
+    if (chunk->symbols != NULL && !symbols_read(directory.symbols, symbols))
+        return false;
+    uint32_t *ends = (uint32_t *)(symbols + (chunk->symbols != NULL));
     char *heap = (char *)(ends + directory.word_count + 1);
     chunk->dictionary = (struct dictionary){
         .count = (uint32_t)directory.word_count,
         .values = {.kind = KIND_BYTES, .form = VECTOR_OFFSETS, .data = ends, .heap = heap}};
     ends[0] = 0;
     for (uint32_t i = 0; i < directory.word_count && !directory.words.failed; i += VECTOR_SIZE)
-        strings_decode(&directory.words, heap, (uint32_t)directory.word_bytes, ends + i,
+        strings_decode(&directory.words, NULL, heap, (uint32_t)directory.word_bytes, ends + i,
                        (uint32_t)MIN(directory.word_count - i, VECTOR_SIZE));
 
     /* The bounds of strings point into this copy. */
@@ -220,13 +226,13 @@ static void decode_numbers(struct reader *in, const struct page *page, const cha
     narrow(numbers, page->count, (uint64_t)base, page->width, data);
 }
 
-static void decode_strings(struct reader *in, const struct page *page, const char *nulls,
-                           uint32_t values, char *data)
+static void decode_strings(struct reader *in, const struct symbols *symbols,
+                           const struct page *page, const char *nulls, uint32_t values, char *data)
 {
     uint32_t *ends = (uint32_t *)data;
     ends[0] = (uint32_t)page_heap_offset(page);
     if (values > 0)
-        strings_decode(in, data, ends[0] + page->string_bytes, ends, values);
+        strings_decode(in, symbols, data, ends[0] + page->string_bytes, ends, values);
     for (size_t end = page->count, left = values; end > left; end--) {
         ends[end] = ends[left];
         left -= !nulls[end - 1];
@@ -243,7 +249,8 @@ static void decode_decimals(struct reader *in, const struct page *page, const ch
     }
 }
 
-bool page_decode(struct slice content, const struct page *page, uint32_t rows, char *data)
+bool page_decode(struct slice content, const struct symbols *symbols, const struct page *page,
+                 uint32_t rows, char *data)
 {
     struct reader in = {content};
     char *nulls = data + page_nulls_offset(page);
@@ -251,7 +258,7 @@ bool page_decode(struct slice content, const struct page *page, uint32_t rows, c
         decode_positions(&in, page, rows, data);
     uint32_t values = page->flags & PAGE_HAS_GAPS ? decode_states(&in, page, nulls) : page->count;
     if (page->form == PAGE_STRINGS)
-        decode_strings(&in, page, nulls, values, data);
+        decode_strings(&in, symbols, page, nulls, values, data);
     else if (page->form == PAGE_DECIMALS)
         decode_decimals(&in, page, nulls, values, data);
     else

@@ -3,7 +3,8 @@
  *
  * In a file (kv/column/codec.h names the pieces) a chunk is its pages' blobs, then its directory's:
  *
- *   directory  sized list, varint words, [varint their bytes, the words as strings, 1024 at a time]
+ *   directory  sized list, sized symbols, varint words,
+ *              [varint their bytes, the words as strings, 1024 at a time]
  *   list       varint offset of the first page, then for each page: byte (flags | form << 5),
  *              [varint elements, if sparse], varint size, [u64 checksum], [varint bytes, if
  *              strings], and its least and greatest value, unless it has none or is of decimals
@@ -76,7 +77,7 @@ struct page_details {
 struct chunk {
     struct dictionary dictionary;
     struct page_details *details;
-    uint64_t padding; /* Keeps each page within a line. */
+    const struct symbols *symbols; /* NULL if it has none. */
     struct page pages[];
 };
 
@@ -95,7 +96,8 @@ MUST_USE bool chunk_decode(struct slice bytes, const struct chunk_shape *shape,
 
 /* The memory that page_decode() needs. */
 size_t page_size(const struct page *page);
-MUST_USE bool page_decode(struct slice content, const struct page *page, uint32_t rows, char *data);
+MUST_USE bool page_decode(struct slice content, const struct symbols *symbols,
+                          const struct page *page, uint32_t rows, char *data);
 
 /* The least and greatest value, or NULL where unknown. The page must have values. */
 void page_bounds(const struct page *page, const struct page_details *details, struct value *least,

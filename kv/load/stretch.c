@@ -35,8 +35,10 @@ static enum status write_record(struct stretch_writer *writer, const struct reco
            key_compare(record->key, target->boundaries[writer->next_boundary]) >= 0;
          writer->next_boundary++)
         TRY(end_run(writer, err));
-    if (writer->run == NULL)
+    if (writer->run == NULL) {
         TRY(run_writer_open(target->runs, target->schema, &writer->run, err));
+        run_writer_favour_size(writer->run);
+    }
     struct entry entry = {.state = ENTRY_FULL, .time = record->time, .cells = record->cells};
     return run_writer_add(writer->run, record->key, &entry, err);
 }

@@ -126,7 +126,7 @@ static enum status load_page(struct loader *loader, struct chunk *chunk, uint32_
     TRY_ALLOC(data = cache_allocate(loader->cache, run_zone(group->run, false), page_size(page)),
               err);
     uint32_t rows = group_block_rows(group, block);
-    if (!page_decode(content, page, rows, data)) {
+    if (!page_decode(content, chunk->symbols, page, rows, data)) {
         cache_discard(loader->cache, data);
         return report_malformed(loader, err);
     }

@@ -135,6 +135,12 @@ const struct run_layout *run_writer_layout(const struct run_writer *writer)
     return &writer->layout;
 }
 
+void run_writer_favour_size(struct run_writer *writer)
+{
+    for (uint32_t i = 0; i < writer->layout.column_count; i++)
+        writer->builders[i].with_symbols = true;
+}
+
 void run_writer_set_forgotten(struct run_writer *writer, int64_t time)
 {
     writer->summary.forgotten_until = time;

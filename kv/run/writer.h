@@ -9,6 +9,8 @@ struct run_writer;
 /* `schema` outlives the writer. Cells of columns that it does not have are dropped. */
 MUST_USE enum status run_writer_open(struct run_pool *pool, const struct space_schema *schema,
                                      struct run_writer **writer, struct error *err);
+/* For a run that will last: takes more time to store text in less space. */
+void run_writer_favour_size(struct run_writer *writer);
 /* Keys must ascend strictly. */
 MUST_USE enum status run_writer_add(struct run_writer *writer, struct slice key,
                                     const struct entry *entry, struct error *err);

@@ -29,7 +29,8 @@ static void decode_page(struct chunk *chunk, struct slice content, uint32_t rows
         page_bounds(page, chunk->details, &(struct value){0}, &(struct value){0});
     char *data = page->slot.size > 0 && size <= ALLOCATION_MAX ? malloc(size) : NULL;
     page->slot.data = data;
-    if (page->slot.size == 0 || (data != NULL && page_decode(content, page, rows, data)))
+    if (page->slot.size == 0 ||
+        (data != NULL && page_decode(content, chunk->symbols, page, rows, data)))
         read_cells(page, rows);
     free(data);
 }

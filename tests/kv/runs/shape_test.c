@@ -130,6 +130,53 @@ TEST(a_large_value_has_a_block_to_itself_and_other_families_never_read_it)
     fixture_finish(&fixture);
 }
 
+/* Words, with some bytes of every kind, and a prefix for neighbours to share. */
+static struct slice text_for_key(int64_t key, struct buffer *text)
+{
+    static const char *const words[] = {"carefully ", "final ", "deposits ", "a ", "sleep\xff", ""};
+    uint64_t random = (uint64_t)key;
+    buffer_clear(text);
+    buffer_repeat(text, 'p', key < 4000 ? 20 : 0);
+    for (uint64_t count = random_below(&random, 30); count > 0; count--) {
+        buffer_append_text(text, words[random_below(&random, COUNT_OF(words))]);
+        if (random_below(&random, 20) == 0)
+            buffer_append_byte(text, (int)random_below(&random, 256));
+    }
+    return buffer_slice(text);
+}
+
+static void check_texts(void *text, const struct vector *vectors, struct selection rows)
+{
+    FOR_EACH_SELECTED(rows, row, {
+        struct slice expected = text_for_key(vector_get(&vectors[0], row).integer, text);
+        assert_true(slice_equal(vector_get(&vectors[1], row).bytes, expected));
+    });
+}
+
+TEST(text_that_no_dictionary_suits_still_shrinks)
+{
+    enum { ROWS = 8000 };
+    struct error err;
+    struct store_fixture fixture;
+    struct space_schema schema = numbers_schema();
+    const struct space_column column = {0, KIND_BYTES, 0, VALUE_NULL};
+    struct buffer text = {0};
+    size_t bytes = 0;
+    schema.columns = &column;
+    fixture_start(&fixture, (struct store_options){.manual_upkeep = true});
+    uint32_t space = numbers_create(fixture.session, &schema);
+    store_begin(fixture.session, STORE_READ_COMMITTED);
+    for (int64_t key = 0; key < ROWS; key++, bytes += text.size)
+        put_cell(fixture.session, space, key, 0, value_bytes(text_for_key(key, &text)));
+    assert_ok(store_commit(fixture.session, false, &err));
+    assert_ok(store_compact(fixture.session, space, &err));
+    assert_in_range(fixture_bytes(&fixture, ".run"), 1, bytes * 2 / 5);
+    const struct space_field fields[] = {{FIELD_KEY_PART, 0}, {FIELD_COLUMN, 0}};
+    assert_int_equal(scan_all(fixture.session, space, fields, 2, check_texts, &text).rows, ROWS);
+    buffer_free(&text);
+    fixture_finish(&fixture);
+}
+
 static void note_times(void *times, const struct vector *vectors, struct selection rows)
 {
     FOR_EACH_SELECTED(rows, row,
@@ -207,6 +254,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(empty_cells_of_a_wide_table_take_no_space),
         cmocka_unit_test(a_large_value_has_a_block_to_itself_and_other_families_never_read_it),
+        cmocka_unit_test(text_that_no_dictionary_suits_still_shrinks),
         cmocka_unit_test(loaded_rows_keep_their_times_and_expire_by_them),
         cmocka_unit_test(the_radix_sort_is_stable_and_agrees_with_byte_order),
     };
