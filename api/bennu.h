@@ -82,6 +82,8 @@ typedef struct bennu_options {
     int read_only;       /* Changes no file, and refuses writes (25006). */
     int temporary;       /* A private database that vanishes on close; `location` must be NULL. */
     int must_exist;      /* Fail rather than make a new database. */
+    /* The only place that libraries load from. Default: $BENNU_COPROCESSOR_DIR, or else none. */
+    const char *coprocessor_directory;
 } bennu_options;
 
 BENNU_API int bennu_open_with(const char *location, const bennu_options *options, bennu_db **db);
@@ -181,11 +183,86 @@ BENNU_API int64_t bennu_column_decimal(bennu_stmt *stmt, int i, int scale);
 BENNU_API int32_t bennu_column_date(bennu_stmt *stmt, int i);
 BENNU_API int64_t bennu_column_timestamp(bennu_stmt *stmt, int i);
 
+/* ---- Results in batches, through the Arrow C data interface ---- */
+
+/* The interface's own declarations, under its own guard. */
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+    const char *format;
+    const char *name;
+    const char *metadata;
+    int64_t flags;
+    int64_t n_children;
+    struct ArrowSchema **children;
+    struct ArrowSchema *dictionary;
+    void (*release)(struct ArrowSchema *);
+    void *private_data;
+};
+
+struct ArrowArray {
+    int64_t length;
+    int64_t null_count;
+    int64_t offset;
+    int64_t n_buffers;
+    int64_t n_children;
+    const void **buffers;
+    struct ArrowArray **children;
+    struct ArrowArray *dictionary;
+    void (*release)(struct ArrowArray *);
+    void *private_data;
+};
+#endif
+
+/*
+ * A struct with a field for each column. Booleans, integers, floats, NUMERIC(p,s), dates, times,
+ * intervals and BYTEA have their Arrow types; all else is text. The caller calls its `release`.
+ */
+BENNU_API int bennu_arrow_schema(bennu_stmt *stmt, struct ArrowSchema *schema);
+/*
+ * Steps through up to `max_rows` rows. BENNU_ROW comes with a batch of at least one row, which
+ * lives until the caller calls its `release`, even past the database. Otherwise there is no batch.
+ */
+BENNU_API int bennu_arrow_next(bennu_stmt *stmt, size_t max_rows, struct ArrowArray *batch);
+
+/* ---- Appending: the fast way to write many rows ---- */
+
+enum { BENNU_APPEND_INSERT, BENNU_APPEND_UPSERT };
+
+/*
+ * Starts to add rows to `table`, with `mode` saying what a repeated key does. Names are written as
+ * in SQL. With a `count` of 0 a row has all the columns that are not generated.
+ *
+ * For each row, set column n with bennu_bind_*(appender, n, ...) and call bennu_append_row(). The
+ * connection can do nothing else until the appender is closed. The rows are one statement: all of
+ * them are written or none. A bad row may be reported by a later call than its own.
+ */
+BENNU_API int bennu_appender_open(bennu_conn *conn, const char *table, const char *const *columns,
+                                  int count, int mode, bennu_stmt **appender);
+BENNU_API int bennu_append_row(bennu_stmt *appender);
+/*
+ * Writes the last rows, commits unless BEGIN came first, and frees the appender. To give up
+ * instead, call bennu_finalize(), which counts as a failed statement.
+ */
+BENNU_API int bennu_appender_close(bennu_stmt *appender);
+
+/* ---- Coprocessors: see bennu_coprocessor.h ---- */
+
+struct bennu_coprocessor;
+
+/* Makes its functions callable and its observer attachable. It must outlive the database. */
+BENNU_API int bennu_register_coprocessor(bennu_db *db, const struct bennu_coprocessor *coprocessor);
+
 /* ---- Errors ---- */
 
 /*
  * These describe the connection's last failure, until a statement next starts. With NULL, they
- * describe this thread's last failed open, connect or close. Without one they give "" or "00000".
+ * describe this thread's last failed open, connect, register or close. Without one they give "" or
+ * "00000".
  */
 BENNU_API const char *bennu_errmsg(const bennu_conn *conn);
 BENNU_API const char *bennu_sqlstate(const bennu_conn *conn);

@@ -1,6 +1,6 @@
 /* Parameters. */
-#include "api/convert.h"
 #include "api/handles.h"
+#include "exec/convert.h"
 
 int bennu_parameter_count(const bennu_stmt *stmt)
 {

@@ -1,8 +1,8 @@
 /* Results, one row at a time. */
 #include <stdlib.h>
 
-#include "api/convert.h"
 #include "api/handles.h"
+#include "exec/convert.h"
 #include "sql/types/decimal.h"
 
 int bennu_column_count(const bennu_stmt *stmt)
@@ -130,11 +130,6 @@ int64_t bennu_column_timestamp(bennu_stmt *stmt, int i)
     return read_as(stmt, i, TYPE(TIMESTAMP)).integer;
 }
 
-static bool is_text(struct type type)
-{
-    return type_is(type, TYPE_TEXT) || type_is(type, TYPE_VARCHAR) || type_is(type, TYPE_CHAR);
-}
-
 static enum status format_column(bennu_stmt *stmt, int i, struct error *err)
 {
     uint32_t count = (uint32_t)bennu_column_count(stmt);
@@ -149,7 +144,7 @@ static enum status format_column(bennu_stmt *stmt, int i, struct error *err)
     if (column->step == stmt->steps)
         return STATUS_OK;
     buffer_clear(&column->text);
-    if (is_text(column_type(stmt, i)))
+    if (type_is_string(column_type(stmt, i)))
         buffer_append(&column->text, stmt->row[i].bytes);
     else
         type_format(&column->text, column_type(stmt, i), &stmt->row[i], &stmt->statement->context);
@@ -181,7 +176,7 @@ const void *bennu_column_blob(bennu_stmt *stmt, int i, size_t *size)
     const struct value *value = find_value(stmt, i);
     if (value == NULL)
         return give_bytes((struct slice){0}, size);
-    if (!is_text(column_type(stmt, i)) && !type_is(column_type(stmt, i), TYPE_BYTEA))
+    if (!type_is_string(column_type(stmt, i)) && !type_is(column_type(stmt, i), TYPE_BYTEA))
         return bennu_column_text(stmt, i, size);
     return give_bytes(value->bytes.size > 0 ? value->bytes : SLICE(""), size);
 }

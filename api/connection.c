@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "api/handles.h"
+#include "exec/coprocessor/registry.h"
 
 /* For the calls that have no connection to keep their error in. */
 static _Thread_local struct error thread_error;
@@ -146,7 +147,11 @@ int bennu_open_with(const char *location, const bennu_options *options, bennu_db
     struct database_options database_options = {.fs = opened->own_fs,
                                                 .memory_limit = options->memory_limit,
                                                 .threads = (unsigned)options->threads,
-                                                .read_only = options->read_only != 0};
+                                                .read_only = options->read_only != 0,
+                                                .coprocessor_directory =
+                                                    options->coprocessor_directory};
+    if (options->coprocessor_directory == NULL)
+        database_options.coprocessor_directory = secure_getenv("BENNU_COPROCESSOR_DIR");
     return finish_open(opened, &database_options, db);
 }
 
@@ -164,6 +169,15 @@ int bennu_close(bennu_db *db)
     enum status status = database_close(db->database, &thread_error);
     free_db(db);
     return status == STATUS_OK ? BENNU_OK : BENNU_ERROR;
+}
+
+int bennu_register_coprocessor(bennu_db *db, const struct bennu_coprocessor *coprocessor)
+{
+    if (db == NULL || coprocessor == NULL)
+        return api_misuse(NULL, "bennu_register_coprocessor: an argument is NULL");
+    return registry_add(db->database->registry, coprocessor, &thread_error) == STATUS_OK
+               ? BENNU_OK
+               : BENNU_ERROR;
 }
 
 /* ---- Connections ---- */

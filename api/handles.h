@@ -35,6 +35,7 @@ struct bennu_stmt {
     uint64_t steps;
     struct column_text *texts;
     uint32_t text_count;
+    bool arrow_ended; /* The run ended within the last batch. */
     bool read_failed; /* The next step must report the connection's error. */
     struct buffer label;
     struct arena scratch; /* For one conversion. */
@@ -42,6 +43,9 @@ struct bennu_stmt {
 
 /* Opens a database on any file system, which outlives it. */
 int api_open(const struct database_options *options, bennu_db **db);
+
+/* Gives the statement a handle, or frees it and sets the connection's error. */
+MUST_USE enum status api_wrap(bennu_conn *conn, struct statement *statement, bennu_stmt **stmt);
 
 /* After `conn->err` has been set. */
 static inline int api_result(bennu_conn *conn, enum status status)

@@ -15,7 +15,7 @@ size_t bennu_token(const char *sql, size_t size, int *kind)
     return length;
 }
 
-static enum status wrap(bennu_conn *conn, struct statement *statement, bennu_stmt **stmt)
+enum status api_wrap(bennu_conn *conn, struct statement *statement, bennu_stmt **stmt)
 {
     bennu_stmt *wrapped = calloc(1, sizeof *wrapped);
     if (wrapped == NULL) {
@@ -43,7 +43,7 @@ int bennu_prepare_next(bennu_conn *conn, const char *sql, size_t size, bennu_stm
         statement_prepare(conn->session, slice_make(sql, size), (struct parameter_types){0},
                           &statement, used, &conn->err);
     if (status == STATUS_OK && statement != NULL)
-        status = wrap(conn, statement, stmt);
+        status = api_wrap(conn, statement, stmt);
     return api_result(conn, status);
 }
 
@@ -112,7 +112,7 @@ int bennu_reset(bennu_stmt *stmt)
     if (stmt->statement->state != STATEMENT_READY)
         statement_reset(stmt->statement);
     stmt->row = NULL;
-    stmt->read_failed = false;
+    stmt->read_failed = stmt->arrow_ended = false;
     return BENNU_OK;
 }
 
@@ -122,6 +122,8 @@ int bennu_step(bennu_stmt *stmt)
         return api_misuse_closed(stmt);
     bennu_conn *conn = stmt->conn;
     struct statement *statement = stmt->statement;
+    if (UNLIKELY(statement->syntax == NULL))
+        return api_misuse(conn, "an appender cannot be stepped");
     if (UNLIKELY(stmt->read_failed)) {
         bennu_reset(stmt);
         return api_result(conn, STATUS_ERROR);

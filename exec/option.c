@@ -178,10 +178,10 @@ static enum status locate(enum status status, const struct syntax_option *option
 
 enum status option_text(const struct syntax_option *option, const char **value, struct error *err)
 {
+    *value = option->value;
     if (option->value == NULL)
         return error_at(err, option->name.position, SQLSTATE_INVALID_PARAMETER_VALUE,
                         "parameter \"%s\" requires a value", option->name.name);
-    *value = option->value;
     return STATUS_OK;
 }
 

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "exec/appender.h"
 #include "exec/commands/command.h"
+#include "exec/coprocessor/observer.h"
 #include "exec/system/system.h"
 #include "exec/system/usage.h"
 #include "sql/parse/parser.h"
@@ -46,6 +48,7 @@ static void connect_to_session(struct statement *statement, struct session *sess
         .reserve_row_ids = reserve_row_ids,
         .report_progress = report_progress,
         .count_upserts = count_upserts,
+        .find_observer = observer_find,
     };
     statement->program.execution = &statement->execution;
 }
@@ -83,6 +86,21 @@ static void find_program(struct program *program, const struct syntax_statement 
         program->reading = syntax->create_table->query;
 }
 
+enum status statement_declare_parameters(struct statement *statement, struct parameter_types types,
+                                         struct error *err)
+{
+    struct program *program = &statement->program;
+    struct arena *arena = &statement->arena;
+    TRY_ALLOC(program->parameters.types =
+                  arena_copy(arena, types.types, types.count * sizeof(struct type)),
+              err);
+    TRY_NEW(statement->values, arena, types.count, err);
+    TRY_NEW(statement->parameters, arena, types.count, err);
+    program->parameters.count = statement->unset_parameters = types.count;
+    statement->execution.parameters = statement->values;
+    return STATUS_OK;
+}
+
 static enum status bind_program(struct statement *statement, struct parameter_types declared,
                                 struct error *err)
 {
@@ -93,20 +111,15 @@ static enum status bind_program(struct statement *statement, struct parameter_ty
     program->parameters.count = 0;
     TRY(status);
 
-    struct arena *arena = &statement->arena;
-    uint32_t count = program->query->parameter_count;
-    TRY_ALLOC(program->parameters.types =
-                  arena_copy(arena, program->query->parameter_types, count * sizeof(struct type)),
-              err);
-    TRY_NEW(statement->values, arena, count, err);
-    TRY_NEW(statement->parameters, arena, count, err);
-    program->parameters.count = statement->unset_parameters = count;
-    statement->execution.parameters = statement->values;
-    return STATUS_OK;
+    struct parameter_types found = {program->query->parameter_types,
+                                    program->query->parameter_count};
+    return statement_declare_parameters(statement, found, err);
 }
 
-static enum status check_not_failed(const struct statement *statement, struct error *err)
+enum status statement_check_ready(const struct statement *statement, struct error *err)
 {
+    if (UNLIKELY(statement->session->appending) && statement->session->depth == 0)
+        return error_set(err, SQLSTATE_WRONG_STATE, "the connection has an appender open");
     if (LIKELY(statement->session->transaction.state != TRANSACTION_FAILED) ||
         (statement->command != NULL && (statement->command->flags & COMMAND_ENDS_FAILURE)))
         return STATUS_OK;
@@ -128,7 +141,7 @@ static enum status prepare(struct statement *statement, struct parameter_types d
 {
     statement->command = command_for(statement->syntax->kind);
     find_program(&statement->program, statement->syntax);
-    TRY(check_not_failed(statement, err));
+    TRY(statement_check_ready(statement, err));
     TRY(transaction_refresh_catalog(statement->session, err));
     start_clock(statement, clock_wall());
     if (statement->session->transaction.state == TRANSACTION_IDLE)
@@ -176,14 +189,11 @@ enum status statement_open_internal(struct session *session, struct statement **
     return STATUS_OK;
 }
 
-/* An interrupt or a timeout that was meant for an earlier statement must not stop this one. */
-static void clear_cancel(struct session *session)
+/* Inside another statement or beside an appender, the transaction is that one's to fail. */
+static void fail(struct session *session)
 {
-    if (session->depth > 0)
-        return;
-    atomic_store_explicit(&session->cancel.requested, false, memory_order_relaxed);
-    session->cancel.deadline = 0;
-    session->next_progress = 0;
+    if (session->depth == 0 && !session->appending)
+        transaction_fail(session);
 }
 
 enum status statement_prepare(struct session *session, struct slice sql,
@@ -193,13 +203,13 @@ enum status statement_prepare(struct session *session, struct slice sql,
     struct arena arena = {0};
     struct syntax_statement *syntax;
     *statement = NULL;
-    clear_cancel(session);
+    session_clear_cancel(session);
     enum status status = parse_statement(&arena, sql, &syntax, used, err);
     if (status == STATUS_OK && syntax != NULL)
         status = create(session, &arena, sql, syntax, declared, statement, err);
     arena_free(&arena);
-    if (status != STATUS_OK && session->depth == 0)
-        transaction_fail(session);
+    if (status != STATUS_OK)
+        fail(session);
     return status;
 }
 
@@ -208,6 +218,7 @@ void statement_free(struct statement *statement)
     if (statement == NULL)
         return;
     statement_reset(statement);
+    appender_abandon(statement);
     program_clear(&statement->program);
     for (uint32_t i = 0; i < statement->program.parameters.count; i++)
         buffer_free(&statement->parameters[i].bytes);
@@ -292,7 +303,7 @@ static enum status run_command(struct statement *statement, struct error *err)
     return command->run(statement, err);
 }
 
-static enum status check_parameters(const struct statement *statement, struct error *err)
+enum status statement_check_parameters(const struct statement *statement, struct error *err)
 {
     if (LIKELY(statement->unset_parameters == 0))
         return STATUS_OK;
@@ -308,9 +319,9 @@ enum status statement_start(struct statement *statement, struct error *err)
     struct session *session = statement->session;
     int64_t now = clock_wall();
     statement->count = 0;
-    clear_cancel(session);
-    TRY(check_not_failed(statement, err));
-    TRY(check_parameters(statement, err));
+    session_clear_cancel(session);
+    TRY(statement_check_ready(statement, err));
+    TRY(statement_check_parameters(statement, err));
     transaction_start(session, now);
     start_clock(statement, now);
     if (session->depth == 0)
@@ -353,8 +364,8 @@ enum status statement_step(struct statement *statement, const struct value **row
         *row = NULL;
     if (*row == NULL)
         statement_reset(statement);
-    if (status != STATUS_OK && statement->session->depth == 0)
-        transaction_fail(statement->session);
+    if (status != STATUS_OK)
+        fail(statement->session);
     return status;
 }
 

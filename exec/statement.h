@@ -37,7 +37,8 @@ struct statement {
     struct shape shape;     /* A command's, in `run_arena`. */
     struct row_store *rows;
     struct row_store_reader *reader;
-    uint32_t building; /* The index that its progress is about. */
+    struct appender *appender; /* Only an appender has one, and has no `syntax`. */
+    uint32_t building;         /* The index that its progress is about. */
     const char *tag;
     bool tag_has_count;
     uint64_t count; /* Rows given or written. */
@@ -87,6 +88,13 @@ MUST_USE enum status statement_execute(struct session *session, const char *sql,
 /* Makes `statement->rows`, for the columns of its shape. */
 MUST_USE enum status statement_keep_rows(struct statement *statement, struct error *err);
 struct bind_request statement_bind_request(struct statement *statement);
+/* Gives the statement unset parameters of these types, which it copies. */
+MUST_USE enum status statement_declare_parameters(struct statement *statement,
+                                                  struct parameter_types types, struct error *err);
+/* Fails if the session can start no statement of this kind now. */
+MUST_USE enum status statement_check_ready(const struct statement *statement, struct error *err);
+MUST_USE enum status statement_check_parameters(const struct statement *statement,
+                                                struct error *err);
 /* What the first step does before it reads a row: for a query, taking its snapshot. */
 MUST_USE enum status statement_start(struct statement *statement, struct error *err);
 /*

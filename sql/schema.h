@@ -116,6 +116,14 @@ struct foreign_key {
     enum foreign_action on_update;
 };
 
+/* A coprocessor whose observer watches the table. */
+struct attachment {
+    const char *name;
+    const char *library; /* A file's name; NULL if the program registers the coprocessor. */
+    const char *arguments;
+    int32_t priority;
+};
+
 enum table_kind {
     TABLE_STORED,
     TABLE_VIEW,
@@ -150,6 +158,8 @@ struct table {
     uint32_t check_count;
     const struct foreign_key *foreign_keys;
     uint32_t foreign_key_count;
+    const struct attachment *attachments; /* By ascending priority, in which they are called. */
+    uint32_t attachment_count;
     bool immutable_rows;
     enum { ON_COMMIT_PRESERVE, ON_COMMIT_DELETE, ON_COMMIT_DROP } on_commit;
     uint32_t next_column_id;
@@ -173,3 +183,9 @@ int table_find_column_id(const struct table *table, uint32_t id);
 /* Where to read the table's column at `position`. False if the keyspace does not hold it. */
 bool keyspace_locate(const struct keyspace *keyspace, const struct table *table, uint32_t position,
                      struct space_field *field);
+
+/* Whether the column is a DATE in the table's key, which must not be given a time of day. */
+bool column_is_date_key(const struct table *table, uint32_t position);
+/* Turns a timestamp that is not NULL into the date for such a column, or fails with 22007. */
+MUST_USE enum status date_key_of_timestamp(const char *column, struct value *value,
+                                           struct error *err);

@@ -186,6 +186,15 @@ static void code_foreign_key(struct codec *codec, void *item)
     code_number(codec, &key->on_update);
 }
 
+static void code_attachment(struct codec *codec, void *item)
+{
+    struct attachment *attachment = item;
+    code_text(codec, &attachment->name);
+    code_text(codec, &attachment->library);
+    code_text(codec, &attachment->arguments);
+    code_number(codec, &attachment->priority);
+}
+
 static void code_table(struct codec *codec, struct table *table)
 {
     code_number(codec, &table->kind);
@@ -203,6 +212,7 @@ static void code_table(struct codec *codec, struct table *table)
     code_array(codec, &table->indexes, &table->index_count, code_index);
     code_array(codec, &table->checks, &table->check_count, code_check);
     code_array(codec, &table->foreign_keys, &table->foreign_key_count, code_foreign_key);
+    code_array(codec, &table->attachments, &table->attachment_count, code_attachment);
     code_number(codec, &table->immutable_rows);
     code_number(codec, &table->on_commit);
     code_number(codec, &table->keyspace.schema.ttl);

@@ -50,7 +50,7 @@ static const struct command commands[] = {
     [SYNTAX_VACUUM] = {"VACUUM", command_vacuum, COMMAND_WRITES | COMMAND_OUTSIDE_BLOCK},
     [SYNTAX_CHECK_TABLE] = {"CHECK TABLE", command_check, 0, command_describe_check},
     [SYNTAX_BACKUP] = {"BACKUP", command_backup},
-    [SYNTAX_LOAD] = {"LOAD", refuse},
+    [SYNTAX_LOAD] = {"LOAD", command_load},
 };
 
 const struct command *command_for(enum syntax_statement_kind kind)

@@ -1,5 +1,6 @@
 /* ALTER, COMMENT ON and CREATE SCHEMA. Each action of an ALTER is saved before the next is read. */
 #include "exec/commands/command.h"
+#include "exec/coprocessor/attachments.h"
 #include "exec/ddl/columns.h"
 #include "exec/ddl/constraints.h"
 #include "exec/ddl/indexes.h"
@@ -182,7 +183,7 @@ static enum status alter_table(struct statement *statement, struct catalog_entry
         return alter_primary_key(&draft, action, err);
     case SYNTAX_ADD_COPROCESSOR:
     case SYNTAX_DROP_COPROCESSOR:
-        return error_set(err, SQLSTATE_UNSUPPORTED, "coprocessors are not supported");
+        return attachments_alter(&draft, action, err);
     case SYNTAX_DISABLE:
     case SYNTAX_REBUILD:
         return refuse_action(entry, action, err);

@@ -106,7 +106,7 @@ static enum status add_identity(struct draft *draft, struct column *column,
                                 const struct syntax_column_definition *definition,
                                 struct error *err)
 {
-    if (column->type.array || column->type.id < TYPE_SMALLINT || column->type.id > TYPE_BIGINT)
+    if (!type_is_integer(column->type))
         return error_set(err, SQLSTATE_INVALID_PARAMETER_VALUE,
                          "identity column type must be smallint, integer, or bigint");
     column->source = identity_source(definition->identity);
@@ -267,9 +267,8 @@ static enum status drop_column(struct draft *draft, uint32_t position, struct er
 /* Whether every stored value is already a value of the new type, in keys too. */
 static bool only_loosens(struct type from, struct type to)
 {
-    bool from_text = type_is(from, TYPE_VARCHAR) || type_is(from, TYPE_TEXT);
-    bool to_text = type_is(to, TYPE_VARCHAR) || type_is(to, TYPE_TEXT);
-    if (!(from_text && to_text) && !(type_is(from, TYPE_NUMERIC) && type_is(to, TYPE_NUMERIC)))
+    if (!(type_is_text(from) && type_is_text(to)) &&
+        !(type_is(from, TYPE_NUMERIC) && type_is(to, TYPE_NUMERIC)))
         return type_equal(from, to);
     return !to.constrained ||
            (from.constrained && from.scale == to.scale && from.length <= to.length);

@@ -28,7 +28,7 @@ static enum status read_number(const syntax_option_list *options, const char *na
 /* Bounds that were the old type's become the new one's. */
 static enum status set_type(struct sequence *sequence, struct type type, struct error *err)
 {
-    if (type.array || type.id < TYPE_SMALLINT || type.id > TYPE_BIGINT)
+    if (!type_is_integer(type))
         return error_set(err, SQLSTATE_INVALID_PARAMETER_VALUE,
                          "sequence type must be smallint, integer, or bigint");
     if (sequence->max == sequence_type_max(sequence->type))

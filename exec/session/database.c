@@ -4,6 +4,8 @@
 
 #include "exec/catalog/image.h"
 #include "exec/catalog/records.h"
+#include "exec/coprocessor/attachments.h"
+#include "exec/coprocessor/delivery.h"
 #include "exec/session/background.h"
 #include "exec/system/system.h"
 #include "exec/system/usage.h"
@@ -148,12 +150,16 @@ static enum status open_parts(struct database *database, struct error *err)
     const struct database_options *options = &database->options;
     TRY(pool_create(1, &database->pool, err));
     use_defaults(database);
+    TRY(registry_create(options->coprocessor_directory, &database->registry, err));
+    TRY(delivery_create(database, &database->delivery, err));
     struct store_options store_options = {.fs = options->fs,
                                           .budget = &database->budget,
                                           .pool = database->pool,
                                           .read_only = options->read_only,
                                           .manual_upkeep = options->manual_upkeep,
-                                          .tuning = options->tuning};
+                                          .tuning = options->tuning,
+                                          .observe = delivery_observe_store,
+                                          .observer = database->delivery};
     TRY(store_open(&store_options, &database->store, err));
     TRY(statistics_create(&database->statistics, err));
     TRY(usage_create(&database->usage, err));
@@ -167,15 +173,19 @@ static enum status open_parts(struct database *database, struct error *err)
     arena_free(&loading.arena);
     TRY(status);
     TRY(load_settings(database, err));
+    attachments_load_libraries(database->registry, database->catalog);
     return background_open(database, &database->background, err);
 }
 
 static enum status close_parts(struct database *database, struct error *err)
 {
+    delivery_drain(database->delivery);
     counters_free(database->counters);
     usage_free(database->usage);
     statistics_free(database->statistics);
     enum status status = database->store != NULL ? store_close(database->store, err) : STATUS_OK;
+    delivery_free(database->delivery);
+    registry_free(database->registry);
     catalog_release(database->catalog);
     pool_free(database->pool);
     arena_free(&database->arena);

@@ -10,6 +10,7 @@ struct database_options {
     unsigned threads;
     bool read_only;
     bool manual_upkeep; /* The store starts no thread, and expired rows are not swept. */
+    const char *coprocessor_directory; /* Or NULL. Read only while opening. */
     struct store_tuning tuning;
 };
 
@@ -27,6 +28,8 @@ struct database {
     struct counters *counters;
     struct background *background;
     struct usage *usage;
+    struct registry *registry;
+    struct delivery *delivery;
     atomic_uint last_session_id;
 
     /*

@@ -1,6 +1,7 @@
 /* The session's side of nextval(), current_setting() and their kin. */
 #include <inttypes.h>
 
+#include "exec/coprocessor/registry.h"
 #include "exec/session/names.h"
 #include "sql/parse/parser.h"
 
@@ -100,5 +101,10 @@ static enum status set_setting(void *context, struct slice name, struct slice va
     return session_set(session, setting, text, local, err);
 }
 
-const struct session_hooks session_hooks = {next_value, current_value, set_value, get_setting,
-                                            set_setting};
+static size_t find_functions(void *context, const char *name, const struct function **first)
+{
+    return registry_find_functions(((struct session *)context)->database->registry, name, first);
+}
+
+const struct session_hooks session_hooks = {next_value,  current_value, set_value,
+                                            get_setting, set_setting,   find_functions};

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "exec/commands/named.h"
+#include "exec/coprocessor/observer.h"
 #include "exec/session/names.h"
 
 #define PROGRESS_INTERVAL (100 * MICROS_PER_MILLI)
@@ -34,6 +35,7 @@ void session_close(struct session *session)
     session->callbacks = (struct session_callbacks){0};
     named_free_all(&session->cursors);
     named_free_all(&session->prepared);
+    observers_free(session);
     transaction_rollback(session);
     struct error ignored; /* What a failure leaves is dropped when the database is next opened. */
     if (session->has_temporaries &&

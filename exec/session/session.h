@@ -29,7 +29,9 @@ struct session {
     struct cancel cancel;
     struct session_callbacks callbacks;
     int64_t next_progress; /* On clock_monotonic(). */
-    unsigned depth;        /* How many statements are starting, one inside another. */
+    bool appending;
+    struct observers *observers; /* Of the tables that it has written to. */
+    unsigned depth;              /* How many statements are starting, one inside another. */
 
     struct settings settings;
     uint64_t settings_epoch; /* Changes with any setting that binding or planning reads. */
@@ -74,4 +76,14 @@ extern const struct session_hooks session_hooks;
 static inline struct session *session_of(const struct execution *execution)
 {
     return execution->context->session;
+}
+
+/* An interrupt or a timeout that was meant for an earlier statement must not stop this one. */
+static inline void session_clear_cancel(struct session *session)
+{
+    if (session->depth > 0)
+        return;
+    atomic_store_explicit(&session->cancel.requested, false, memory_order_relaxed);
+    session->cancel.deadline = 0;
+    session->next_progress = 0;
 }

@@ -6,6 +6,7 @@
 #include "exec/catalog/image.h"
 #include "exec/catalog/records.h"
 #include "exec/commands/named.h"
+#include "exec/coprocessor/delivery.h"
 #include "exec/ddl/drop.h"
 #include "exec/session/background.h"
 #include "exec/session/session.h"
@@ -278,6 +279,7 @@ static void finish(struct session *session, bool committed)
     if (transaction->pinned)
         session->catalog_version = 0;
     undo_changes(session, 0);
+    change_log_truncate(&transaction->log, NULL);
     drop_savepoints(transaction, NULL);
     transaction->state = TRANSACTION_IDLE;
     transaction->begun = transaction->pinned = transaction->settings_changed = false;
@@ -293,8 +295,17 @@ enum status transaction_commit(struct session *session, struct error *err)
             transaction_rollback(session);
             return STATUS_ERROR;
         }
+        struct parcel *parcel = NULL;
+        if (transaction->log != NULL &&
+            delivery_reserve(session->database->delivery, &transaction->log, &parcel, err) !=
+                STATUS_OK) {
+            transaction_rollback(session);
+            return STATUS_ERROR;
+        }
         status = transaction->changes.count > 0 ? commit_with_catalog(session, durable, err)
                                                 : store_commit(session->store, durable, err);
+        if (parcel != NULL)
+            delivery_settle(session->database->delivery, parcel, status == STATUS_OK);
     }
     finish(session, status == STATUS_OK);
     return status;
@@ -316,6 +327,7 @@ static void undo_to(struct session *session, struct savepoint *savepoint)
     cursors_close(session, savepoint->cursor_mark, false);
     store_rollback_to(session->store, savepoint->mark);
     undo_changes(session, savepoint->change_count);
+    change_log_truncate(&transaction->log, savepoint->log);
     transaction->settings_lasting = savepoint->settings_lasting;
     use_settings(session, &savepoint->settings);
 }
@@ -346,6 +358,7 @@ enum status transaction_savepoint(struct session *session, const char *name, str
         .mark = store_savepoint(session->store),
         .change_count = transaction->changes.count,
         .cursor_mark = transaction->cursors_declared,
+        .log = transaction->log,
         .settings = session->settings,
         .settings_lasting = transaction->settings_lasting,
     };

@@ -25,6 +25,7 @@ struct savepoint {
     uint64_t mark;
     size_t change_count;
     uint64_t cursor_mark;
+    struct change_log *log; /* The transaction's newest, then. */
     struct settings settings;
     struct settings settings_lasting;
 };
@@ -36,6 +37,7 @@ struct transaction {
     int64_t time;
     LIST(struct catalog_change) changes; /* Each holds a reference. */
     struct savepoint *savepoints;        /* The innermost. */
+    struct change_log *log;              /* For after-commit observers; the newest first. */
     bool settings_changed;               /* Only then are the next two filled. */
     struct settings settings_before;
     struct settings settings_lasting; /* What a commit keeps: not what SET LOCAL did. */

@@ -163,7 +163,9 @@ static enum status check_key_size(struct subject *subject, struct error *err)
     for (uint32_t i = 0; i < subject->keyspace->field_count; i++)
         buffer_printf(subject->out, "%s%s::text", i > 0 ? " || '|' || " : "",
                       subject->keyspace->fields[i].value.sql);
-    buffer_append_text(subject->out, ")) STORED, ALTER PRIMARY KEY (key_hash)");
+    buffer_append_text(subject->out, ")) STORED; ");
+    append_alter(subject);
+    buffer_append_text(subject->out, " ALTER PRIMARY KEY (key_hash)");
     return advise(subject, "long_keys", err);
 }
 

@@ -346,6 +346,24 @@ void definition_of_index(struct buffer *out, const struct table *table, const st
     append_splits(out, &index->keyspace);
 }
 
+void definition_of_attachment(struct buffer *out, const struct table *table,
+                              const struct attachment *attachment)
+{
+    buffer_append_text(out, "ALTER TABLE ");
+    names_append(out, table->schema_name, table->name);
+    buffer_append_text(out, " ADD COPROCESSOR ");
+    keyword_append_name(out, attachment->name);
+    buffer_printf(out, " PRIORITY=%d", attachment->priority);
+    if (attachment->library != NULL) {
+        buffer_append_text(out, ", LIBRARY=");
+        buffer_append_quoted(out, slice_of(attachment->library), '\'');
+    }
+    if (attachment->arguments[0] != '\0') {
+        buffer_append_text(out, ", ARGUMENTS=");
+        buffer_append_quoted(out, slice_of(attachment->arguments), '\'');
+    }
+}
+
 void definition_of_entry(struct buffer *out, const struct catalog *catalog,
                          struct catalog_entry entry)
 {
@@ -364,6 +382,10 @@ void definition_of_entry(struct buffer *out, const struct catalog *catalog,
                 buffer_append_text(out, ";\n");
                 definition_of_index(out, table, &table->indexes[i]);
             }
+        }
+        for (uint32_t i = 0; i < table->attachment_count; i++) {
+            buffer_append_text(out, ";\n");
+            definition_of_attachment(out, table, &table->attachments[i]);
         }
     }
     buffer_append_byte(out, ';');

@@ -31,6 +31,8 @@ void definition_of_table(struct buffer *out, const struct catalog *catalog,
                          const struct table *table, bool alone);
 void definition_of_index(struct buffer *out, const struct table *table, const struct index *index);
 void definition_of_sequence(struct buffer *out, const struct object *sequence);
+void definition_of_attachment(struct buffer *out, const struct table *table,
+                              const struct attachment *attachment);
 /* For SHOW CREATE, with semicolons: a table comes with its indexes. */
 void definition_of_entry(struct buffer *out, const struct catalog *catalog,
                          struct catalog_entry entry);

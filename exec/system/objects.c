@@ -1,4 +1,5 @@
 /* The system views that describe the catalog's objects. */
+#include "exec/coprocessor/registry.h"
 #include "exec/session/names.h"
 #include "exec/system/definition.h"
 #include "exec/system/rows.h"
@@ -191,5 +192,24 @@ enum status system_regions(struct system_rows *rows, const struct object *object
     TRY(add_regions(rows, table, &table->keyspace, err));
     for (uint32_t i = 0; i < table->index_count; i++)
         TRY(add_regions(rows, table, &table->indexes[i].keyspace, err));
+    return STATUS_OK;
+}
+
+enum status system_coprocessors(struct system_rows *rows, const struct object *object,
+                                struct error *err)
+{
+    const struct table *table = &object->table;
+    for (uint32_t i = 0; system_is_stored(object) && i < table->attachment_count; i++) {
+        const struct attachment *attachment = &table->attachments[i];
+        bool loaded = registry_find(rows->session->database->registry, attachment->name) != NULL;
+        definition_of_attachment(&rows->text, table, attachment);
+        TRY(system_add_row(
+            rows,
+            SYSTEM_ROW(system_text(table->schema_name), system_text(table->name),
+                       system_text(attachment->name), system_text(attachment->library),
+                       value_integer(attachment->priority), system_text(attachment->arguments),
+                       number(loaded), system_take_text(rows)),
+            err));
+    }
     return STATUS_OK;
 }

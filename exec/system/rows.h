@@ -41,7 +41,7 @@ typedef enum status system_object_reader(struct system_rows *rows, const struct 
                                          struct error *err);
 
 system_object_reader system_schemas, system_tables, system_columns, system_indexes,
-    system_constraints, system_sequences, system_regions, system_advice;
+    system_constraints, system_sequences, system_regions, system_advice, system_coprocessors;
 system_reader system_settings, system_functions, system_keywords;
 
 static inline bool system_is_stored(const struct object *object)

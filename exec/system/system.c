@@ -75,6 +75,11 @@ static const struct system_view {
      system_functions,
      {TEXT(name), TEXT(arguments), TEXT(result), TEXT(kind), TEXT(summary)}},
     {"keywords", NULL, system_keywords, {TEXT(word)}},
+    {"coprocessors",
+     system_coprocessors,
+     NULL,
+     {TEXT(schema_name), TEXT(table_name), TEXT(name), TEXT(library), BIGINT(priority),
+      TEXT(arguments), BOOLEAN(loaded), TEXT(definition)}},
 };
 
 static enum status give_image(const struct object *object, record_visitor *visit, void *context,

@@ -73,6 +73,7 @@ struct function {
     };
     loop_function *loop; /* Made from the same body, for hot functions; see loop.h. */
     const char *summary; /* One sentence; only a name's first overload needs it. */
+    const void *data;    /* For an entry that is made at run time. */
 };
 
 /* The entries of one source file, in strcmp() order of their names, for binary search. */

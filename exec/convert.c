@@ -1,15 +1,9 @@
-#include "api/convert.h"
+#include "exec/convert.h"
 
 #include "base/limit.h"
 #include "sql/expr/typing.h"
 #include "sql/types/calendar.h"
 #include "sql/types/decimal.h"
-
-static bool is_integer(struct type type)
-{
-    return type_is(type, TYPE_SMALLINT) || type_is(type, TYPE_INTEGER) ||
-           type_is(type, TYPE_BIGINT);
-}
 
 static bool has_fraction(const struct given *given)
 {
@@ -65,8 +59,7 @@ enum status convert_given_slowly(struct given *given, struct type to,
     TRY(admit(given, to, err));
     bool is_text = given->type.id == TYPE_UNKNOWN;
     if (!to.constrained && !to.non_negative &&
-        (is_text ? type_is(to, TYPE_TEXT) || type_is(to, TYPE_VARCHAR)
-                 : type_is(to, given->type.id)))
+        (is_text ? type_is_text(to) : type_is(to, given->type.id)))
         return STATUS_OK;
     arena_reset(arena);
     if (is_text)
@@ -75,7 +68,7 @@ enum status convert_given_slowly(struct given *given, struct type to,
         return error_set(err, SQLSTATE_DATATYPE_MISMATCH,
                          "a value of type %s was given where type %s is needed",
                          type_name(given->type), type_name(to));
-    if (is_integer(to) && has_fraction(given)) {
+    if (type_is_integer(to) && has_fraction(given)) {
         error_set(err, SQLSTATE_INVALID_TEXT, "a number with a fraction was given for type %s",
                   type_name(to));
         return error_hint(err, "Round it first, or cast the parameter, as in $1::numeric.");
@@ -89,7 +82,7 @@ enum status convert_result(struct value *value, struct type from, struct type to
 {
     if (to.id == TYPE_TIMESTAMP && type_is(from, TYPE_TIMESTAMPTZ))
         to = from;
-    if (to.id == TYPE_BOOLEAN && is_integer(from))
+    if (to.id == TYPE_BOOLEAN && type_is_integer(from))
         *value = value_integer(value->integer != 0);
     else if (!type_is(from, to.id)) {
         if (!typing_can_cast(from, to, CAST_EXPLICIT))

@@ -71,7 +71,8 @@ MUST_USE static inline enum status convert_given(struct given *given, struct typ
     return fits ? STATUS_OK : convert_given_slowly(given, to, context, arena, err);
 }
 
-/* Converts a result as a cast would, and a date or time to the calendar of bennu.h. */
+/* Converts a result as a cast would, and a date or time to the calendar of programs, which starts
+ * in 1970. */
 MUST_USE enum status convert_result(struct value *value, struct type from, struct type to,
                                     const struct sql_context *context, struct arena *arena,
                                     struct error *err);
