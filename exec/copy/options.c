@@ -1,9 +1,9 @@
 #include "exec/copy/options.h"
 
-#include <ctype.h>
 #include <strings.h>
 
 #include "exec/option.h"
+#include "sql/types/scan.h"
 
 enum direction { EITHER, FROM_ONLY, TO_ONLY };
 
@@ -257,7 +257,7 @@ static enum status read_encoding(const struct syntax_option *option, struct aren
     if (strcasecmp(name, "UTF8") == 0 || strcasecmp(name, "UTF-8") == 0 ||
         strcasecmp(name, "UNICODE") == 0 || strcasecmp(name, "SQL_ASCII") == 0)
         return STATUS_OK;
-    bool windows = strncasecmp(name, "WIN", 3) == 0 && isdigit((unsigned char)name[3]);
+    bool windows = strncasecmp(name, "WIN", 3) == 0 && ascii_is_digit(name[3]);
     char *spelled;
     TRY_ALLOC(spelled = arena_printf(arena, "%s%s", windows ? "CP" : "", name + 3 * windows), err);
     for (char *at = strchr(spelled, '_'); at != NULL; at = strchr(at, '_'))

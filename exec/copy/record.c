@@ -1,6 +1,6 @@
 #include "exec/copy/record.h"
 
-#include <ctype.h>
+#include "sql/types/scan.h"
 
 #define EACH_BYTE UINT64_C(0x0101010101010101)
 
@@ -172,11 +172,6 @@ static enum status read_quoted(struct splitter *splitter, const char **at, struc
     return plain ? STATUS_OK : unquote(options, splitter->arena, field, err);
 }
 
-static int hex_digit(char digit)
-{
-    return digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10;
-}
-
 /* The byte that the escape after a backslash stands for. */
 static char read_escape(const char **from, const char *end)
 {
@@ -187,10 +182,10 @@ static char read_escape(const char **from, const char *end)
     if (*at >= '0' && *at <= '7') {
         for (const char *stop = MIN(at + 3, end); at < stop && *at >= '0' && *at <= '7'; at++)
             byte = byte * 8 + (*at - '0');
-    } else if (*at == 'x' && at + 1 < end && isxdigit((unsigned char)at[1])) {
+    } else if (*at == 'x' && at + 1 < end && ascii_hex_value(at[1]) >= 0) {
         at++;
-        for (const char *stop = MIN(at + 2, end); at < stop && isxdigit((unsigned char)*at); at++)
-            byte = byte * 16 + hex_digit(*at);
+        for (const char *stop = MIN(at + 2, end); at < stop && ascii_hex_value(*at) >= 0; at++)
+            byte = byte * 16 + ascii_hex_value(*at);
     } else {
         const char *letter = memchr(letters, *at, sizeof letters - 1);
         byte = letter != NULL ? controls[letter - letters] : *at;

@@ -427,12 +427,9 @@ static enum status refuse_key(struct bulk *bulk, struct slice key, struct error 
     const struct table *table = bulk->site.table;
     const struct keyspace *keyspace = &table->keyspace;
     struct value fields[LIMIT_KEY_COLUMNS];
-    struct reader in = {slice_skip(key, rowkey_first_field(keyspace))};
-    for (uint32_t i = 0; i < keyspace->field_count; i++) {
-        const struct expr *column = keyspace->fields[i].value.expr;
-        TRY(key_read(&in, keyspace->schema.key.parts[rowkey_first_field(keyspace) + i], &bulk->scratch, &fields[i], err));
-        bulk->writer->new_row[column->index] = type_is_plain(column->type) ? fields[i] : VALUE_NULL;
-    }
+    TRY(rowkey_decode(keyspace, key, &bulk->scratch, fields, err));
+    for (uint32_t i = 0; i < keyspace->field_count; i++)
+        bulk->writer->new_row[keyspace->fields[i].value.expr->index] = fields[i];
     return unique_violation(&bulk->site, NULL, bulk->writer->new_row, UNIQUE_ON_WRITE, err);
 }
 
