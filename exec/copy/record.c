@@ -182,9 +182,9 @@ static char read_escape(const char **from, const char *end)
     if (*at >= '0' && *at <= '7') {
         for (const char *stop = MIN(at + 3, end); at < stop && *at >= '0' && *at <= '7'; at++)
             byte = byte * 8 + (*at - '0');
-    } else if (*at == 'x' && at + 1 < end && ascii_hex_value(at[1]) >= 0) {
+    } else if (*at == 'x' && at + 1 < end && ascii_hex_value(at[1]) < 16) {
         at++;
-        for (const char *stop = MIN(at + 2, end); at < stop && ascii_hex_value(*at) >= 0; at++)
+        for (const char *stop = MIN(at + 2, end); at < stop && ascii_hex_value(*at) < 16; at++)
             byte = byte * 16 + ascii_hex_value(*at);
     } else {
         const char *letter = memchr(letters, *at, sizeof letters - 1);
