@@ -129,9 +129,8 @@ static enum status refuse_time_of_day(const struct input_format *format,
         time.integer % MICROS_PER_DAY == 0)
         return STATUS_OK;
     error_format(err, 0, SQLSTATE_INVALID_DATETIME_FORMAT,
-                 "value \"%.*s\" has a time of day, which DATE key column \"%s\" would drop",
-                 SLICE_ARGS(text), column->name);
-    return error_hint(err, "Use TIMESTAMP for the column, or leave the time out.");
+                 "value for key column \"%s\" of type date has a time of day", column->name);
+    return error_hint(err, "Declare the column as TIMESTAMP to keep the time.");
 }
 
 static enum status convert_field(struct chunk *chunk, const struct input_format *format,

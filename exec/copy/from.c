@@ -126,7 +126,8 @@ static enum status prepare(struct copy *copy, uint32_t count, struct error *err)
     copy->input = (struct input){NULL, &copy->format.dialect, execution->context->cancel};
     TRY(stream_open(&copy->arena, copy->request, copy->options.encoding, false, &copy->input.stream,
                     err));
-    struct sink_request request = {copy->table, SINK_INSERT, copy->columns, count};
+    struct sink_request request = {copy->table, copy->options.upserts ? SINK_UPSERT : SINK_INSERT,
+                                   copy->columns, count};
     return table_sink_open(execution, &request, &copy->sink, err);
 }
 

@@ -21,6 +21,7 @@ enum direction { EITHER, FROM_ONLY, TO_ONLY };
     X(FORCE_NULL, FROM_ONLY, true)     \
     X(ENCODING, EITHER, false)         \
     X(FREEZE, FROM_ONLY, false)        \
+    X(UPSERT, FROM_ONLY, false)        \
     X(ON_ERROR, FROM_ONLY, false)      \
     X(REJECT_LIMIT, FROM_ONLY, false)  \
     X(LOG_VERBOSITY, EITHER, false)
@@ -301,6 +302,8 @@ enum status copy_options_read(const syntax_option_list *list, const struct copy_
     TRY(read_flags(given, OPTION_FORCE_NOT_NULL, columns, arena, &options->force_not_null, err));
     TRY(read_flags(given, OPTION_FORCE_NULL, columns, arena, &options->force_null, err));
     TRY(read_encoding(given[OPTION_ENCODING], arena, options, err));
+    if (given[OPTION_UPSERT] != NULL)
+        TRY(option_boolean(given[OPTION_UPSERT], &options->upserts, err));
     /* FREEZE spares PostgreSQL a later pass over the rows, which loaded runs never need. */
     bool freeze;
     if (given[OPTION_FREEZE] != NULL)

@@ -21,6 +21,7 @@ struct copy_options {
     bool *force_not_null;
     bool *force_null;
 
+    bool upserts;
     bool skips_bad_values; /* ON_ERROR ignore */
     int64_t reject_limit;  /* 0 for none. */
     enum { VERBOSITY_SILENT, VERBOSITY_DEFAULT, VERBOSITY_VERBOSE } verbosity;

@@ -12,3 +12,5 @@ foreach(suite ${suites})
   get_filename_component(name ${suite} NAME_WE)
   bennu_suite(oracle_${name} ${suite} test_oracle)
 endforeach()
+
+target_link_options(oracle_isolation_test PRIVATE LINKER:--wrap=pthread_cond_timedwait)

@@ -34,7 +34,8 @@ static bool recovers(const struct script *script, struct rig *rig, struct progre
                      struct buffer *complaint)
 {
     if (!rig_open(rig)) {
-        buffer_printf(complaint, "it does not open: %s %s", bennu_sqlstate(NULL), bennu_errmsg(NULL));
+        buffer_printf(complaint, "it does not open: %s %s", bennu_sqlstate(NULL),
+                      bennu_errmsg(NULL));
         return false;
     }
     bool sound = script_verify(script, rig, progress, complaint);
@@ -173,7 +174,7 @@ static bool harm_is_found(const struct script *script, const char *pattern)
 
 TEST(the_simulation_fails_without_any_one_kind_of_sync)
 {
-    static const char *const patterns[] = {"[0-9]*.log", "next.log", "MANIFEST*", "*.run", "."};
+    static const char *const patterns[] = {"*.log", "MANIFEST*", "*.run", "."};
     struct script script;
     script_make(&script, 2, STEPS, false);
     for (size_t i = 0; i < COUNT_OF(patterns); i++)

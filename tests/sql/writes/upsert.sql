@@ -156,3 +156,19 @@ UPSERT INTO t VALUES (repeat('k', 9000), 'v');
 -- error: 54000
 UPSERT INTO t VALUES ('k', repeat('v', 9000));
 -- error: 54000
+
+-- case: COPY can upsert, and keeps to the rule for DATE keys
+CREATE TABLE t (day DATE PRIMARY KEY, a INTEGER, b INTEGER, other DATE);
+UPSERT INTO t VALUES ('2026-01-01', 1, 1, NULL);
+COPY t (day, a, other) FROM STDIN (FORMAT csv, UPSERT);
+2026-01-01,2,
+2026-01-02 00:00:00,3,
+2026-01-02,4,2026-05-05 10:15
+\.
+SELECT * FROM t ORDER BY day;
+-- expect: 2026-01-01|2|1|NULL ; 2026-01-02|4|NULL|2026-05-05
+COPY t (day) FROM STDIN;
+2026-01-03 10:15
+\.
+-- error: 22007
+-- has: TIMESTAMP
