@@ -193,7 +193,7 @@ static enum status write_dictionary(struct chunk_writer *writer, struct error *e
     for (size_t offset = STRING_HEADER_SIZE; count < builder->word_count;
          offset += string_at(builder, offset).size + STRING_HEADER_SIZE)
         items[count++].bytes = builder->heap.data + offset;
-    sort_items(items, items + count, count);
+    enum status status = sort_items(items, items + count, count, NULL, err);
     buffer_append_varint(&writer->words, builder->heap.size - count * STRING_HEADER_SIZE);
     for (uint32_t code = 0; code < count; code++) {
         store_u32((char *)items[code].bytes - STRING_HEADER_SIZE, code);
@@ -202,7 +202,7 @@ static enum status write_dictionary(struct chunk_writer *writer, struct error *e
             strings_encode(&writer->words, NULL, writer->strings, code % VECTOR_SIZE + 1);
     }
     free(items);
-    return STATUS_OK;
+    return status;
 }
 
 /* The general compressors do better on plain text. */

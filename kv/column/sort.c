@@ -7,6 +7,7 @@
 #define HEAD_BYTES 7
 #define HEAD_CONTINUES 8
 #define PREFETCH_DISTANCE 12
+#define CANCEL_CHECK_COUNT_MIN 2048
 
 static struct slice rest_of(const struct sort_item *item, size_t depth)
 {
@@ -40,12 +41,15 @@ static NO_INLINE void distribute(const struct sort_item *from, struct sort_item 
 }
 
 /* Each level spreads the heads' actual range over the buckets, so there are at most eight. */
-static void sort_by_heads(struct sort_item *items, struct sort_item *spare, size_t count)
+static enum status sort_by_heads(struct sort_item *items, struct sort_item *spare, size_t count,
+                                 const struct cancel *cancel, struct error *err)
 {
     if (count <= INSERTION_COUNT_MAX) {
         insert_by_heads(items, count);
-        return;
+        return STATUS_OK;
     }
+    if (count >= CANCEL_CHECK_COUNT_MIN)
+        TRY(cancel_check(cancel, err));
     uint64_t least = UINT64_MAX, most = 0;
     bool sorted = true;
     for (size_t i = 0; i < count; i++) {
@@ -54,14 +58,15 @@ static void sort_by_heads(struct sort_item *items, struct sort_item *spare, size
         most = MAX(most, items[i].head);
     }
     if (sorted)
-        return;
+        return STATUS_OK;
     unsigned bits = 64 - (unsigned)__builtin_clzll(most - least);
     size_t ends[RADIX];
     distribute(items, spare, count, least, bits > RADIX_BITS ? bits - RADIX_BITS : 0, ends);
     for (size_t digit = 0, start = 0; digit < RADIX; start = ends[digit++])
         if (ends[digit] - start > 1)
-            sort_by_heads(spare + start, items + start, ends[digit] - start);
+            TRY(sort_by_heads(spare + start, items + start, ends[digit] - start, cancel, err));
     memcpy(items, spare, count * sizeof *items);
+    return STATUS_OK;
 }
 
 /* Skips the bytes from `depth` on that all items share, sets the heads, and returns their depth. */
@@ -84,11 +89,12 @@ static size_t load_heads(struct sort_item *items, size_t count, size_t depth)
 }
 
 /* Recurses only into ties of at most half the items, so long shared prefixes need no deep stack. */
-static void sort_from(struct sort_item *items, struct sort_item *spare, size_t count, size_t depth)
+static enum status sort_from(struct sort_item *items, struct sort_item *spare, size_t count,
+                             size_t depth, const struct cancel *cancel, struct error *err)
 {
     while (count > 1) {
         depth = load_heads(items, count, depth) + HEAD_BYTES;
-        sort_by_heads(items, spare, count);
+        TRY(sort_by_heads(items, spare, count, cancel, err));
         size_t large_start = 0, large_count = 0;
         for (size_t start = 0, end = 0; start < count; start = end) {
             while (end < count && items[end].head == items[start].head)
@@ -99,20 +105,21 @@ static void sort_from(struct sort_item *items, struct sort_item *spare, size_t c
                 large_start = start;
                 large_count = end - start;
             } else {
-                sort_from(items + start, spare, end - start, depth);
+                TRY(sort_from(items + start, spare, end - start, depth, cancel, err));
             }
         }
         items += large_start;
         count = large_count;
     }
+    return STATUS_OK;
 }
 
-void sort_items(struct sort_item *items, struct sort_item *spare, size_t count)
+enum status sort_items(struct sort_item *items, struct sort_item *spare, size_t count,
+                       const struct cancel *cancel, struct error *err)
 {
     size_t ordered = 1;
     while (ordered < count &&
-           slice_compare(rest_of(&items[ordered - 1], 0), rest_of(&items[ordered], 0)) <= 0)
+           key_compare(rest_of(&items[ordered - 1], 0), rest_of(&items[ordered], 0)) <= 0)
         ordered++;
-    if (ordered < count)
-        sort_from(items, spare, count, 0);
+    return ordered < count ? sort_from(items, spare, count, 0, cancel, err) : STATUS_OK;
 }

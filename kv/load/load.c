@@ -17,7 +17,7 @@ static enum status prepare_workers(struct store_load *load, unsigned count, stru
     load->worker_count = count;
     for (unsigned i = 0; i < count; i++) {
         struct load_worker *worker = &load->workers[i];
-        worker->piler = (struct piler){.fs = load->target.fs, .budget = load->target.budget};
+        worker->piler = (struct piler){load->target.fs, load->target.budget, load->target.cancel};
         TRY_NEW(worker->busy_columns, &load->arena, load->target.schema->column_count, err);
     }
     return STATUS_OK;
@@ -171,8 +171,7 @@ static enum status sample_keys(struct store_load *load, size_t interval, sample_
     }
     struct sort_item *spare;
     TRY_NEW(spare, &load->arena, samples->count, err);
-    sort_items(samples->items, spare, samples->count);
-    return STATUS_OK;
+    return sort_items(samples->items, spare, samples->count, NULL, err);
 }
 
 static enum status plan_stretches(struct store_load *load, struct error *err)

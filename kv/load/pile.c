@@ -130,9 +130,9 @@ static enum status sort_records(struct piler *piler, struct error *err)
 {
     struct sort_item *spare;
     TRY_ALLOC(spare = allocate(piler->count * sizeof *spare), err);
-    sort_items(piler->items, spare, piler->count);
+    enum status status = sort_items(piler->items, spare, piler->count, piler->cancel, err);
     release(spare, piler->count * sizeof *spare);
-    return STATUS_OK;
+    return status;
 }
 
 static enum status write_pile(struct piler *piler, struct buffer *out, struct error *err)
@@ -156,6 +156,7 @@ static enum status write_pile(struct piler *piler, struct buffer *out, struct er
         struct extent extent = {piler->file_size + start, hash_bytes(block), (uint32_t)block.size};
         TRY_PUSH(&piler->arena, &blocks, err, (struct pile_block){copy + sizeof(uint32_t), extent});
         if (out->size >= SPILL_WRITE_SIZE || i == piler->count) {
+            TRY(cancel_check(piler->cancel, err));
             TRY(fs_write(piler->file, piler->file_size, buffer_slice(out), err));
             piler->file_size += out->size;
             out->size = 0;

@@ -36,10 +36,11 @@ struct pile {
     struct fs_file *file;
 };
 
-/* One thread's records. A zeroed piler is ready once `fs` and `budget` are set. */
+/* One thread's records. A zeroed piler is ready once its first three fields are set. */
 struct piler {
     struct fs *fs;
     struct budget *budget;
+    const struct cancel *cancel;
     LIST(struct pile) piles;
 
     struct piler_slab *slabs;

@@ -9,6 +9,7 @@
 #define PREFETCH_COLUMNS_MAX 16
 /* How far a key usually is from its guessed row, and how far a cursor usually walks. */
 #define NEARBY_ROWS 10
+#define SCANNING_BLOCKS 2
 /* Threads would fight over the pool's counter if each read added to it. */
 #define PAGES_PER_REPORT 256
 
@@ -62,10 +63,16 @@ ALWAYS_INLINE void enter_block(struct run_cursor *cursor, uint32_t block)
     cursor->filled = NULL;
 }
 
+/* A cursor that has walked through a whole block is scanning, and must not flood the cache. */
+static inline uint32_t access_of(const struct run_cursor *cursor)
+{
+    return cursor->blocks_walked < SCANNING_BLOCKS ? PAGE_FOR_LOOKUP : PAGE_FOR_WALK;
+}
+
 ALWAYS_INLINE enum status cursor_page(struct run_cursor *cursor, uint32_t column,
                                       const struct page **page, struct error *err)
 {
-    return group_page(cursor->group, column, cursor->block, PAGE_FOR_LOOKUP, page, err);
+    return group_page(cursor->group, column, cursor->block, access_of(cursor), page, err);
 }
 
 static inline void count_page(struct run_cursor *cursor, const struct page *page)
@@ -76,7 +83,7 @@ static inline void count_page(struct run_cursor *cursor, const struct page *page
 
 static enum status load_key_pages(struct run_cursor *cursor, struct error *err)
 {
-    TRY(group_key_pages(cursor->group, cursor->block, PAGE_FOR_LOOKUP, cursor->key_pages, err));
+    TRY(group_key_pages(cursor->group, cursor->block, access_of(cursor), cursor->key_pages, err));
     for (uint32_t i = 0; i < cursor->ref.run->layout.key.count; i++)
         count_page(cursor, cursor->key_pages[i]);
     cursor->has_key_pages = true;
@@ -101,10 +108,10 @@ static enum status find_cell_pages(struct run_cursor *cursor, const struct row_f
             column != LAYOUT_NO_COLUMN ? cache_peek(&group->chunks[column]) : NULL;
         struct page *page = chunk != NULL ? &chunk->pages[block] : NULL;
         pages[i] = page != NULL && (page_data(page) != NULL || page->slot.size == 0) ? page : NULL;
-        if (pages[i] != NULL) {
-            cache_touch(&page->slot);
+        if (pages[i] != NULL)
             count_page(cursor, page);
-        }
+        if (pages[i] != NULL && access_of(cursor) == PAGE_FOR_LOOKUP)
+            cache_touch(&page->slot);
     }
     cursor->filled = fill;
     return STATUS_OK;
@@ -174,6 +181,7 @@ enum status run_cursor_step(struct run_cursor *cursor, struct error *err)
     if (LIKELY(position >= MAX(cursor->block_begin, cursor->ref.begin) &&
                position < MIN(cursor->block_end, cursor->ref.end)))
         return stand_at(cursor, position, err);
+    cursor->blocks_walked++;
     return move_to(cursor, position, err);
 }
 
@@ -183,6 +191,7 @@ enum status run_cursor_move(struct run_cursor *cursor, const struct run_ref *ref
     if (cursor->group != NULL && cursor->group->run != ref->run)
         cursor->block_begin = cursor->block_end = 0;
     cursor->ref = *ref;
+    cursor->blocks_walked = SCANNING_BLOCKS;
     return move_to(cursor, position, err);
 }
 
@@ -193,6 +202,7 @@ ALWAYS_INLINE void start_search(struct run_cursor *cursor, const struct run_ref 
     cursor->ref = *ref;
     cursor->reverse = reverse;
     cursor->walks = false;
+    cursor->blocks_walked = 0;
     cursor->valid = false;
     cursor->block_begin = cursor->block_end = 0;
 }

@@ -46,6 +46,7 @@ struct run_cursor {
     uint32_t block_end;
     bool reverse;
     bool walks;                    /* It was sought, and so will probably step. */
+    uint32_t blocks_walked;        /* Since it was sought. */
     bool has_key_pages;            /* Of the block. */
     const struct row_fill *filled; /* Whose columns `cell_pages` has for the block, or NULL. */
     struct buffer cell_pages;      /* A pointer for each; NULL until the page is loaded. */
@@ -90,7 +91,7 @@ MUST_USE enum status run_cursor_seek(struct run_cursor *cursor, const struct run
                                      const struct key_probe *prefix, const struct row_fill *fill,
                                      struct error *err);
 
-/* Stands on the entry at a position, or is not valid if the reference does not have it. */
+/* For scans and merges: stands on the entry at a position, if the reference has it. */
 MUST_USE enum status run_cursor_move(struct run_cursor *cursor, const struct run_ref *ref,
                                      uint32_t position, struct error *err);
 

@@ -4,6 +4,7 @@
 #define READ_AHEAD_SIZE_MAX ((size_t)256 << 10)
 /* After this many lookups have missed in a run, more will: they read ahead if memory is plenty. */
 #define MISSES_BEFORE_READ_AHEAD 64
+#define WALK_READ_AHEAD_BLOCKS 7
 #define PAGE_ZONE_RUN_SIZE ((size_t)4 << 20)
 #define CHUNK_ZONE_RUN_SIZE ((size_t)16 << 20)
 
@@ -158,7 +159,7 @@ enum status group_load_pages(struct run_group *group, uint32_t column, uint32_t 
     struct run *run = group->run;
     struct loader loader = loader_for(group, run->layout.columns[column].family);
     /* Cursors count neither reads nor misses of states and times. Scanners count their own. */
-    if (ahead == PAGE_FOR_LOOKUP && column != layout_state(&run->layout) &&
+    if (ahead >= PAGE_FOR_WALK && column != layout_state(&run->layout) &&
         column != layout_time(&run->layout))
         atomic_fetch_add_explicit(&run->pool->pages_missed, 1, memory_order_relaxed);
     if (ahead == PAGE_FOR_LOOKUP &&
@@ -166,6 +167,8 @@ enum status group_load_pages(struct run_group *group, uint32_t column, uint32_t 
              MISSES_BEFORE_READ_AHEAD ||
          !cache_is_roomy(loader.cache)))
         ahead = 0;
+    else if (ahead == PAGE_FOR_WALK)
+        ahead = WALK_READ_AHEAD_BLOCKS;
     struct chunk *chunk = cache_peek(&group->chunks[column]);
     return loader_finish(&loader, load_pages(&loader, chunk, block, ahead, err));
 }

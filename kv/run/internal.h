@@ -172,8 +172,9 @@ MUST_USE ALWAYS_INLINE enum status group_chunk(struct run_group *group, uint32_t
     return STATUS_OK;
 }
 
-/* For `ahead`: a keyed read, whose pages the cache should favour. */
+/* For `ahead`: a keyed read, whose pages the cache should favour, and a long walk in key order. */
 #define PAGE_FOR_LOOKUP UINT32_MAX
+#define PAGE_FOR_WALK (UINT32_MAX - 1)
 
 /* Gives a page that is ready to read. `ahead` is how many later blocks the caller will want. */
 MUST_USE ALWAYS_INLINE enum status group_page(struct run_group *group, uint32_t column,

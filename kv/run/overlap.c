@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "kv/run/cursor.h"
+#include "kv/run/search.h"
 
 /* Overlaps are not evicted, so together they may take only this share of the memory limit. */
 #define OVERLAP_SHARE 8
@@ -12,24 +12,64 @@ struct matcher {
     bool target_is_own;
     struct buffer *matches;
     struct run_cursor cursor;
+    uint32_t next_row; /* Of the cursor's block: no key still to come is before it. */
+    uint32_t gap;      /* About how many rows of the target lie between two such keys. */
     struct key_probe probe;
-    struct block_keys keys;
+    struct buffer key;
 };
+
+/* Puts the cursor on the first key of the target that is not below the driver's row. */
+static enum status seek_block(struct matcher *matcher, const struct page *const *pages,
+                              uint32_t row, struct error *err)
+{
+    const struct run_layout *layout = &matcher->target.run->layout;
+    struct run_cursor *cursor = &matcher->cursor;
+    struct slice key;
+    buffer_clear(&matcher->key);
+    pages_append_key(pages, layout, 0, row, &matcher->key);
+    TRY(buffer_check(&matcher->key, err));
+    TRY(key_probe_set(&matcher->probe, &layout->key, buffer_slice(&matcher->key), err));
+    TRY(run_cursor_seek(cursor, &matcher->target, &matcher->probe, 0, NULL, NULL, err));
+    matcher->next_row = cursor->position - cursor->block_begin;
+    /* Reading the key makes sure that the cursor has the block's key pages. */
+    return cursor->valid ? run_cursor_key(cursor, &key, err) : STATUS_OK;
+}
+
+/* Looks for the driver's row in the rest of the cursor's block. False if it is past that. */
+static bool search_on(struct matcher *matcher, const struct page *const *pages, uint32_t row,
+                      bool *equal)
+{
+    const struct run_layout *layout = &matcher->target.run->layout;
+    const struct run_cursor *cursor = &matcher->cursor;
+    const uint32_t rows = cursor->block_end - cursor->block_begin;
+    *equal = false;
+    if (!cursor->valid || matcher->next_row >= rows)
+        return false;
+    for (uint32_t i = 0; i < layout->key.count; i++)
+        page_get(pages[i], row, &matcher->probe.parts[i]);
+    struct block_search search = {layout, &matcher->probe, &matcher->key, cursor->key_pages};
+    uint32_t guess = MIN(matcher->next_row + matcher->gap - 1, rows - 1);
+    matcher->next_row =
+        block_search(&search, matcher->next_row, rows, guess, matcher->gap / 2 + 1, equal);
+    return matcher->next_row < rows;
+}
 
 static enum status match_block(struct matcher *matcher, struct run_group *group, uint32_t block,
                                uint32_t begin, uint32_t end, struct error *err)
 {
-    TRY(block_keys_read(&matcher->keys, group, block, err));
+    const struct page *pages[KEY_PARTS_MAX] = {0};
+    TRY(group_key_pages(group, block, group->block_count, pages, err));
     const uint32_t start = group_block_start(group, block);
-    bool found = false;
     for (uint32_t position = begin; position < end; position++) {
-        TRY(key_probe_set(&matcher->probe, &group->run->layout.key,
-                          block_key(&matcher->keys, position - start), err));
-        TRY(run_cursor_find(&matcher->cursor, &matcher->target, &matcher->probe,
-                            found ? RUN_EXPECTED : 0, NULL, err));
-        if (!(found = matcher->cursor.valid))
+        bool equal;
+        if (!search_on(matcher, pages, position - start, &equal)) {
+            TRY(seek_block(matcher, pages, position - start, err));
+            if (!search_on(matcher, pages, position - start, &equal))
+                break; /* The target has no more keys. */
+        }
+        if (!equal)
             continue;
-        struct match match = {position, matcher->cursor.position};
+        struct match match = {position, matcher->cursor.block_begin + matcher->next_row++};
         if (matcher->target_is_own)
             match = (struct match){match.other, match.own};
         buffer_append(matcher->matches, slice_make(&match, sizeof match));
@@ -40,6 +80,8 @@ static enum status match_block(struct matcher *matcher, struct run_group *group,
 /* Looks up each key of `driver` in the target. */
 static enum status match_keys(struct matcher *matcher, struct run_ref driver, struct error *err)
 {
+    uint32_t target_rows = matcher->target.end - matcher->target.begin;
+    matcher->gap = MAX(target_rows / MAX(driver.end - driver.begin, 1), 1);
     while (driver.begin < driver.end) {
         struct run_group *group = run_group_at(driver.run, driver.begin);
         uint32_t block = group_block_at(group, driver.begin);
@@ -74,7 +116,7 @@ static enum status compute(struct run_group *group, struct run *other, struct ov
     enum status status = match_keys(matcher, matcher->target_is_own ? near : own, err);
     run_cursor_free(&matcher->cursor);
     key_probe_free(&matcher->probe);
-    buffer_free(&matcher->keys.bytes);
+    buffer_free(&matcher->key);
     free(matcher);
     overlap->matches = (const struct match *)overlap->memory.data;
     overlap->count = overlap->memory.size / sizeof(struct match);

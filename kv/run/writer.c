@@ -146,11 +146,6 @@ void run_writer_set_forgotten(struct run_writer *writer, int64_t time)
     writer->summary.forgotten_until = time;
 }
 
-uint64_t run_writer_bytes(const struct run_writer *writer)
-{
-    return writer->summary.bytes + writer->bytes / 2;
-}
-
 /* ---- Groups ---- */
 
 static enum status write_pending(struct run_writer *writer, uint32_t family, struct error *err)
@@ -199,7 +194,6 @@ static enum status write_filter(struct run_writer *writer, struct error *err)
     blobs->compression = COMPRESSION_NONE;
     extent_encode(&writer->groups, blob_end(blobs));
     blobs->compression = writer->schema->families[0].compression;
-    writer->summary.bytes += size;
     return STATUS_OK;
 }
 
@@ -231,10 +225,8 @@ static enum status write_group(struct run_writer *writer, struct error *err)
         uint32_t family = writer->layout.columns[i].family;
         struct blob_output *blobs = &writer->outputs[family].blobs;
         struct extent directory;
-        size_t before = blobs->pending.size;
         TRY(builder_write(&writer->builders[i], (const uint32_t *)writer->starts.data, block_count,
                           blobs, &directory, err));
-        writer->summary.bytes += blobs->pending.size - before;
         extent_encode(&writer->groups, directory);
         if (blobs->pending.size >= WRITE_SIZE)
             TRY(write_pending(writer, family, err));

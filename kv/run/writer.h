@@ -14,8 +14,6 @@ void run_writer_favour_size(struct run_writer *writer);
 /* Keys must ascend strictly. */
 MUST_USE enum status run_writer_add(struct run_writer *writer, struct slice key,
                                     const struct entry *entry, struct error *err);
-/* About how large the files would be if it finished now. */
-uint64_t run_writer_bytes(const struct run_writer *writer);
 /*
  * Syncs the files, but not the directory. The caller holds the one reference to the run, which is
  * not kept yet; it is NULL if nothing was added.

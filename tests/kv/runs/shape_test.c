@@ -223,6 +223,7 @@ TEST(the_radix_sort_is_stable_and_agrees_with_byte_order)
 {
     enum { COUNT = 3000 };
     static struct sort_item items[2 * COUNT];
+    struct error err;
     for (uint64_t seed = test_seed(), end = seed + test_rounds(30); seed < end; seed++) {
         uint64_t random = seed;
         size_t count = random_below(&random, COUNT), offsets[COUNT];
@@ -238,7 +239,7 @@ TEST(the_radix_sort_is_stable_and_agrees_with_byte_order)
         }
         for (size_t i = 0; i < count; i++)
             items[i].bytes = heap.data + offsets[i];
-        sort_items(items, items + count, count);
+        assert_ok(sort_items(items, items + count, count, NULL, &err));
         for (size_t i = 1; i < count; i++) {
             struct slice a = sort_item_bytes(items[i - 1].bytes),
                          b = sort_item_bytes(items[i].bytes);
