@@ -15,6 +15,14 @@ struct atom_spans {
     bool saw_null;
 };
 
+/* All values and NULL, and no bytes beyond them that could become a range of their own. */
+static struct key_range whole_domain(struct key_part part)
+{
+    if (!part.nullable)
+        return (struct key_range){0};
+    return part.descending ? (struct key_range){SLICE("\xfe")} : (struct key_range){.end = SLICE("\x02")};
+}
+
 static enum status keep_scratch(struct key_evaluation *evaluation, struct slice *bytes,
                                 struct error *err)
 {
@@ -118,7 +126,7 @@ static enum status add_elements(struct atom_spans *out, struct type element, str
     }
     /* NOT of ANY over no elements is true even for NULL. */
     if (count == 0 && out->atom->negated)
-        out->domain = (struct key_range){0};
+        out->domain = whole_domain(out->part);
     return STATUS_OK;
 }
 
@@ -225,7 +233,7 @@ static NO_INLINE enum status evaluate_atom(struct key_evaluation *evaluation,
     TRY(key_set_unite(arena, &out.spans, set, err));
 
     if (atom->test == TEST_NULL || atom->compare == COMPARE_NOT_DISTINCT)
-        out.domain = (struct key_range){0};
+        out.domain = whole_domain(out.part);
     if (atom->negated && out.saw_null)
         *set = &key_set_empty;
     else if (atom->negated)
