@@ -45,7 +45,7 @@ static enum status estimate_integer(struct planning *planning, const struct expr
         !expr_is_known(expr, estimator->known_parameters))
         return STATUS_OK;
     if (operand_value(&estimator->arena, expr, &estimator->env, &value, err) != STATUS_OK)
-        return estimator_forgive(err);
+        return evaluation_forgive(err);
     *number = value.null ? ALL_ROWS : (double)value.integer;
     return STATUS_OK;
 }

@@ -1,6 +1,5 @@
 /* Weighs the ways to a table's rows against each other. */
 #include "planner/access/path.h"
-#include "planner/ranges/monotone.h"
 
 /* A scan that is sure to end within this many rows is taken without a look at the data. */
 #define SHORT_SCAN_ROWS 500
@@ -49,7 +48,7 @@ static enum status fix_constant_keys(struct planning *planning, const struct pat
     struct key_stretches *stretches;
     TRY_NEW(stretches, planning->arena, 1, err);
     if (key_filter_stretches(keys, &evaluation, stretches, err) != STATUS_OK)
-        return estimator_forgive(err);
+        return evaluation_forgive(err);
     keys->constant = stretches;
     return STATUS_OK;
 }

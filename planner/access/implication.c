@@ -4,7 +4,6 @@
  * that the conditions allow must lie within those that the term does.
  */
 #include "planner/access/path.h"
-#include "planner/ranges/monotone.h"
 #include "sql/rowkey.h"
 
 #define UNFIXED_TRAITS (EXPR_HAS_PARAMETER | EXPR_HAS_SUBQUERY | EXPR_STABLE | EXPR_VOLATILE)
@@ -77,7 +76,7 @@ static enum status term_is_implied(struct estimator *estimator, expr_list condit
     for (size_t i = 0; i < conditions.count && !*implies; i++)
         *implies = expr_equal(conditions.items[i], term);
     if (!*implies && values_imply(estimator, conditions, term, implies, err) != STATUS_OK)
-        return estimator_forgive(err);
+        return evaluation_forgive(err);
     for (uint32_t i = 0; term->kind == EXPR_OR && i < term->count && !*implies; i++)
         TRY(conditions_imply(estimator, conditions, term->args[i], implies, NULL, err));
     return STATUS_OK;

@@ -48,7 +48,7 @@ static enum status access_name(struct explainer *explainer, const struct keyspac
                                         &estimator->key,   true,     estimator->known_parameters};
     struct key_stretches stretches;
     if (key_filter_stretches(keys, &evaluation, &stretches, err) != STATUS_OK)
-        return estimator_forgive(err);
+        return evaluation_forgive(err);
     if (stretches.list.count == 0 || stretches.set == NULL)
         return STATUS_OK;
     bool skips = stretches.list.count > 1 || (by_row && stretches.list.items[0].sparse);

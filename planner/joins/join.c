@@ -14,41 +14,42 @@ struct joining {
     expr_list after;
 };
 
-/* Has the join set the parameters for those outer columns, after the first `count`, that it has. */
-static enum status bind_outer(struct planning *planning, size_t count, struct joining *joining,
-                              struct error *err)
+/* Has the join set the parameters of those outer columns, after the first `count`, in `left`. */
+static enum status claim_outer(struct planning *planning, size_t count, id_list left,
+                               struct join *join, struct error *err)
 {
     id_list *outer = &planning->outer;
-    planning_set_layout(planning, joining->left.ids, joining->left.node->width);
+    planning_set_layout(planning, left.items, left.count);
     for (size_t i = count; i < outer->count; i++) {
         uint32_t id = outer->items[i];
-        int32_t position = planning_position(planning, id);
-        if (position < 0) {
+        if (planning_position(planning, id) < 0) {
             outer->items[count++] = id;
             continue;
         }
         struct computed_column binding = {planning->columns[id].parameter - 1};
-        TRY(expr_column(planning->arena, joining->left.node->types[position], (uint32_t)position,
-                        &binding.expr, err));
-        TRY_PUSH(planning->arena, &joining->join.bindings, err, binding);
+        TRY(expr_column(planning->arena, planning->query->columns.items[id].type, id, &binding.expr,
+                        err));
+        TRY_PUSH(planning->arena, &join->bindings, err, binding);
         planning->columns[id].parameter = 0;
     }
     outer->count = count;
     return STATUS_OK;
 }
 
-static enum status translate_keys(struct planning *planning, struct joining *joining,
-                                  struct error *err)
+/* Translates what reads only one input. */
+static enum status translate_sides(struct planning *planning, struct joining *joining,
+                                   struct error *err)
 {
-    for (int side = 0; side < 2; side++) {
-        const struct stream *input = side == 0 ? &joining->left : &joining->right;
-        planning_set_layout(planning, input->ids, input->node->width);
-        for (size_t i = 0; i < joining->join.keys.count; i++) {
-            struct join_key *key = &joining->join.keys.items[i];
-            const struct expr **expr = side == 0 ? &key->left : &key->right;
-            TRY(planning_translate(planning, *expr, expr, err));
-        }
-    }
+    struct join_key *keys = joining->join.keys.items;
+    struct computed_column *bindings = joining->join.bindings.items;
+    planning_set_layout(planning, joining->left.ids, joining->left.node->width);
+    for (size_t i = 0; i < joining->join.bindings.count; i++)
+        TRY(planning_translate(planning, bindings[i].expr, &bindings[i].expr, err));
+    for (size_t i = 0; i < joining->join.keys.count; i++)
+        TRY(planning_translate(planning, keys[i].left, &keys[i].left, err));
+    planning_set_layout(planning, joining->right.ids, joining->right.node->width);
+    for (size_t i = 0; i < joining->join.keys.count; i++)
+        TRY(planning_translate(planning, keys[i].right, &keys[i].right, err));
     return STATUS_OK;
 }
 
@@ -58,7 +59,7 @@ static enum status make_join(struct planning *planning, enum plan_kind method,
 {
     struct arena *arena = planning->arena;
     struct join *join = &joining->join;
-    TRY(translate_keys(planning, joining, err));
+    TRY(translate_sides(planning, joining, err));
     id_list all = stream_ids(&joining->left), given = {0};
     for (uint32_t i = 0; i < joining->right.node->width; i++)
         TRY_PUSH(arena, &all, err, joining->right.ids[i]);
@@ -139,7 +140,7 @@ static NO_INLINE enum status join_streams(struct join_graph *graph, const struct
         planning_use_all(planning, joining.conditions, 1);
         TRY(join_plan_lookup(graph, tree->left->leaves, tree->right->leaves, &joining.right, err));
         planning_use_all(planning, joining.conditions, -1);
-        TRY(bind_outer(planning, outer_count, &joining, err));
+        TRY(claim_outer(planning, outer_count, stream_ids(stream), &joining.join, err));
     }
     TRY(make_join(planning, tree->method, &joining, stream, err));
     planning_use_all(planning, joining.after, -1);
@@ -192,6 +193,12 @@ static NO_INLINE enum status plan_graph(struct planning *planning, const struct 
     return STATUS_OK;
 }
 
+static void use_bindings(struct planning *planning, const struct join *join, int change)
+{
+    for (size_t i = 0; i < join->bindings.count; i++)
+        planning_use(planning, join->bindings.items[i].expr, change);
+}
+
 /* The right is planned first, which shows what it reads of the left. */
 static NO_INLINE enum status plan_lateral(struct planning *planning,
                                           const struct relation *relation, const struct wish *wish,
@@ -206,15 +213,14 @@ static NO_INLINE enum status plan_lateral(struct planning *planning,
     planning_use_all(planning, joining->conditions, 1);
     TRY(plan_relation(planning, relation->join.right, NO_WISH, &joining->right, err));
 
-    id_list read = {0};
-    for (size_t i = outer_count; i < planning->outer.count; i++)
-        TRY_PUSH(planning->arena, &read, err, planning->outer.items[i]);
-    planning_use_ids(planning, read, 1);
+    id_list left = {0};
+    TRY(relation_columns(&planning->estimator.arena, relation->input, &left, err));
+    TRY(claim_outer(planning, outer_count, left, &joining->join, err));
+    use_bindings(planning, &joining->join, 1);
     TRY(plan_relation(planning, relation->input, &(struct wish){wish->order, .rows = wish->rows},
                       &joining->left, err));
-    planning_use_ids(planning, read, -1);
+    use_bindings(planning, &joining->join, -1);
     planning_use_all(planning, joining->conditions, -1);
-    TRY(bind_outer(planning, outer_count, joining, err));
     TRY(make_join(planning, PLAN_LOOP_JOIN, joining, stream, err));
 
     const struct plan_node *right = joining->right.node;

@@ -1,6 +1,5 @@
 #include "planner/ranges/key_condition.h"
 
-#include "planner/ranges/monotone.h"
 #include "planner/ranges/stretch.h"
 #include "sql/functions/function.h"
 

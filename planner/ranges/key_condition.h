@@ -5,7 +5,7 @@
 #pragma once
 
 #include "planner/ranges/key_set.h"
-#include "sql/expr/evaluate.h"
+#include "planner/ranges/monotone.h"
 #include "sql/schema.h"
 
 /* The elements that an array of unknown size is taken to have. */

@@ -1,6 +1,5 @@
 /* Evaluates a key condition: from its operands' values to a set of keys. */
 #include "planner/ranges/key_condition.h"
-#include "planner/ranges/monotone.h"
 #include "planner/ranges/stretch.h"
 #include "sql/types/array.h"
 

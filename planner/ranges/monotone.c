@@ -135,27 +135,39 @@ static int64_t field_value(struct type type, int128 point)
     return (int64_t)point;
 }
 
-static bool is_data_error(const struct error *err)
+/* How the result at `point` orders to `value`. */
+static enum status order_at(const struct monotone_search *search, const struct value *value,
+                            int128 point, int *order, struct error *err)
 {
-    return err->sqlstate[0] == '2' && err->sqlstate[1] == '2';
+    struct value argument = value_integer(field_value(search->field, point)), result;
+    if (evaluate_row(search->evaluator, &argument, &result, err) != STATUS_OK) {
+        TRY(evaluation_forgive(err));
+        result = VALUE_NULL;
+    }
+    if (!result.null) {
+        *order = type_compare(search->result, &result, value);
+        return STATUS_OK;
+    }
+    /*
+     * The functions overflow only towards the ends, where the result is beyond every value but an
+     * infinity. A row there fails in the filter, if at all.
+     */
+    struct integer_interval domain = search_domain(search->field);
+    int128 end = point < 0 ? domain.low : domain.high;
+    int outwards = point < 0 ? -1 : 1;
+    *order = outwards;
+    if (point != end && is_instant(search->field))
+        TRY(order_at(search, value, end, order, err));
+    *order = *order * outwards > 0 ? outwards : -outwards;
+    return STATUS_OK;
 }
 
 /* Narrows `*open`, which holds the first point whose result orders at least `least` to `value`. */
 static enum status probe(const struct monotone_search *search, const struct value *value, int least,
                          int128 point, struct integer_interval *open, struct error *err)
 {
-    struct value argument = value_integer(field_value(search->field, point)), result;
     int order;
-    if (evaluate_row(search->evaluator, &argument, &result, err) != STATUS_OK) {
-        if (!is_data_error(err))
-            return STATUS_ERROR;
-        result = VALUE_NULL;
-    }
-    /* The functions overflow only towards the ends. A row there fails in the filter, if at all. */
-    if (result.null)
-        order = point < 0 ? -1 : 1;
-    else
-        order = type_compare(search->result, &result, value);
+    TRY(order_at(search, value, point, &order, err));
     if (order >= least)
         open->high = point;
     else

@@ -7,6 +7,12 @@
 
 #include "sql/expr/evaluate.h"
 
+/* After an evaluation that was only a trial has failed: passes on all but errors about values. */
+MUST_USE static inline enum status evaluation_forgive(const struct error *err)
+{
+    return err->sqlstate[0] == '2' ? STATUS_OK : STATUS_ERROR;
+}
+
 /* Looks through casts that leave the normal form as it is. */
 const struct expr *monotone_strip(const struct expr *expr);
 

@@ -72,7 +72,7 @@ static enum status estimate_prefix(struct estimator *estimator, const struct key
     struct key_range range;
     if (key_filter_prefix(keys, &keyspace->schema.key, &estimator->env, &estimator->arena,
                           &estimator->key, err) != STATUS_OK)
-        return estimator_forgive(err);
+        return evaluation_forgive(err);
     size_t count = estimator->key.size > 0;
     TRY(key_prefix_range(&estimator->key, &range, err));
     return dive(estimator, keyspace, &range, count, estimate, err);
@@ -92,7 +92,7 @@ enum status estimate_keys(struct estimator *estimator, const struct keyspace *ke
                                         &estimator->key};
     struct key_stretches stretches;
     if (key_filter_stretches(keys, &evaluation, &stretches, err) != STATUS_OK)
-        return estimator_forgive(err);
+        return evaluation_forgive(err);
     if (stretches_are_whole(&stretches)) {
         double count = (double)stretches.list.count;
         *estimate = (struct key_estimate){true, .rows = count, .gets = count, .regions = count};

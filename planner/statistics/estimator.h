@@ -28,12 +28,6 @@ struct estimator {
 struct estimator estimator_make(const struct plan_request *request, uint32_t parameter_count);
 void estimator_free(struct estimator *estimator);
 
-/* After a failed evaluation: bad values are for the run to report, and only spoil an estimate. */
-MUST_USE static inline enum status estimator_forgive(const struct error *err)
-{
-    return err->sqlstate[0] == '2' ? STATUS_OK : STATUS_ERROR;
-}
-
 MUST_USE enum status estimate_space_rows(struct estimator *estimator,
                                          const struct keyspace *keyspace, double *rows,
                                          struct error *err);

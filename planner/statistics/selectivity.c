@@ -110,7 +110,7 @@ static enum status run_on_sample(struct estimator *estimator, const struct table
     struct selection passed;
     TRY(evaluator_create(&estimator->arena, condition, &estimator->env, &evaluator, err));
     if (evaluate_filter(evaluator, &batch, &passed, err) != STATUS_OK)
-        return estimator_forgive(err);
+        return evaluation_forgive(err);
     double sampled = batch.selection.count;
     *share = passed.count >= TELLING_HITS ? passed.count / sampled
                                           : MIN(*share, MAX(passed.count, 0.5) / sampled);
