@@ -114,10 +114,8 @@ static NO_INLINE enum status bind_row_operator(struct binder *b, const struct sy
     if (syntax->kind == SYNTAX_OPERATOR && syntax->args.items[1]->kind == SYNTAX_SUBQUERY)
         return subquery_bind_comparison(b, syntax, expr);
     struct operand sides[2];
-    uint64_t before = b->nodes;
     TRY(bind_operand(b, syntax->args.items[0], &sides[0]));
     TRY(bind_operand(b, syntax->args.items[1], &sides[1]));
-    TRY(binder_repeat(b, b->nodes - before + 1, 1));
     TRY(bind_compare(b, name, syntax->position, &sides[0], &sides[1], expr));
     return binder_negate(b, syntax->negated, expr);
 }
@@ -203,12 +201,8 @@ enum status bind_between(struct binder *b, const struct syntax_expr *syntax,
 {
     struct operand *operands;
     NEW(operands, 3);
-    for (size_t i = 0; i < 3; i++) {
-        uint64_t before = b->nodes;
+    for (size_t i = 0; i < 3; i++)
         TRY(bind_operand(b, syntax->args.items[i], &operands[i]));
-        size_t uses = (size_t)(i == 0 ? 2 : 1) << (syntax->number + operands[i].row);
-        TRY(binder_repeat(b, MAX(b->nodes - before, 1), uses - 1));
-    }
     TRY(within(b, syntax, &operands[0], &operands[1], &operands[2], expr));
     if (syntax->number == 0)
         return STATUS_OK;
@@ -224,10 +218,7 @@ static NO_INLINE enum status bind_row_in(struct binder *b, const struct syntax_e
     const struct expr **terms;
     NEW(terms, count);
     struct operand row;
-    uint64_t before = b->nodes;
     TRY(bind_operand(b, syntax->args.items[0], &row));
-    TRY(binder_repeat(b, b->nodes - before + 1 - MIN(row.fields.count, b->nodes - before),
-                      count - 1));
     for (size_t i = 0; i < count; i++) {
         struct operand item;
         TRY(bind_operand(b, syntax->args.items[i + 1], &item));

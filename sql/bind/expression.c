@@ -164,21 +164,14 @@ static NO_INLINE enum status bind_case(struct binder *b, const struct syntax_exp
     bool conditional = b->level->conditional;
     b->level->conditional = true;
     const struct expr **args;
-    NEW(args, syntax->args.count);
-    uint64_t operand_nodes = b->nodes;
-    for (size_t i = 0; i < syntax->args.count; i++) {
-        TRY(bind_expr(b, syntax->args.items[i], &args[i]));
-        operand_nodes = i == 0 ? b->nodes - operand_nodes : operand_nodes;
-    }
+    TRY(bind_args(b, syntax, &args));
     b->level->conditional = conditional;
     if (syntax->number == 0)
         return make_case(b, syntax->position, NULL, args, syntax->args.count, expr);
     size_t count = syntax->args.count - 1;
     TRY(binder_default_type(b, &args[0]));
-    if (!(args[0]->traits & EXPR_VOLATILE) || count / 2 == 1) {
-        TRY(binder_repeat(b, operand_nodes, count / 2 - 1));
+    if (!(args[0]->traits & EXPR_VOLATILE) || count / 2 == 1)
         return make_case(b, syntax->position, args[0], args + 1, count, expr);
-    }
     const struct expr *stand_in;
     TRY(subquery_stand_in(b, args[0], &stand_in));
     TRY(make_case(b, syntax->position, stand_in, args + 1, count, expr));

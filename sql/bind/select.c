@@ -271,11 +271,12 @@ static enum status stack_locks(struct binder *b, struct selection_state *s)
 static enum status stack_items(struct binder *b, struct selection_state *s, bool distinct)
 {
     computed_list columns = {0};
-    bool sorted = s->order.count > 0;
+    unsigned costly = s->order.count == 0              ? 0
+                      : s->syntax->limit.count == NULL ? EXPR_VOLATILE
+                                                       : EXPR_VOLATILE | EXPR_HAS_SUBQUERY;
     for (size_t i = 0; i < s->items.count && b->level->locks->count == 0; i++) {
         struct output *item = &s->items.items[i];
-        bool waits = item->expr->type.id == TYPE_UNKNOWN ||
-                     (sorted && (item->expr->traits & (EXPR_VOLATILE | EXPR_HAS_SUBQUERY)));
+        bool waits = item->expr->type.id == TYPE_UNKNOWN || (item->expr->traits & costly);
         if (distinct || !waits || has_item(&s->order_items, i))
             TRY(binder_compute(b, &columns, item->name, &item->expr));
     }

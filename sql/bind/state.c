@@ -8,7 +8,6 @@
 #define STACK_FOR_A_QUERY ((size_t)4 << 10)
 /* How many levels may go by without a look at the stack. */
 #define LEVELS_UNCHECKED 32
-#define REPEATS_MAX ((uint64_t)1 << 22)
 
 enum status binder_start(struct binder *b, const struct bind_request *request, struct error *err)
 {
@@ -138,16 +137,6 @@ enum status binder_reach(struct binder *b, size_t height)
         return too_deep(b, 0);
     b->height = MAX(b->height, (uint32_t)height);
     return height > LEVELS_UNCHECKED ? need_stack(b, height * STACK_FOR_A_QUERY) : STATUS_OK;
-}
-
-enum status binder_repeat(struct binder *b, uint64_t nodes, size_t copies)
-{
-    /* A copy of a single node is no more than the text that asked for it. */
-    b->nodes += (nodes - 1) * copies;
-    b->repeats += (nodes - 1) * copies;
-    if (b->repeats > REPEATS_MAX)
-        return FAIL(0, TOO_COMPLEX, "statement's CASE, BETWEEN and row comparisons expand too far");
-    return STATUS_OK;
 }
 
 enum status binder_push_level(struct binder *b, struct level *outer)

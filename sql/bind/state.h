@@ -152,7 +152,6 @@ struct binder {
     uint32_t nesting;
     uint32_t height; /* Of the tallest tree of queries and joins that was finished. */
     uint64_t nodes;
-    uint64_t repeats;
     uintptr_t stack_end;
 };
 
@@ -167,8 +166,6 @@ enum status binder_finish_expr(struct binder *b, const struct expr **expr);
 enum status binder_descend(struct binder *b, uint32_t position);
 /* Makes `b->height` at least this. */
 enum status binder_reach(struct binder *b, size_t height);
-/* Accounts for `copies` more uses of an expression of this many `b->nodes`. */
-enum status binder_repeat(struct binder *b, uint64_t nodes, size_t copies);
 
 /* Makes a new level current. Names that it lacks are looked for in `outer`. */
 enum status binder_push_level(struct binder *b, struct level *outer);

@@ -9,6 +9,7 @@ struct capture {
     uint16_t depth; /* Columns of a lesser depth are from outside. */
     struct subquery subquery;
     expr_list args;
+    bool is_volatile;
 };
 
 static enum status add_input(struct capture *capture, const struct expr *value,
@@ -56,6 +57,8 @@ static enum status close_subquery(struct capture *capture, struct type type, uin
     struct expr model = {
         EXPR_SUBQUERY,
         type,
+        /* Without inputs it is computed once, whatever it calls. */
+        .traits = capture->is_volatile && capture->args.count > 0 ? EXPR_VOLATILE : 0,
         .position = binder_at(b, position)->position,
         .count = (uint32_t)capture->args.count,
         .args = capture->args.items,
@@ -78,6 +81,7 @@ static enum status open_subquery(struct binder *b, const struct syntax_expr *syn
                                  struct capture **capture, struct bound *bound)
 {
     TRY(check_clause(b, syntax->position, "subquery"));
+    uint32_t volatile_calls = b->volatile_calls;
     b->subquery_depth++;
     TRY(query_bind(b, syntax->query, b->level, bound));
     b->subquery_depth--;
@@ -86,6 +90,7 @@ static enum status open_subquery(struct binder *b, const struct syntax_expr *syn
     TRY(binder_settle(b, bound));
     NEW(*capture, 1);
     **capture = (struct capture){b, b->level->depth--, {.relation = bound->relation}};
+    (*capture)->is_volatile = b->volatile_calls > volatile_calls;
     return STATUS_OK;
 }
 
