@@ -86,6 +86,7 @@ struct store {
     struct upkeep_worker flusher;
     struct upkeep_worker compactor;
 
+    struct block_pool blocks;
     struct lock_table locks;
 };
 

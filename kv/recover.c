@@ -62,7 +62,7 @@ static enum status load_manifest(struct store *store, struct manifest *manifest,
     TRY(fs_list(fs, note_name, &listing, err));
     if (listing.has_manifest) {
         /* A killed process may have left names that power loss could still undo. */
-        TRY(manifest_read(fs, store->runs, store->options.budget, manifest, err));
+        TRY(manifest_read(fs, store->runs, &store->blocks, manifest, err));
         return store->options.read_only ? STATUS_OK : fs_sync_directory(fs, err);
     }
     if (listing.stranger[0] != '\0') {

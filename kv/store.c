@@ -54,6 +54,7 @@ enum status store_check_writable(const struct store *store, struct error *err)
 static void free_store(struct store *store)
 {
     log_close(store->log);
+    block_pool_limit(&store->blocks, 0);
     store_reclaim(store);
     edition_unref(store->edition);
     run_list_free(store->kept);
@@ -73,6 +74,7 @@ enum status store_open(const struct store_options *options, struct store **store
     TRY_ALLOC(opened = aligned_alloc(_Alignof(struct store), sizeof *opened), err);
     *opened = (struct store){.options = *options,
                              .flush_size = UINT64_MAX,
+                             .blocks = BLOCK_POOL(options->budget),
                              .commit_mutex = PTHREAD_MUTEX_INITIALIZER,
                              .pin_mutex = PTHREAD_MUTEX_INITIALIZER,
                              .manifest_mutex = PTHREAD_MUTEX_INITIALIZER};

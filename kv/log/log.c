@@ -191,6 +191,17 @@ static void format_record(const struct log *log, char *header, uint64_t stamp, s
                       log->written + log->pending.size, log->synced, stamp, payload);
 }
 
+/* A write that failed may have left the record at `offset` whole, for recovery to find. */
+static COLD enum status erase_record(struct log *log, uint64_t offset, struct error *err)
+{
+    static const char zeros[LOG_RECORD_HEADER_SIZE];
+    struct error ignored;
+    if (fs_write(log->file, offset, slice_make(zeros, sizeof zeros), &ignored) != STATUS_OK ||
+        fs_sync(log->file, &ignored) != STATUS_OK)
+        return fail_for_good(log, err);
+    return STATUS_ERROR;
+}
+
 /* Writes a large record but for its header, without which it is not one. */
 static enum status write_payload(struct log *log, struct slice payload, struct error *err)
 {
@@ -215,7 +226,8 @@ static enum status append_large(struct log *log, uint64_t stamp, struct slice pa
     if (!staged)
         TRY(write_payload(log, payload, err));
     format_record(log, header, stamp, payload);
-    TRY(fs_write(log->file, log->written, slice_make(header, sizeof header), err));
+    if (fs_write(log->file, log->written, slice_make(header, sizeof header), err) != STATUS_OK)
+        return erase_record(log, log->written, err);
     note_written(log, log_record_size(payload.size));
     return STATUS_OK;
 }
@@ -235,7 +247,7 @@ static enum status append_buffered(struct log *log, uint64_t stamp, struct slice
     log->pending.size += size;
     if ((write_now || log->pending.size >= PENDING_MAX) && write_pending(log, err) != STATUS_OK) {
         log->pending.size -= size;
-        return STATUS_ERROR;
+        return erase_record(log, end - size, err);
     }
     return STATUS_OK;
 }

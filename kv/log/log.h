@@ -2,8 +2,8 @@
  * The write-ahead log: one record for each commit, in numbered segment files.
  *
  * Safe from any thread, but appends come one at a time, with ascending stamps. A failed write
- * appends nothing and may be tried again. After a failed sync every call repeats that error,
- * because the kernel may have dropped the unsynced pages.
+ * appends nothing and may be tried again. After a failed sync, or a failure to undo a write, every
+ * call repeats that error, because the kernel may have dropped the unsynced pages.
  */
 #pragma once
 

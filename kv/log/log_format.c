@@ -96,11 +96,11 @@ enum status log_replay_segment(struct log_replay *replay, struct slice content, 
 {
     struct parsed_record record;
     replay->end = LOG_HEADER_SIZE;
-    replay->sealed = true;
+    replay->vouched = MAX(replay->least_end, LOG_HEADER_SIZE);
     while (!(replay->ends_there && replay->end >= replay->least_end) &&
            parse_record(content, replay->id, replay->end, &record)) {
-        replay->sealed = record.payload.size == 0;
-        if (!replay->sealed) {
+        replay->vouched = MAX(replay->vouched, record.synced);
+        if (record.payload.size > 0) {
             if (record.stamp <= replay->last_stamp)
                 return error_set(err, SQLSTATE_DATA_CORRUPTED, "its commits are out of order");
             replay->last_stamp = record.stamp;

@@ -48,7 +48,7 @@ struct log_replay {
 
     uint64_t end;
     uint64_t last_stamp; /* In: of the segments before. Out: of this one too. */
-    bool sealed;
+    uint64_t vouched;    /* How much of it is known to have been synced. */
 };
 
 /* Visits the records in a segment's `content`. XX001 does not name the file. */

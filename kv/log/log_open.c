@@ -106,12 +106,19 @@ static enum status replay_files(struct log *log, struct log_extent extent,
     return STATUS_OK;
 }
 
-/* What a killed process wrote may be only in the kernel's cache, and must not vanish once read. */
-static enum status sync_recovered(const struct log *log, struct error *err)
+/*
+ * Records that were read from the kernel's cache must not vanish later. They are written again,
+ * because after a failed sync the kernel takes their pages for saved.
+ */
+static enum status save_tail(const struct log *log, const struct log_replay *replay,
+                             const struct buffer *content, struct error *err)
 {
     struct fs_file *file;
+    struct slice tail = slice_make(content->data + replay->vouched, replay->end - replay->vouched);
     TRY(open_segment(log, log->newest_number, FS_WRITE, &file, err));
-    enum status status = fs_sync(file, err);
+    enum status status = fs_write(file, replay->vouched, tail, err);
+    if (status == STATUS_OK)
+        status = fs_sync(file, err);
     fs_close(file);
     return status;
 }
@@ -129,14 +136,13 @@ static enum status recover(struct log *log, struct log_extent extent, bool read_
 
     struct buffer content = {0};
     enum status status = replay_files(log, extent, replay, &content, err);
+    if (status == STATUS_OK && !read_only && log->dropped < count && replay->vouched < replay->end)
+        status = save_tail(log, replay, &content, err);
     buffer_free(&content);
     TRY(status);
     log->written = log->synced = replay->end;
     log->appended_stamp = log->written_stamp = log->synced_stamp = replay->last_stamp;
-    bool known_durable =
-        log->dropped == count || replay->sealed ||
-        (extent.synced.segment == log->newest_number && extent.synced.offset == replay->end);
-    return known_durable || read_only ? STATUS_OK : sync_recovered(log, err);
+    return STATUS_OK;
 }
 
 enum status log_open(struct fs *fs, struct log_extent extent, bool read_only, log_visitor *visit,

@@ -4,6 +4,7 @@
 #include "base/huge.h"
 #include "kv/memtable/tree.h"
 
+#define WRITE_AHEAD 512
 #define BLOCK_SIZE_MIN ((size_t)2 << 10)
 /* The filter is made anew at 2^6, 2^11 and 2^16 keys, with a few words for each of them. */
 #define FILTER_KEY_COUNTS (1U << 6 | 1U << 11 | 1U << 16)
@@ -11,11 +12,11 @@
 
 /* ---- Memory ---- */
 
-struct memtable *memtable_create(struct budget *budget)
+struct memtable *memtable_create(struct block_pool *pool)
 {
     struct memtable *memtable = calloc(1, sizeof *memtable);
     if (memtable != NULL) {
-        memtable->budget = budget;
+        memtable->pool = pool;
         memtable->references = 1;
     }
     return memtable;
@@ -31,35 +32,26 @@ void memtable_unref(struct memtable *memtable)
 {
     if (memtable == NULL || atomic_fetch_sub(&memtable->references, 1) != 1)
         return;
-    while (memtable->blocks != NULL) {
-        struct block *older = memtable->blocks->older;
-        if (memtable->blocks->size == HUGE_PAGE_SIZE)
-            huge_free(memtable->blocks, HUGE_PAGE_SIZE);
-        else
-            free(memtable->blocks);
-        memtable->blocks = older;
-    }
-    budget_release(memtable->budget, BUDGET_WRITES, memtable->charged);
+    block_free_all(memtable->pool, memtable->blocks);
     free(memtable);
 }
 
 static void *new_block(struct memtable *memtable, size_t size)
 {
-    struct block *block = size == HUGE_PAGE_SIZE ? huge_alloc(size) : malloc(size);
+    struct block *block = block_allocate(memtable->pool, size);
     if (block == NULL)
         return NULL;
-    *block = (struct block){memtable->blocks, size};
+    block->older = memtable->blocks;
     memtable->blocks = block;
-    memtable->charged += size;
-    budget_charge(memtable->budget, BUDGET_WRITES, size);
+    memtable->allocated += size;
     return block + 1;
 }
 
 static size_t usual_block_size(const struct memtable *memtable)
 {
-    if (memtable->charged >= 2 * HUGE_PAGE_SIZE)
+    if (memtable->allocated >= 2 * HUGE_PAGE_SIZE)
         return HUGE_PAGE_SIZE;
-    return MAX(memtable->charged / 2, BLOCK_SIZE_MIN);
+    return MAX(memtable->allocated / 2, BLOCK_SIZE_MIN);
 }
 
 static bool make_room(struct memtable *memtable, size_t size)
@@ -90,6 +82,7 @@ static struct memtable_version *new_version(struct memtable *memtable, size_t si
     if (!make_room(memtable, size))
         return NULL;
     memtable->free_start += size;
+    __builtin_prefetch((const void *)((uintptr_t)memtable->free_start + WRITE_AHEAD), 1);
     return (void *)(memtable->free_start - size);
 }
 

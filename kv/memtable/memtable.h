@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "base/budget.h"
 #include "kv/key.h"
+#include "kv/memtable/blocks.h"
 
 /*
  * A stamp is a commit's time on clock_wall(), made strictly increasing, and so its number too.
@@ -60,8 +60,8 @@ static inline const struct memtable_version *memtable_below(const struct memtabl
     return version->depth != 0 ? version->older : NULL;
 }
 
-/* With one reference. Its memory counts as BUDGET_WRITES. NULL without memory. */
-MUST_USE struct memtable *memtable_create(struct budget *budget);
+/* With one reference. NULL without memory. */
+MUST_USE struct memtable *memtable_create(struct block_pool *pool);
 struct memtable *memtable_ref(struct memtable *memtable);
 void memtable_unref(struct memtable *memtable);
 

@@ -39,23 +39,18 @@ struct filter {
     _Atomic uint64_t words[];
 };
 
-struct block {
-    struct block *older;
-    size_t size;
-};
-
 struct memtable {
     struct memtable_node *_Atomic root;
     struct filter *_Atomic filter; /* Made only if some look-up has missed. */
     atomic_bool missed;
     _Atomic uint64_t first_stamp;
-    struct budget *budget;
+    struct block_pool *pool;
     atomic_uint references;
     char apart[CACHE_LINE_SIZE]; /* Readers' cache line stays clear of what each insert writes. */
     _Atomic uint64_t key_count;
     _Atomic int64_t net_rows;
     atomic_size_t size;
-    size_t charged;
+    size_t allocated;
     struct block *blocks;
     char *free_start; /* Versions are cut from this end of the newest block, */
     char *free_end;   /* and nodes from this one. */

@@ -40,6 +40,7 @@ void ordered_read_release(struct store_reader *reader)
     settle_counts(reader);
     for (; read->touched > 0; read->touched--)
         run_cursor_release(&read->sources[read->touched - 1].run);
+    read->sole_run = NULL;
     read->order_count = read->taken = 0;
     read->regions = (struct region_span){0};
 }
@@ -231,6 +232,7 @@ enum status store_seek(struct store_reader *reader, struct store_view *view, str
     struct ordered_read *read = &reader->ordered;
     read->order_count = read->taken = read->source_count = read->region_sources_left = 0;
     read->regions = (struct region_span){0};
+    read->sole_run = NULL;
     TRY(keep_range(read, range, err));
     TRY(view_find(view, reader->space_id, &reader->space, err));
     reader->cancel = view->session->cancel;
@@ -318,11 +320,12 @@ ALWAYS_INLINE enum status gather_taken(struct store_reader *reader, struct gathe
     return STATUS_OK;
 }
 
-enum status store_next(struct store_reader *reader, struct store_row *row, struct error *err)
+/* The sources have been moved past the last row. */
+static NO_INLINE enum status merge_next(struct store_reader *reader, struct store_row *row,
+                                        struct error *err)
 {
     struct ordered_read *read = &reader->ordered;
     for (uint64_t skipped = 1;; skipped++) {
-        TRY(step_taken(read, err));
         TRY(take_next_key(reader, err));
         if (read->taken == 0) {
             *row = (struct store_row){0};
@@ -330,16 +333,50 @@ enum status store_next(struct store_reader *reader, struct store_row *row, struc
         }
         struct gather gather;
         TRY(gather_taken(reader, &gather, err));
-        const struct source *top = source_at(read, 0);
+        struct source *top = source_at(read, 0);
         count_for(reader, top->shard);
         if (LIKELY(gather.found)) {
             read->reads++;
-            return reader_give_row(reader, &gather, top->key, row, err);
+            if (read->order_count == 1 && read->region_sources_left == 1 && top->ref != NULL &&
+                !gather.wants_time && reader->as_of == INT64_MAX)
+                read->sole_run = top;
+            return reader_give_row(reader, gather.time, top->key, row, err);
         }
         /* Nothing can be done about the tombstones that keep a row's versions. */
         if (!reader->space.definition->keeps_versions)
             *(top->ref != NULL ? &read->run_toll : &read->memory_toll) += read->taken;
         if (skipped % SKIPS_BETWEEN_CHECKS == 0)
             TRY(cancel_check(reader->cancel, err));
+        TRY(step_taken(read, err));
     }
+}
+
+/* With one run left there is nothing to merge, for as long as its entries are whole rows. */
+ALWAYS_INLINE enum status next_of_sole_run(struct store_reader *reader, struct source *source,
+                                           struct store_row *row, struct error *err)
+{
+    struct ordered_read *read = &reader->ordered;
+    TRY(run_cursor_step(&source->run, err));
+    if (LIKELY(source->run.valid && entry_kind_of(source->run.state) == ENTRY_FULL)) {
+        TRY(run_cursor_key(&source->run, &source->key, err));
+        if (LIKELY(!is_past_range(read, source->key))) {
+            row_fill_start(&reader->fill);
+            TRY(run_cursor_fill(&source->run, &reader->fill, err));
+            read->reads++;
+            return reader_give_row(reader, 0, source->key, row, err);
+        }
+    }
+    read->sole_run = NULL;
+    read->order_count = read->taken = 0;
+    TRY(settle_source(read, read->order[0], err));
+    return merge_next(reader, row, err);
+}
+
+enum status store_next(struct store_reader *reader, struct store_row *row, struct error *err)
+{
+    struct ordered_read *read = &reader->ordered;
+    if (read->sole_run != NULL)
+        return next_of_sole_run(reader, read->sole_run, row, err);
+    TRY(step_taken(read, err));
+    return merge_next(reader, row, err);
 }

@@ -4,18 +4,38 @@
 
 /* ---- The reader ---- */
 
+static enum status place_key_parts(struct store_reader *reader, uint32_t count, struct error *err)
+{
+    TRY_ALLOC(reader->part_values =
+                  arena_calloc(&reader->arena, reader->key_parts, sizeof(struct value *)),
+              err);
+    TRY_NEW(reader->repeated_parts, &reader->arena, count, err);
+    for (uint32_t i = 0; i < reader->key_parts; i++)
+        reader->part_values[i] = &reader->unwanted_part;
+    for (uint32_t i = 0; i < count; i++) {
+        if (reader->fields[i].source != FIELD_KEY_PART)
+            continue;
+        struct value **place = &reader->part_values[reader->fields[i].id];
+        if (*place == &reader->unwanted_part)
+            *place = &reader->fill.values[i];
+        else
+            reader->repeated_parts[reader->repeated_count++] = i;
+    }
+    return STATUS_OK;
+}
+
 static enum status keep_fields(struct store_reader *reader, const struct space_field *given,
                                uint32_t count, struct error *err)
 {
     struct arena *arena = &reader->arena;
     struct space_field *fields;
     TRY_ALLOC(reader->fields = fields = arena_copy(arena, given, count * sizeof *fields), err);
-    TRY_NEW(reader->key_fields, arena, count, err);
+
     TRY_NEW(reader->time_fields, arena, count, err);
     for (uint32_t i = 0; i < count; i++) {
         struct space_field *field = &fields[i];
         if (field->source == FIELD_KEY_PART) {
-            reader->key_fields[reader->key_field_count++] = i;
+
             reader->key_parts = MAX(reader->key_parts, field->id + 1);
         } else if (field->source == FIELD_WRITE_TIME) {
             reader->time_fields[reader->time_field_count++] = i;
@@ -24,7 +44,8 @@ static enum status keep_fields(struct store_reader *reader, const struct space_f
                       err);
         }
     }
-    return row_fill_init(&reader->fill, fields, count, arena, err);
+    TRY(row_fill_init(&reader->fill, fields, count, arena, err));
+    return place_key_parts(reader, count, err);
 }
 
 enum status store_reader_open(struct store *store, uint32_t space, const struct space_field *fields,
@@ -114,34 +135,35 @@ void store_reader_as_of(struct store_reader *reader, int64_t time)
     reader->as_of = time;
 }
 
-static enum status fill_key_fields(struct store_reader *reader, struct slice key, struct error *err)
+ALWAYS_INLINE enum status fill_key_fields(struct store_reader *reader, struct slice key,
+                                          struct error *err)
 {
     const struct key_part *layout = reader->space.definition->schema.key.parts;
-    struct value parts[KEY_PARTS_MAX];
+
     struct reader in = {key};
     if (reader->row_arena.blocks != NULL)
         arena_reset(&reader->row_arena);
     for (uint32_t i = 0; i < reader->key_parts; i++)
-        TRY(key_read(&in, layout[i], &reader->row_arena, &parts[i], err));
+        TRY(key_read(&in, layout[i], &reader->row_arena, reader->part_values[i], err));
     if (UNLIKELY(in.failed))
         return error_set(err, SQLSTATE_DATA_CORRUPTED, "a key in space %u is malformed",
                          reader->space_id);
-    for (uint32_t i = 0; i < reader->key_field_count; i++) {
-        uint32_t field = reader->key_fields[i];
-        reader->fill.values[field] = parts[reader->fields[field].id];
+    for (uint32_t i = 0; i < reader->repeated_count; i++) {
+        uint32_t field = reader->repeated_parts[i];
+        reader->fill.values[field] = *reader->part_values[reader->fields[field].id];
     }
     return STATUS_OK;
 }
 
-enum status reader_give_row(struct store_reader *reader, const struct gather *gather,
-                            struct slice key, struct store_row *row, struct error *err)
+enum status reader_give_row(struct store_reader *reader, int64_t time, struct slice key,
+                            struct store_row *row, struct error *err)
 {
     if (reader->fill.missing > 0)
         row_fill_finish(&reader->fill, &reader->space.definition->schema);
-    if (reader->key_field_count > 0)
+    if (reader->key_parts > 0)
         TRY(fill_key_fields(reader, key, err));
     for (uint32_t i = 0; i < reader->time_field_count; i++)
-        reader->fill.values[reader->time_fields[i]] = value_integer(gather->time);
+        reader->fill.values[reader->time_fields[i]] = value_integer(time);
     reader->rows++;
     reader->key = key;
     *row = (struct store_row){.found = true, .key = key, .values = reader->fill.values};
@@ -304,7 +326,7 @@ static NO_INLINE enum status get_past(struct store_reader *reader, struct slice 
     struct gather gather;
     TRY(reader_gather_past(reader, key, &gather, err));
     *row = (struct store_row){0};
-    return gather.found ? reader_give_row(reader, &gather, key, row, err) : STATUS_OK;
+    return gather.found ? reader_give_row(reader, gather.time, key, row, err) : STATUS_OK;
 }
 
 static enum status get(struct store_reader *reader, struct slice key, struct store_row *row,
@@ -329,7 +351,7 @@ static enum status get(struct store_reader *reader, struct slice key, struct sto
         atomic_fetch_add_explicit(&shard->reads, 1, memory_order_relaxed);
         if (walk.region->tier_count > 1)
             counter_bump(&shard->run_toll, walk.region->tier_count - 1);
-        TRY(reader_give_row(reader, &walk.gather, key, row, err));
+        TRY(reader_give_row(reader, walk.gather.time, key, row, err));
     }
     row->own_write = walk.own_write;
     return STATUS_OK;

@@ -46,6 +46,8 @@ struct ordered_read {
     uint32_t order_count;
     uint32_t taken; /* How many at the end of `order` stand on the row that was last given. */
 
+    struct source *sole_run; /* The only source left, if its rows can be given as they are. */
+
     struct region_shard *counted; /* Where the counts below are due. */
     uint64_t reads;
     uint64_t memory_toll;
@@ -62,9 +64,11 @@ struct store_reader {
     struct space_view space;
     struct row_fill fill;
     const struct space_field *fields;
-    uint32_t *key_fields; /* Positions in `fields`. */
-    uint32_t key_field_count;
-    uint32_t key_parts; /* How many leading parts those need. */
+    struct value **part_values; /* Where each of the key's leading parts is decoded to. */
+    uint32_t key_parts;
+    struct value unwanted_part;
+    uint32_t *repeated_parts; /* Positions in `fields` of parts that an earlier field has too. */
+    uint32_t repeated_count;
     uint32_t *time_fields;
     uint32_t time_field_count;
     int64_t as_of;
@@ -140,8 +144,8 @@ MUST_USE static inline enum status gather_run(struct store_reader *reader, struc
 MUST_USE enum status reader_gather_past(struct store_reader *reader, struct slice key,
                                         struct gather *gather, struct error *err);
 /* Completes the values of a row that was found, and gives it. */
-MUST_USE enum status reader_give_row(struct store_reader *reader, const struct gather *gather,
-                                     struct slice key, struct store_row *row, struct error *err);
+MUST_USE enum status reader_give_row(struct store_reader *reader, int64_t time, struct slice key,
+                                     struct store_row *row, struct error *err);
 
 void ordered_read_release(struct store_reader *reader);
 void ordered_read_free(struct ordered_read *read);

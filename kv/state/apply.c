@@ -24,8 +24,7 @@ static enum status add_empty_regions(struct store *store, struct space *space, s
         if (i < split_count && slice_compare(range.start, range.end) >= 0)
             return report_malformed(err);
         struct region *region;
-        TRY_ALLOC(region =
-                      region_create(store->options.budget, store->next_region++, range, true, 0),
+        TRY_ALLOC(region = region_create(&store->blocks, store->next_region++, range, true, 0),
                   err);
         space_append_region(space, region);
     }

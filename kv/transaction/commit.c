@@ -166,7 +166,11 @@ static enum status publish_changes(struct store_session *session, struct edition
     struct slice changes = slice_skip(record, RECORD_PREFIX_SIZE + load_u32(record.data));
     uint64_t stamp = take_stamp(store);
     TRY(apply_changes(store, draft, changes, *runs, stamp, err));
-    TRY(apply_and_log(session, draft, stamp, true, err));
+    struct error ignored;
+    enum status logged = apply_and_log(session, draft, stamp, true, err);
+    /* If the log has failed for good, it may have the record, which needs the runs. */
+    if (logged != STATUS_OK && log_check(store->log, &ignored) == STATUS_OK)
+        return STATUS_ERROR;
     for (const struct run_list *list = *runs; list != NULL; list = list->next) {
         for (size_t i = 0; i < list->count; i++) {
             run_keep(list->runs[i], true);
@@ -175,6 +179,7 @@ static enum status publish_changes(struct store_session *session, struct edition
     }
     store_keep_runs(store, *runs);
     *runs = NULL;
+    TRY(logged);
     store->durable_stamp = stamp;
     TRY(log_sync(store->log, stamp, err));
     store_publish(store, edition_ref(draft));

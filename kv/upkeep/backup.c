@@ -48,7 +48,7 @@ static enum status add_memtable(struct backup *backup, const struct space *space
 static enum status write_region(struct backup *backup, const struct space *space,
                                 const struct region *region, struct error *err)
 {
-    struct region *copy = region_create(&backup->budget, region->activity->id, region->range,
+    struct region *copy = region_create(&backup->store->blocks, region->activity->id, region->range,
                                         region->pinned, region->run_count);
     TRY_ALLOC(copy, err);
     copy->forgotten_until = region->forgotten_until;

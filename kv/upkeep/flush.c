@@ -88,7 +88,7 @@ static enum status seal_wanted(void *context, struct edition *draft, struct erro
         struct region *sealed = region_replace_runs(region, 0, 0, NULL);
         TRY(edition_set_region(draft, space->id, sealed, err));
         sealed->sealed = sealed->active;
-        TRY_ALLOC(sealed->active = memtable_create(flush->store->options.budget), err);
+        TRY_ALLOC(sealed->active = memtable_create(&flush->store->blocks), err);
     }
     return STATUS_OK;
 }

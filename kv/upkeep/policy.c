@@ -28,6 +28,7 @@
 /* Below this, dead rows are not worth a rewrite. */
 #define RECLAIMED_BYTES_MIN ((uint64_t)64 << 10)
 #define CLOSING_REWRITE_BYTES (16 << 20)
+#define SHARING_THREADS_MIN 8
 #define SMALL_REGION_BYTES ((uint64_t)2 << 20)
 
 /* A region splits after this many seconds in a row, each with this many rows read or written. */
@@ -444,8 +445,10 @@ enum status policy_compact(struct upkeep_round *round, bool *found, struct error
 {
     bool reshaped = false;
     TRY(reshape_spaces(round, &reshaped, err));
-    /* While it keeps up, it leaves the other cores to the users. */
-    struct pool *pool = round->store->deepest_region > 1 ? upkeep_pool(round->store) : NULL;
+    /* While it keeps up, it leaves a small machine's other cores to the users. */
+    bool shares = round->store->deepest_region > 1 ||
+                  pool_threads(round->store->options.pool) >= SHARING_THREADS_MIN;
+    struct pool *pool = shares ? upkeep_pool(round->store) : NULL;
     struct compaction_plan plan = {runs_due, round, pool, round->cancel};
     TRY(compact_regions(round->store, &plan, found, err));
     *found |= reshaped;

@@ -13,6 +13,7 @@
 #define SEAL_AFTER (200 * MICROS_PER_MILLI)
 #define SETTLE_AFTER (2 * MICROS_PER_SECOND)
 
+#define SPARE_BYTES_MAX ((uint64_t)192 << 20)
 #define TOLL_BETWEEN_WAKES 8192
 
 /* Writers slow down from these multiples of the memory target and the compaction threshold. */
@@ -139,6 +140,8 @@ static void *run_flusher(void *argument)
         struct upkeep_round round = {store, &store->closing, clock_monotonic()};
         failed = tend_log(store, &watch, round.now, &err) != STATUS_OK;
         round.settle_log = round.now - watch.committed_at >= SETTLE_AFTER;
+        size_t spares = MIN(policy_memory_target(store) / 2, SPARE_BYTES_MAX);
+        block_pool_limit(&store->blocks, round.now - watch.committed_at < SEAL_AFTER ? spares : 0);
         failed |= flush_round(&round, &err) != STATUS_OK;
         store->resting = !round.recent;
         tick = round.recent ? BUSY_TICK : IDLE_TICK;

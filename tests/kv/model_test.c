@@ -50,8 +50,8 @@ static const struct space_column columns[COLUMNS] = {
     {2, KIND_INTEGER, 0, {.null = true}},
 };
 static const struct space_field fields[] = {
-    {FIELD_COLUMN, 0},   {FIELD_COLUMN, 1},   {FIELD_COLUMN, 2}, {FIELD_DYNAMIC, 1, {"extra", 5}},
-    {FIELD_KEY_PART, 0}, {FIELD_KEY_PART, 1},
+    {FIELD_COLUMN, 0},   {FIELD_COLUMN, 1},   {FIELD_COLUMN, 2},   {FIELD_DYNAMIC, 1, {"extra", 5}},
+    {FIELD_KEY_PART, 0}, {FIELD_KEY_PART, 1}, {FIELD_KEY_PART, 0},
 };
 static const struct space_field index_fields[] = {
     {FIELD_KEY_PART, 0}, {FIELD_KEY_PART, 2}, {FIELD_KEY_PART, 1}};
@@ -120,6 +120,7 @@ static void check_values(const struct state *state, unsigned id, const struct va
 {
     assert_true(state->rows[id].exists);
     assert_int_equal(id_of(&values[CELLS]), id);
+    assert_int_equal(values[CELLS + 2].integer, values[CELLS].integer);
     for (size_t i = 0; i < CELLS; i++) {
         int64_t cell = i == COLUMNS ? (int64_t)values[i].bytes.size : values[i].integer;
         assert_int_equal(values[i].null ? NONE : cell, state->rows[id].cells[i]);

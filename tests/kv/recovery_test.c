@@ -193,6 +193,14 @@ TEST(a_failed_call_harms_no_commit_and_no_read)
         sim_disk_fail_at(database.disk, 0);
         assert_in_range(check_prefix(&database), progress.tried - 1, progress.tried);
         database_close(&database);
+        /* Reopening reads what a failed sync has left in the kernel's cache alone. */
+        if (hash_integer(seed) % 4 != 0) {
+            struct error err;
+            assert_ok(database_open(&database, &err));
+            int64_t steps = check_prefix(&database);
+            progress = run_steps(&database, steps + 1, steps + 2);
+            database_kill(&database);
+        }
         recover_and_check(&database, progress, seed);
     }
 }
