@@ -1,6 +1,6 @@
 /* generate_series(). */
 #include "sql/functions/define.h"
-#include "sql/functions/temporal.h"
+#include "sql/functions/time/time.h"
 
 struct series {
     struct value next;

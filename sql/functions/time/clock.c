@@ -1,5 +1,5 @@
 /* The clock, time zones, and dates and times made from numbers. */
-#include "sql/functions/temporal.h"
+#include "sql/functions/time/time.h"
 
 #include <math.h>
 

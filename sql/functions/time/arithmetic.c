@@ -1,5 +1,5 @@
 /* Sums and differences of dates, times and intervals. */
-#include "sql/functions/temporal.h"
+#include "sql/functions/time/time.h"
 
 static enum status out_of_range(const char *message, struct error *err)
 {

@@ -2,7 +2,7 @@
  * LIKE. A pattern is cut at each % into pieces. The first and last are tied to the ends of the
  * text, and each other one takes its leftmost match, so nothing is ever tried twice.
  */
-#include "sql/functions/pattern.h"
+#include "sql/functions/pattern/pattern.h"
 #include "sql/types/array.h"
 #include "sql/types/scan.h"
 #include "sql/types/utf8.h"

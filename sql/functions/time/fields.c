@@ -1,5 +1,5 @@
 /* Takes dates and times apart: extract(), date_trunc() and their kin. */
-#include "sql/functions/temporal.h"
+#include "sql/functions/time/time.h"
 #include "sql/types/unit.h"
 #include "sql/types/zone.h"
 
