@@ -1,7 +1,5 @@
 #include "exec/copy/chunk.h"
 
-#include "sql/types/calendar.h"
-
 /* A date as short as "2026-01-31" has no time of day. */
 #define PLAIN_DATE_SIZE 10
 
@@ -125,12 +123,9 @@ static enum status refuse_time_of_day(const struct input_format *format,
                                       struct arena *arena, struct error *err)
 {
     struct value time;
-    if (type_parse(TYPE(TIMESTAMP), text, format->context, arena, &time, err) != STATUS_OK ||
-        time.integer % MICROS_PER_DAY == 0)
+    if (type_parse(TYPE(TIMESTAMP), text, format->context, arena, &time, err) != STATUS_OK)
         return STATUS_OK;
-    error_format(err, 0, SQLSTATE_INVALID_DATETIME_FORMAT,
-                 "value for key column \"%s\" of type date has a time of day", column->name);
-    return error_hint(err, "Declare the column as TIMESTAMP to keep the time.");
+    return date_key_of_timestamp(column->name, &time, err);
 }
 
 static enum status convert_field(struct chunk *chunk, const struct input_format *format,

@@ -74,11 +74,8 @@ static enum status describe_columns(struct copy *copy, uint32_t count, struct er
     const struct table *table = copy->table;
     struct input_column *columns;
     const char **names;
-    struct column_set key;
     TRY_NEW(columns, &copy->arena, count, err);
     TRY_NEW(names, &copy->arena, count, err);
-    TRY(column_set_init(&key, table, &copy->arena, err));
-    column_set_add_key(&key, &table->keyspace);
     for (uint32_t i = 0; i < count; i++) {
         const struct column *column = &table->columns[copy->columns[i]];
         struct type type = column->type;
@@ -87,7 +84,7 @@ static enum status describe_columns(struct copy *copy, uint32_t count, struct er
             (struct input_column){column->name, type,
                                   .verbatim = type_is(type, TYPE_TEXT) ||
                                               (type_is(type, TYPE_VARCHAR) && !type.constrained),
-                                  .date_key = type_is(type, TYPE_DATE) && key.has[copy->columns[i]],
+                                  .date_key = column_is_date_key(table, copy->columns[i]),
                                   .has_default = column->default_value.expr != NULL};
     }
     copy->format =

@@ -202,7 +202,8 @@ static enum status read_escaped(struct splitter *splitter, const char **at, stru
     const struct copy_options *options = splitter->dialect->options;
     const char *start = field->raw.data;
     const char *next = *at;
-    while (*next == '\\') {
+    /* A backslash that ends the input escapes nothing, and is dropped. */
+    while (*next == '\\' && next + 1 < splitter->end) {
         if (next[1] == '.') {
             *at = next + 2;
             splitter->end_marker = next == splitter->record.data && (**at == '\n' || **at == '\r');
@@ -210,9 +211,9 @@ static enum status read_escaped(struct splitter *splitter, const char **at, stru
                                         : error_set(err, SQLSTATE_BAD_COPY_FORMAT,
                                                     "end-of-copy marker is not alone on its line");
         }
-        next = find_special(MIN(next + 2, splitter->end), options->delimiter, '\\');
+        next = find_special(next + 2, options->delimiter, '\\');
     }
-    *at = next;
+    *at = next + (*next == '\\');
     field->text = field->raw = slice_between(start, next);
     if (slice_equal(field->raw, options->null) || slice_equal(field->raw, options->default_marker))
         return STATUS_OK;
@@ -220,10 +221,8 @@ static enum status read_escaped(struct splitter *splitter, const char **at, stru
     char *out;
     TRY_ALLOC(field->text.data = out = arena_alloc(splitter->arena, field->raw.size), err);
     while (start < next) {
-        if (*start++ != '\\')
-            *out++ = start[-1];
-        else if (start < next)
-            *out++ = read_escape(&start, next);
+        char byte = *start++;
+        *out++ = byte == '\\' ? read_escape(&start, next) : byte;
     }
     field->text = slice_between(field->text.data, out);
     return text_validate(field->text, err);
@@ -235,8 +234,8 @@ static enum status end_record(struct splitter *splitter, const char *at, struct 
     enum line_end expected = splitter->dialect->line_end;
     bool pair = expected == LINE_END_CRLF;
     splitter->next = MIN(at + 1 + pair, splitter->end);
-    if (at == splitter->end ||
-        (*at == (expected == LINE_END_LF ? '\n' : '\r') && (!pair || at[1] == '\n')))
+    if (at == splitter->end || (*at == (expected == LINE_END_LF ? '\n' : '\r') &&
+                                (!pair || (at + 1 < splitter->end && at[1] == '\n'))))
         return STATUS_OK;
     const char *name = *at == '\n' ? "newline" : "carriage return";
     bool csv = splitter->dialect->options->format == COPY_CSV;

@@ -107,6 +107,11 @@ enum status conflict_find(struct row_writer *writer, const struct conflict_claus
         /* That row is still locked, so it cannot have taken the value again. */
         if (claimed.size > 0 && slice_equal(claimed, holder.key))
             return refuse_lost_holder(&holder, err);
+        /* Under snapshot isolation this fails if the row to be ignored is not the one seen. */
+        bool granted;
+        if (ignores && holder.key.size > 0)
+            TRY(store_lock_row(session, writer->site.table->keyspace.space, holder.key,
+                               STORE_LOCK_SHARED, &granted, err));
         store_rollback_to(session, unlocked);
         if (ignores)
             return STATUS_OK;

@@ -7,11 +7,11 @@
 #include "tests/soak.h"
 
 static const char *const dialects[] = {
-    "FORMAT text",
+    "FORMAT text, HEADER",
     "FORMAT text, DELIMITER ',', NULL 'a'",
     "FORMAT csv",
     "FORMAT csv, ESCAPE '\\', NULL 'a'",
-    "FORMAT csv, DELIMITER E'\\t', QUOTE 'a', HEADER",
+    "FORMAT csv, DELIMITER E'\\t', QUOTE 'a'",
 };
 
 static const char tables[] = "DROP TABLE IF EXISTS t; CREATE TABLE t (x TEXT, y TEXT)";
@@ -66,7 +66,7 @@ static bool copy_in_both(struct oracle *oracle, const char *direction, const cha
     char sqlstate[6];
     struct transfer theirs = {input};
     struct transfer ours = {input, 1 + hash_bytes(input) % (input.size + 1)};
-    snprintf(sql, sizeof sql, "COPY t %s (%s)", direction, dialect);
+    snprintf(sql, sizeof sql, "COPY %s (%s)", direction, dialect);
     postgres_copy(oracle->postgres, sql, &theirs, sqlstate);
     bennu_set_copy(oracle->conn, read_input, write_output, &ours);
     bool copied = bennu_exec(oracle->conn, sql) == BENNU_OK;
@@ -106,7 +106,7 @@ static void random_input_is_read_alike(void **state)
             buffer_append_text(&input, lines > 1 || round % 2 == 0 ? line_end : "");
         }
         accepted +=
-            copy_in_both(*state, "FROM STDIN", dialects[dialect], buffer_slice(&input), NULL);
+            copy_in_both(*state, "t FROM STDIN", dialects[dialect], buffer_slice(&input), NULL);
     }
     assert_true(accepted > test_rounds(300));
     assert_true(oracle_agrees(*state, contents, ROWS_IN_ANY_ORDER));
@@ -130,12 +130,13 @@ static void large_tables_go_out_and_come_back(void **state)
     buffer_append_text(&text, text.data[text.size - 1] == ',' ? "\r\n" : "");
     oracle_run(oracle, tables, tables);
     oracle_run(oracle, "SET bulk_load_rows = 1000", NULL);
-    assert_true(copy_in_both(oracle, "FROM STDIN", "FORMAT csv", buffer_slice(&text), NULL));
+    assert_true(copy_in_both(oracle, "t FROM STDIN", "FORMAT csv", buffer_slice(&text), NULL));
     for (size_t i = 0; i < COUNT_OF(dialects); i++) {
         buffer_clear(&text);
-        assert_true(copy_in_both(oracle, "TO STDOUT", dialects[i], SLICE(""), &text));
+        assert_true(copy_in_both(oracle, "(TABLE t ORDER BY x, y) TO STDOUT", dialects[i],
+                                 SLICE(""), &text));
         oracle_run(oracle, tables, tables);
-        assert_true(copy_in_both(oracle, "FROM STDIN", dialects[i], buffer_slice(&text), NULL));
+        assert_true(copy_in_both(oracle, "t FROM STDIN", dialects[i], buffer_slice(&text), NULL));
     }
     assert_true(oracle_agrees(oracle, contents, ROWS_IN_ANY_ORDER));
     buffer_free(&text);

@@ -206,7 +206,11 @@ static enum status visit_child(struct reaction *reaction, const struct departure
     TRY(row_writer_fetch(writer, err));
     if (!writer->stored.live || !refers_to(reaction->link, writer->old_row, departure))
         return STATUS_OK;
-    TRY(row_writer_lock(writer, refuses ? STORE_LOCK_SHARED : STORE_LOCK_EXCLUSIVE, err));
+    /* A child that is newer than the snapshot objects like any other. */
+    if (row_writer_lock(writer, refuses ? STORE_LOCK_SHARED : STORE_LOCK_EXCLUSIVE, err) !=
+            STATUS_OK &&
+        !(refuses && error_is(err, SQLSTATE_SERIALIZATION_FAILURE)))
+        return STATUS_ERROR;
     TRY(row_writer_fetch(writer, err));
     if (!writer->stored.live || !refers_to(reaction->link, writer->old_row, departure))
         return STATUS_OK;
@@ -297,8 +301,9 @@ static enum status scan_children(struct reaction *reaction, struct error *err)
     qsort_r(reaction->waiting.items, reaction->waiting.count, sizeof(struct departure),
             departure_order, reaction->link);
     const struct table_site *site = &reaction->writer->site;
-    struct table_scan scan = {reaction->view,     NULL, site->env->context->cancel, site->table,
-                              &reaction->scanned, 1,    scan_batch,                 reaction};
+    struct table_scan scan = {
+        reaction->view, NULL,    site->env->context->cancel, site->table, &reaction->scanned, 1,
+        scan_batch,     reaction};
     TRY(table_scan_run(&scan, err));
     forget_waiting(reaction);
     return STATUS_OK;
@@ -324,7 +329,8 @@ static enum status take_departure(void *context, const struct value *row, struct
         values[i] = row[i];
         TRY(value_keep(&values[i], type_kind(reaction->queue.types[i]), &reaction->arena, err));
     }
-    TRY(link_convert(link, &link->parent, values, &reaction->arena, values + 2 * count, &fits, err));
+    TRY(link_convert(link, &link->parent, values, &reaction->arena, values + 2 * count, &fits,
+                     err));
     if (!fits)
         return STATUS_OK;
     struct departure departure = {values, values + 2 * count};
