@@ -267,10 +267,12 @@ enum status entry_list_cells(const struct entry *entry, const struct space_schem
         if (!find_family(schema, track, &cell.family))
             continue;
         TRY_ALLOC(cell.name.data = arena_copy(arena, cell.name.data, cell.name.size), err);
-        for (uint32_t k = 0; k < MIN(track->count, schema->families[cell.family].versions); k++) {
+        uint32_t kept = MIN(track->count, schema->families[cell.family].versions);
+        while (kept > 0 &&
+               (track->versions[kept - 1].absent || track->versions[kept - 1].value.null))
+            kept--;
+        for (uint32_t k = 0; k < kept; k++) {
             const struct version *version = &track->versions[k];
-            if (version->absent || version->value.null)
-                continue;
             cell.written_at = version->time;
             cell.value = version->value;
             TRY(value_keep(&cell.value, version->kind, arena, err));

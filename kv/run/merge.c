@@ -318,7 +318,7 @@ static enum status merge_all(struct merger *merger, struct run_pool *pool, struc
 {
     const struct merge_job *job = merger->job;
     TRY(run_writer_open(pool, job->schema, &merger->writer, err));
-    if (job->bottom)
+    if (job->bottom && !job->hurried)
         run_writer_favour_size(merger->writer);
     merger->layout = run_writer_layout(merger->writer);
     merger->room = run_writer_room(merger->writer);

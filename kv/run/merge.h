@@ -18,6 +18,8 @@ struct merge_job {
     bool (*keep)(void *context, struct slice key);
     void *context;
     const struct cancel *cancel; /* May be NULL. */
+    /* Writes will soon cause another merge, so even a bottom run is written for speed, not size. */
+    bool hurried;
 };
 
 struct merge_outcome {

@@ -120,6 +120,27 @@ TEST(the_past_reads_right_or_is_refused_and_brackets_change_nothing)
     }
 }
 
+TEST(a_deletion_is_listed_above_the_value_that_it_hides)
+{
+    struct error err;
+    struct world world;
+    world_init(&world, 1, 1, 3);
+    struct dynamic_cell cells[] = {{0, SLICE("q"), value_bytes(SLICE("5"))},
+                                   {0, SLICE("x"), VALUE_NULL}};
+    const struct entry entries[] = {
+        world_entry(&world, &(struct row_change){0, CHANGE_MERGE, .dynamic = cells + 1, 1}, 30),
+        world_entry(&world, &(struct row_change){0, CHANGE_DELETE}, 20),
+        world_entry(&world, &(struct row_change){0, CHANGE_MERGE, .dynamic = cells, 1}, 10)};
+    struct entry folded = fold_randomly(&world, entries, COUNT_OF(entries));
+    struct store_cell *listed;
+    size_t count;
+    assert_ok(entry_list_cells(&folded, &world.schema, &world.arena, &listed, &count, &err));
+    assert_int_equal(count, 2);
+    assert_true(listed[0].written_at == 20 && listed[0].value.null);
+    assert_true(listed[1].written_at == 10 && slice_equal(listed[1].value.bytes, SLICE("5")));
+    world_free(&world);
+}
+
 TEST(a_hundred_thousand_dynamic_cells_fold_from_single_writes)
 {
     enum { COUNT = 100000 };
@@ -152,6 +173,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_past_reads_right_or_is_refused_and_brackets_change_nothing),
+        cmocka_unit_test(a_deletion_is_listed_above_the_value_that_it_hides),
         cmocka_unit_test(a_hundred_thousand_dynamic_cells_fold_from_single_writes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
