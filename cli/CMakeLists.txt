@@ -10,3 +10,4 @@ target_link_libraries(bennu_cli PUBLIC bennu_static bennu_base PkgConfig::READLI
 add_executable(bennu main.c)
 target_link_libraries(bennu PRIVATE bennu_cli)
 install(TARGETS bennu)
+install(FILES bennu.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -114,6 +114,10 @@ static enum status profile_record(struct chunk *chunk, size_t line, struct error
         TRY_PUSH(&chunk->arena, &chunk->profiles, err, (struct profile){0});
     for (size_t i = 0; i < record->count; i++)
         profile_add(&chunk->profiles.items[i], record->fields[i], line);
+    struct slice label = record->count > 0 ? text_trim(record->fields[0].text) : SLICE("");
+    bool is_total = text_is_word(label, "total") || text_is_word(label, "totals") ||
+                    text_is_word(label, "grand total");
+    chunk->total_line = is_total ? line : 0;
     return STATUS_OK;
 }
 

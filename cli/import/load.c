@@ -48,7 +48,7 @@ static enum status run_copy(struct load *load, struct error *err)
 static enum status reject(struct load *load, const struct chunk_row *row, struct error *err)
 {
     struct import *import = load->import;
-    if (import->rejected++ < REJECTS_SHOWN) {
+    if (import->rejected++ < REJECTS_SHOWN && !import->options->quiet) {
         char message[sizeof err->context + sizeof err->message + sizeof err->detail + 4];
         snprintf(message, sizeof message, "%s: %s%s%s", err->context, err->message,
                  *err->detail != '\0' ? ": " : "", err->detail);

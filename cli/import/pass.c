@@ -104,14 +104,20 @@ enum status pass_next(struct pass *pass, struct chunk **chunk, struct error *err
 static enum status survey(struct pass *pass, struct error *err)
 {
     struct import_file *file = pass->file;
+    size_t total_line = 0;
     for (;;) {
         struct chunk *chunk;
         TRY(pass_next(pass, &chunk, err));
         if (chunk == NULL)
             break;
+        total_line = chunk->profiles.count > 0 ? chunk->total_line : total_line;
         for (size_t i = 0; i < chunk->profiles.count; i++)
             profile_merge(&file->columns.items[i].profile, &chunk->profiles.items[i]);
     }
+    if (total_line > 0)
+        import_notice(pass->import,
+                      "line %zu of \"%s\" looks like a row of totals, and is taken as data",
+                      total_line, file->input.name);
     file->quotes_everything = file->header.size > 0 && file->header.data[0] == '"';
     bool has_number = false;
     for (size_t i = 0; i < file->required_fields; i++) {

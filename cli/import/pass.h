@@ -18,6 +18,7 @@ struct chunk {
     struct arena arena;
     /* What a survey gives. */
     LIST(struct profile) profiles;
+    size_t total_line; /* Of the last record, if that is labelled as a total. */
     /* What a conversion gives. */
     struct buffer copy_text;
     LIST(struct chunk_row) rows;

@@ -169,8 +169,8 @@ static enum status refuse_column(struct import *import, const struct import_file
                                  const char *name, struct error *err)
 {
     error_set(err, SQLSTATE_UNDEFINED_COLUMN,
-              "column \"%s\" of \"%s\" matches no %scolumn of table \"%s\"", name, file->input.name,
-              target_find(import, name) != NO_TARGET ? "other " : "", import->bare_table);
+              "column \"%s\" of \"%s\" has no column of its own in table \"%s\"", name,
+              file->input.name, import->bare_table);
     struct buffer names = {0};
     for (size_t i = 0; i < import->targets.count; i++)
         buffer_printf(&names, "%s%s", i > 0 ? ", " : "", import->targets.items[i].name);
@@ -198,6 +198,12 @@ static enum status match_column(struct import *import, struct import_file *file,
     TRY(find_free_target(import, column->name, taken, &column->target, err));
     if (column->target == NO_TARGET)
         TRY(find_free_target(import, slice_of(tidy), taken, &column->target, err));
+    if (column->target == NO_TARGET && !import->creates_table) {
+        /* What invent_target() would have called it. */
+        const char *numbered = arena_printf(&import->arena, "%s_%zu", tidy, position + 1);
+        TRY_ALLOC(numbered, err);
+        TRY(find_free_target(import, slice_of(numbered), taken, &column->target, err));
+    }
     if (column->target != NO_TARGET)
         return STATUS_OK;
     if (import->creates_table) {

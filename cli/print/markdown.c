@@ -47,7 +47,11 @@ static void markdown_begin(struct printer *printer)
     size_t count = printer->grid->columns.count;
     for (size_t column = 0; column < count; column++) {
         size_t width = append_escaped(NULL, printer_name(printer, column));
-        printer->widths[column] = MAX(printer->widths[column], MAX(width, RULE_WIDTH_MIN));
+        for (size_t row = 0; row < printer->grid->row_count; row++) {
+            size_t cell_width = append_escaped(NULL, printer_cell(printer, row, column));
+            width = MAX(width, cell_width);
+        }
+        printer->widths[column] = MAX(width, RULE_WIDTH_MIN);
     }
     if (printer->options->tuples_only)
         return;
@@ -74,4 +78,4 @@ static void markdown_end(struct printer *printer)
     buffer_append_byte(&printer->text, '\n');
 }
 
-const struct format format_markdown = {true, markdown_begin, markdown_row, markdown_end};
+const struct format format_markdown = {false, markdown_begin, markdown_row, markdown_end};

@@ -81,22 +81,29 @@ static enum status run_copy(struct shell *shell, const struct copy *copy, const 
     return status;
 }
 
-static enum status copy_with_program(struct shell *shell, const struct copy *copy,
+static enum status copy_from_program(struct shell *shell, const struct copy *copy,
                                      struct error *err)
 {
-    FILE *pipe = popen(copy->target, copy->is_from ? "re" : "we");
-    if (pipe == NULL)
+    struct source source = {
+        .file = popen(copy->target, "re"), .name = copy->target, .is_command = true};
+    if (source.file == NULL)
         return error_system(err, errno, "could not run \"%s\"", copy->target);
-    struct source source = {.file = pipe, .name = copy->target};
-    struct output output = {.file = pipe};
-    struct statement_options options = {.copy_from = &source, .copy_to = &output};
-    enum status status = run_copy(shell, copy, NULL, &options, err);
-    source.file = NULL;
+    enum status status =
+        run_copy(shell, copy, NULL, &(struct statement_options){.copy_from = &source}, err);
     source_close(&source);
-    if (pclose(pipe) != 0 && status == STATUS_OK)
-        return error_set(err, SQLSTATE_EXTERNAL_ROUTINE_EXCEPTION, "program \"%s\" failed",
-                         copy->target);
     return status;
+}
+
+static enum status copy_to_program(struct command *command, const struct copy *copy,
+                                   struct error *err)
+{
+    const char *target;
+    struct output output;
+    TRY_ALLOC(target = arena_printf(&command->arena, "|%s", copy->target), err);
+    TRY(output_open(&output, target, err));
+    enum status status =
+        run_copy(command->shell, copy, NULL, &(struct statement_options){.copy_to = &output}, err);
+    return output_close(&output, err) == STATUS_OK ? status : STATUS_ERROR;
 }
 
 enum status command_copy(struct command *command, struct error *err)
@@ -105,7 +112,8 @@ enum status command_copy(struct command *command, struct error *err)
     struct copy copy;
     TRY(parse(command, &copy, err));
     if (copy.is_program)
-        return copy_with_program(shell, &copy, err);
+        return copy.is_from ? copy_from_program(shell, &copy, err)
+                            : copy_to_program(command, &copy, err);
     if (targets(&copy, "pstdin") || targets(&copy, "pstdout")) {
         struct source source = {.file = stdin};
         struct statement_options options = {.copy_from = &source, .copy_to = &shell->console};

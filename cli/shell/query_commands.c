@@ -86,6 +86,8 @@ enum status command_go_execute(struct command *command, struct error *err)
     enum status status = STATUS_OK;
     for (size_t i = 0; i < values.row_count * values.columns.count; i++) {
         struct slice sql = grid_cell(&values, i / values.columns.count, i % values.columns.count);
+        if (sql.size > 0 && shell->echo == ECHO_ALL)
+            status = output_printf(&shell->console, err, "%s\n", sql.data);
         if (sql.size > 0 &&
             statement_run(shell, sql, &(struct statement_options){0}, err) != STATUS_OK)
             status = STATUS_ERROR;

@@ -20,7 +20,9 @@ enum status source_open(struct source *source, const char *path, struct error *e
 
 void source_close(struct source *source)
 {
-    if (source->file != NULL && source->file != stdin)
+    if (source->file != NULL && source->is_command)
+        pclose(source->file);
+    else if (source->file != NULL && source->file != stdin)
         fclose(source->file);
     free(source->line);
     *source = (struct source){0};
@@ -36,6 +38,13 @@ enum status source_read(struct source *source, const char *prompt, struct slice 
     if (ferror(source->file) || (size < 0 && !feof(source->file)))
         return error_system(err, errno, "could not read \"%s\"",
                             source->name != NULL ? source->name : "<stdin>");
+    if (size < 0 && source->is_command) {
+        int code = pclose(source->file);
+        source->file = NULL;
+        if (code != 0)
+            return error_set(err, SQLSTATE_EXTERNAL_ROUTINE_EXCEPTION, "program \"%s\" failed",
+                             source->name);
+    }
     *line = slice_make(source->line, size < 0 ? 0 : (size_t)size);
     if (source->line_number == 0 && slice_starts_with(*line, BYTE_ORDER_MARK))
         *line = slice_skip(*line, BYTE_ORDER_MARK.size);

@@ -12,6 +12,7 @@ struct source {
     struct editor *editor; /* Read instead of `file`, if it is not NULL. */
     const char *name;      /* Of a script, for errors; otherwise NULL. */
     bool is_argument;      /* The data of COPY FROM STDIN is not in here, but on standard input. */
+    bool is_command; /* `file` comes from popen(), and its end is an error if the command failed. */
     size_t line_number;
     char *line;
     size_t capacity;

@@ -3,17 +3,21 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 static _Atomic(bennu_conn *) watched;
 static atomic_bool pending;
 
+/* A statement that had not quite started misses the request, so it is made again each second. */
 static void on_interrupt(int number)
 {
-    (void)number;
-    pending = true;
+    if (number == SIGINT)
+        pending = true;
     bennu_conn *conn = watched;
-    if (conn != NULL)
+    if (conn != NULL && pending) {
         bennu_interrupt(conn);
+        alarm(1);
+    }
 }
 
 /* Unlike SIG_IGN, a handler is not inherited by the programs that the shell starts. */
@@ -27,6 +31,8 @@ void interrupt_watch(bennu_conn *conn)
     watched = conn;
     /* Without SA_RESTART, so that a read of an idle pipe ends too. */
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESTART},
+              NULL);
     sigaction(SIGPIPE, &(struct sigaction){.sa_handler = on_closed_pipe}, NULL);
 }
 
@@ -38,6 +44,7 @@ bool interrupt_pending(void)
 void interrupt_clear(void)
 {
     pending = false;
+    alarm(0);
 }
 
 enum status interrupt_check(struct error *err)
