@@ -85,9 +85,11 @@ enum status command_create_view(struct statement *statement, struct error *err)
 {
     const struct syntax_create_view *create = statement->syntax->create_view;
     struct session *session = statement->session;
-    struct object draft = {OBJECT_TABLE, .table = {.kind = TABLE_VIEW, .view_sql = create->sql}};
+    struct object draft = {OBJECT_TABLE, .table = {.kind = TABLE_VIEW}};
     struct query *query;
     TRY(bind_locked(statement, create->query, &query, err));
+    struct bind_request request = statement_bind_request(statement);
+    TRY(bind_pin_view(&request, create->sql, NULL, NULL, &draft.table.view_sql, err));
     TRY(name_columns(statement, query, &create->columns, &draft.table, err));
     uint32_t *reads;
     bool temporary = create->temporary;
@@ -141,7 +143,7 @@ static enum status check_view(struct statement *statement, const struct resolver
     *whole = bind_query(&request, syntax, &query, err) == STATUS_OK;
     if (!*whole)
         return error_is(err, SQLSTATE_OUT_OF_MEMORY) ? STATUS_ERROR : STATUS_OK;
-    *whole = query->outputs.count == view->column_count;
+    *whole = query->outputs.count >= view->column_count;
     for (uint32_t i = 0; *whole && i < view->column_count; i++)
         *whole =
             type_equal(query->columns.items[query->outputs.items[i]].type, view->columns[i].type);
@@ -228,9 +230,26 @@ enum status views_check_unused(struct statement *statement, const struct table *
 enum status views_follow_rename(struct statement *statement, const struct table *from,
                                 const struct table *to, struct error *err)
 {
-    (void)statement;
-    (void)from;
-    (void)to;
-    (void)err;
+    struct session *session = statement->session;
+    struct bind_request request = statement_bind_request(statement);
+    const struct catalog *catalog;
+    TRY(ddl_hold_catalog(statement, &catalog, err));
+    /* Each is bound before any changes, since one may read another. */
+    LIST(struct object *) drafts = {0};
+    for (size_t i = 0; i < catalog_count(catalog); i++) {
+        const struct object *view = catalog_at(catalog, i);
+        if (!view_reads(view, from->id) || !names_can_see(session, view))
+            continue;
+        struct object *draft;
+        TRY_NEW(draft, request.arena, 1, err);
+        object_copy_definition(draft, view);
+        TRY(bind_pin_view(&request, view->table.view_sql, from, to, &draft->table.view_sql, err));
+        if (strcmp(draft->table.view_sql, view->table.view_sql) != 0)
+            TRY_PUSH(request.arena, &drafts, err, draft);
+    }
+    for (size_t i = 0; i < drafts.count; i++) {
+        TRY(transaction_lock(session, drafts.items[i]->id, STORE_LOCK_EXCLUSIVE, err));
+        TRY(transaction_change_catalog(session, drafts.items[i]->id, drafts.items[i], err));
+    }
     return STATUS_OK;
 }

@@ -2,22 +2,16 @@
 #include "sql/bind/state.h"
 #include "sql/functions/function.h"
 
-/* Phoenix's DATE keeps the time. Dropping it from a key would make rows overwrite each other. */
+/* Takes a timestamp and the column's name. */
 static enum status date_key(struct call *call, const struct value *args, struct value *result,
                             struct error *err)
 {
-    const int64_t day = 86400 * MICROS_PER_SECOND;
-    int64_t micros = args[0].integer;
-    if (micros % day != 0 && micros != INT64_MAX && micros != INT64_MIN) {
-        error_set(err, SQLSTATE_INVALID_DATETIME_FORMAT,
-                  "value for key column \"%.*s\" of type date has a time of day",
-                  SLICE_ARGS(args[1].bytes));
-        return error_hint(err, "Declare the column as TIMESTAMP to keep the time, or cast the "
-                               "value to DATE to drop it.");
-    }
+    char column[LIMIT_NAME_SIZE + 1];
+    (void)call;
+    *slice_write(column, slice_make(args[1].bytes.data, MIN(args[1].bytes.size, LIMIT_NAME_SIZE))) =
+        '\0';
     *result = args[0];
-    return evaluate_cast(TYPE(TIMESTAMP), TYPE(DATE), CAST_ASSIGNMENT, call->context, call->arena,
-                         result, err);
+    return date_key_of_timestamp(column, result, err);
 }
 
 static const struct function date_key_function = {
@@ -61,7 +55,7 @@ enum status assignment_store(struct binder *b, const struct table *table, uint32
         TRY(assignment_cast(b, &typed, "expression", expr));
     }
     struct type from = (*expr)->type;
-    if (type_is(column->type, TYPE_DATE) && table_in_key(table, position) &&
+    if (column_is_date_key(table, position) &&
         (type_is(from, TYPE_UNKNOWN) || type_is(from, TYPE_TIMESTAMP) ||
          type_is(from, TYPE_TIMESTAMPTZ)))
         return cast_to_date_key(b, column->name, expr);

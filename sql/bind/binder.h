@@ -67,6 +67,16 @@ MUST_USE enum status bind_copy_columns(const struct bind_request *request,
                                        const struct table **table, id_list *positions,
                                        struct error *err);
 
+/*
+ * The text to keep for a view's query, which means the same whatever the search path is and
+ * whatever columns are added later: tables have their schemas, stars are spelled out, and columns
+ * have their tables. If `from` is not NULL, the text is for when that table has become `to`, which
+ * differs from it in names.
+ */
+MUST_USE enum status bind_pin_view(const struct bind_request *request, const char *sql,
+                                   const struct table *from, const struct table *to,
+                                   const char **pinned, struct error *err);
+
 /* Finds a table or view, or fails with 42P01 and a hint. */
 MUST_USE enum status bind_table(const struct resolver *resolver, const struct syntax_name *name,
                                 const struct table **table, struct error *err);

@@ -26,7 +26,7 @@ enum status bind_operand(struct binder *b, const struct syntax_expr *syntax,
         output_list fields = {0};
         const struct expr *field;
         if (syntax->args.items[i]->kind == SYNTAX_STAR) {
-            TRY(scope_expand_star(b, syntax->args.items[i], &fields));
+            TRY(scope_expand_star(b, syntax->args.items[i], false, &fields));
         } else {
             TRY(bind_expr(b, syntax->args.items[i], &field));
             PUSH(&operand->fields, field);

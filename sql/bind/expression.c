@@ -219,7 +219,7 @@ static enum status expand_fields(struct binder *b, const struct syntax_expr *syn
                                  output_list *fields)
 {
     if (syntax->kind == SYNTAX_STAR)
-        return scope_expand_star(b, syntax, fields);
+        return scope_expand_star(b, syntax, false, fields);
     const struct expr *record;
     TRY(bind_expr(b, syntax->args.items[0], &record));
     if (record->type.id != TYPE_RECORD)
@@ -415,12 +415,16 @@ enum status bind_targets(struct binder *b, const syntax_target_list *targets, ou
     for (size_t i = 0; i < targets->count; i++) {
         const struct syntax_target *target = &targets->items[i];
         if (is_star(target->expr)) {
-            TRY(expand_fields(b, target->expr, outputs));
+            TRY(target->expr->kind == SYNTAX_STAR
+                    ? scope_expand_star(b, target->expr, true, outputs)
+                    : expand_fields(b, target->expr, outputs));
             continue;
         }
         const struct expr *expr;
         TRY(bind_expr(b, target->expr, &expr));
-        PUSH(outputs, (struct output){expr, target_name(b, target, expr->type)});
+        const char *name = target_name(b, target, expr->type);
+        PUSH(outputs, (struct output){expr, name});
+        TRY(pin_target(b, target, name));
     }
     return STATUS_OK;
 }

@@ -249,6 +249,7 @@ static NO_INLINE enum status bind_using(struct binder *b, const struct syntax_so
     struct range *merged;
     NEW(sides, 2);
     NEW(merged, 1);
+    merged->merged = true;
     TRY(gather_columns(b, left.first_range, right.first_range, &sides[0]));
     TRY(gather_columns(b, right.first_range, b->level->ranges.count, &sides[1]));
     syntax_name_list names = source->join.using;

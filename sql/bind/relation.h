@@ -214,6 +214,13 @@ struct common_table {
     id_list ids;
 };
 
+/* One read of a table or view, for checking privileges. cells('t') reads t. */
+struct table_use {
+    const struct table *table;
+    const struct table *view; /* The innermost whose text names it, or NULL. */
+    bool locked;              /* By FOR UPDATE or FOR SHARE. */
+};
+
 /* All the relations of one statement. */
 struct query {
     LIST(struct query_column) columns; /* By id. */
@@ -225,6 +232,7 @@ struct query {
     uint32_t parameter_count;
     const struct type *parameter_types;
     LIST(const struct table *) tables; /* Each table and view that it reads. */
+    LIST(struct table_use) uses;       /* Not the target of a write. */
     bool serial;                       /* The SERIAL hint. */
     bool locks_rows;                   /* It has FOR UPDATE or FOR SHARE somewhere. */
 };

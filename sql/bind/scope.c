@@ -12,6 +12,7 @@ struct reference {
     const char *family;
     const char *column;
     uint32_t position;
+    bool star;
 };
 
 static bool is_named(const struct range *range, const char *schema, const char *name)
@@ -146,6 +147,20 @@ static enum status find_range(struct binder *b, const struct reference *referenc
     return STATUS_OK;
 }
 
+bool scope_finds(const struct binder *b, const struct range *range)
+{
+    size_t count = 0;
+    bool found = false;
+    for (const struct level *level = b->level; level != NULL && count == 0; level = level->outer) {
+        for (size_t i = level->first_visible; i < level->ranges.count; i++) {
+            const struct range *other = level->ranges.items[i];
+            count += !other->name_hidden && is_named(other, NULL, range->alias);
+            found |= other == range;
+        }
+    }
+    return found && count == 1;
+}
+
 static COLD enum status missing_range(struct binder *b, const char *name, uint32_t position)
 {
     struct spelling spelling = {.wanted = name};
@@ -263,14 +278,16 @@ static enum status expand_range(struct binder *b, struct level *level, const str
         struct output output = {.name = column->name};
         TRY(read_column(b, level, column, reference->position, &output.expr));
         PUSH(outputs, output);
+        if (reference->star)
+            pin_star_column(b, level, column);
     }
     return STATUS_OK;
 }
 
-enum status scope_expand_star(struct binder *b, const struct syntax_expr *star,
-                              output_list *outputs)
+static enum status expand_star(struct binder *b, const struct syntax_expr *star,
+                               output_list *outputs)
 {
-    struct reference reference = {.position = star->position};
+    struct reference reference = {.position = star->position, .star = true};
     struct level *level = b->level;
     struct range *range;
     TRY(read_qualifiers(b, star->path, star->path->count, &reference, &level, &range));
@@ -285,6 +302,29 @@ enum status scope_expand_star(struct binder *b, const struct syntax_expr *star,
         if (!level->ranges.items[i]->columns_hidden)
             TRY(expand_range(b, level, level->ranges.items[i], &reference, outputs));
     return STATUS_OK;
+}
+
+/* A subquery may have no alias, or columns that share a name, which only a star is sure to reach.
+ */
+static bool needs_star(const struct level *level)
+{
+    for (size_t i = 0; i < level->ranges.count; i++) {
+        const struct range *range = level->ranges.items[i];
+        for (size_t j = 0; j < range->columns.count && range->table == NULL; j++)
+            for (size_t k = 0; k < j && range->alias != NULL; k++)
+                if (strcmp(range->columns.items[j].name, range->columns.items[k].name) == 0)
+                    return true;
+        if (range->alias == NULL && !range->merged)
+            return true;
+    }
+    return false;
+}
+
+enum status scope_expand_star(struct binder *b, const struct syntax_expr *star, bool listed,
+                              output_list *outputs)
+{
+    TRY(expand_star(b, star, outputs));
+    return pin_star(b, star, listed && b->pinning != NULL && !needs_star(b->level));
 }
 
 /* A name that is no column's may be a table's, and mean its whole row. */
@@ -349,5 +389,6 @@ enum status scope_resolve(struct binder *b, const struct syntax_expr *syntax,
                     reference.column);
     if (column == NULL)
         return resolve_whole_row(b, &reference, expr);
+    TRY(pin_column(b, syntax, level, column));
     return read_column(b, level, column, syntax->position, expr);
 }

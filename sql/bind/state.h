@@ -55,6 +55,7 @@ struct range {
     bool aliased;
     bool name_hidden;    /* By the alias of a join around it. */
     bool columns_hidden; /* By a join around it that offers them itself. */
+    bool merged;         /* It holds the columns of a join with USING. */
     bool scalar;         /* A function's lone column, which the alias also names. */
     bool nullable;       /* An outer join may add NULLs for it. */
     LIST(struct range_column) columns;
@@ -128,6 +129,9 @@ struct open_view {
     const struct open_view *outer;
 };
 
+/* How a table's name is written in a query. */
+enum pin_form { PIN_ALIASED, PIN_UNALIASED, PIN_STRING };
+
 struct binder {
     struct arena *arena;
     struct error *err;
@@ -139,6 +143,7 @@ struct binder {
     const struct table *table; /* Instead of ranges, for an expression that the catalog keeps. */
     struct cte *ctes;          /* Those that can be named, innermost first. */
     struct cte *defining;
+    struct pinning *pinning; /* While a view's text is being made. */
     struct active_hints hints;
     const struct open_view *view;
     const syntax_lock_list *inherited_locks; /* For the next SELECT, which is an item of FROM. */
@@ -209,10 +214,13 @@ enum status scope_search(struct binder *b, struct range *range, const char *fami
                          const char *name, const struct range_column **column, size_t *count);
 enum status scope_value(struct binder *b, const struct range_column *column, uint32_t position,
                         const struct expr **expr);
+/* Whether the range's name means it here, and no nearer one. */
+bool scope_finds(const struct binder *b, const struct range *range);
 enum status scope_has_column(struct binder *b, const char *name, bool *found);
 enum status scope_resolve(struct binder *b, const struct syntax_expr *syntax,
                           const struct expr **expr);
-enum status scope_expand_star(struct binder *b, const struct syntax_expr *star,
+/* `listed`: it stands in a select list. */
+enum status scope_expand_star(struct binder *b, const struct syntax_expr *star, bool listed,
                               output_list *outputs);
 
 /* ---- expression.c ---- */
@@ -304,6 +312,9 @@ enum status table_bind_cells(struct binder *b, const struct syntax_expr *call, c
 /* Finds a table, and records that the query reads it. */
 enum status table_open(struct binder *b, const struct syntax_name *name,
                        const struct table **table);
+/* The same for a read, which needs a privilege. */
+enum status table_open_read(struct binder *b, const struct syntax_name *name, enum pin_form form,
+                            const struct table **table);
 /* A range over new ids for the table's columns. It is not added to the level. */
 enum status table_range(struct binder *b, const struct table *table, const char *alias,
                         struct range **range);
@@ -317,7 +328,6 @@ enum status table_list_columns(struct binder *b, const syntax_column_list *colum
 /* Makes the range read the listed columns as the types that they are listed with. */
 enum status table_cast_listed(struct binder *b, const syntax_column_list *columns,
                               const id_list *positions, struct range *range);
-bool table_in_key(const struct table *table, uint32_t position);
 
 /* Makes the hints, if there are any, those in force. The caller restores `b->hints`. */
 enum status hints_open(struct binder *b, const syntax_hint_list *hints);
@@ -379,6 +389,18 @@ enum status with_reference(struct binder *b, const struct syntax_name *name, str
 void with_offer_anchor(struct binder *b, const struct syntax_query *syntax, struct bound *inputs);
 enum status with_close_recursion(struct binder *b, const struct syntax_query *syntax,
                                  struct bound *last, struct bound *bound);
+
+/* ---- pinning.c: these do nothing unless a view's text is being made ---- */
+
+enum status pin_table(struct binder *b, const struct syntax_name *name, const struct table *table,
+                      enum pin_form form);
+enum status pin_column(struct binder *b, const struct syntax_expr *syntax,
+                       const struct level *level, const struct range_column *column);
+/* Each of a star's columns, and then the star, which stays one without `expand`. */
+void pin_star_column(struct binder *b, const struct level *level,
+                     const struct range_column *column);
+enum status pin_star(struct binder *b, const struct syntax_expr *star, bool expand);
+enum status pin_target(struct binder *b, const struct syntax_target *target, const char *name);
 
 /* ---- assignment.c ---- */
 

@@ -12,12 +12,14 @@ enum status table_open(struct binder *b, const struct syntax_name *name, const s
     return STATUS_OK;
 }
 
-bool table_in_key(const struct table *table, uint32_t position)
+enum status table_open_read(struct binder *b, const struct syntax_name *name, enum pin_form form,
+                            const struct table **table)
 {
-    for (uint32_t i = 0; i < table->keyspace.field_count; i++)
-        if (table->keyspace.fields[i].value.expr->index == position)
-            return true;
-    return false;
+    TRY(table_open(b, name, table));
+    const syntax_lock_list *locks = b->inherited_locks;
+    PUSH(&b->query->uses,
+         (struct table_use){*table, b->view != NULL ? b->view->table : NULL, locks != NULL});
+    return pin_table(b, name, *table, form);
 }
 
 /* The names alone: column `p` has the id `p`. */
@@ -282,18 +284,19 @@ enum status table_bind_source(struct binder *b, const struct syntax_source *sour
     const struct table *table = NULL;
     if (name->qualifier == NULL)
         TRY(with_reference(b, name, &bound));
+    b->inherited_locks = locks;
     if (bound.relation == NULL)
-        TRY(table_open(b, name, &table));
+        TRY(table_open_read(b, name, source->alias.name.name != NULL ? PIN_ALIASED : PIN_UNALIASED,
+                            &table));
+    if (table != NULL && table->kind == TABLE_VIEW)
+        TRY(bind_view(b, table, name->position, &bound));
+    b->inherited_locks = NULL;
     if (table == NULL || table->kind != TABLE_STORED)
         TRY(refuse_modifiers(b, source));
     if (table != NULL && table->kind != TABLE_VIEW) {
         TRY(bind_stored(b, source, table, range));
         *relation = (*range)->scan;
         return STATUS_OK;
-    }
-    if (table != NULL) {
-        b->inherited_locks = locks;
-        TRY(bind_view(b, table, name->position, &bound));
     }
     TRY(binder_settle(b, &bound));
     TRY(scope_add_outputs(b, &bound, name->name, range));
@@ -374,7 +377,7 @@ enum status table_bind_cells(struct binder *b, const struct syntax_expr *call, c
         return error_locate(b->err, call->args.items[0]->position);
     name.position = call->args.items[0]->position;
     const struct table *base;
-    TRY(table_open(b, &name, &base));
+    TRY(table_open_read(b, &name, PIN_STRING, &base));
     if (base->kind != TABLE_STORED)
         return FAIL(name.position, WRONG_OBJECT_TYPE, "\"%s\" is not a table", base->name);
     const struct table *cells;

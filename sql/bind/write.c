@@ -155,6 +155,7 @@ static enum status place_column(void *context, const struct expr *expr,
     uint32_t position = position_in(w->stored, expr->index);
     if (position == UINT32_MAX && (position = position_in(w->fresh, expr->index)) != UINT32_MAX)
         position += width;
+    w->write->reads_target |= position != UINT32_MAX;
     if (position == UINT32_MAX)
         position = 2 * width + w->places[expr->index] - 1;
     return expr_column(w->binder->arena, expr->type, position, replacement, err);

@@ -50,4 +50,5 @@ struct bound_write {
     struct conflict_clause conflict;
     expr_list returning; /* For DELETE it reads the stored row. */
     const char *const *returning_names;
+    bool reads_target; /* Its own expressions name a column of the table. */
 };

@@ -158,6 +158,7 @@ static inline bool syntax_is_byte_collation(const char *name)
 struct syntax_target {
     struct syntax_expr *expr;
     const char *alias;
+    uint32_t end; /* Without an alias: the bytes of the text through its last. */
 };
 typedef LIST(struct syntax_target) syntax_target_list;
 

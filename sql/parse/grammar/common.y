@@ -77,8 +77,12 @@
 %code {
 static enum status feed(yyParser *engine, struct parser *p, int start)
 {
-    if (!p->failed)
-        grammar(engine, start, p->reader.token);
+#ifndef YYGROWABLESTACK
+    /* If its first allocation fails, an older lemon falls back on a stack that it cannot grow. */
+    if (engine->yystack == &engine->yystk0)
+        return error_out_of_memory(p->err);
+#endif
+    grammar(engine, start, p->reader.token);
     for (int parentheses = 0; !p->failed;) {
         TRY(token_next(&p->reader, p->err));
         parentheses += (p->reader.token.kind == TK_LP) - (p->reader.token.kind == TK_RP);

@@ -105,7 +105,7 @@ targets(A) ::= target(T). { START(A, T); }
 targets(A) ::= targets(A) COMMA target(T). { PUSH(A, T); }
 
 %type target {struct syntax_target}
-target(A) ::= expr(E). { A = (struct syntax_target){E}; }
+target(A) ::= expr(E). { A = (struct syntax_target){E, NULL, p->reader.previous_end}; }
 target(A) ::= expr(E) AS label(L). { A = (struct syntax_target){E, L.text}; }
 target(A) ::= expr(E) ID|DESC|ASC|USER|COLUMN|DEFAULT|CHECK|TABLE|LEFT|RIGHT|END(L). {
     A = (struct syntax_target){E, L.text};
