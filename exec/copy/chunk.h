@@ -45,7 +45,7 @@ struct defaulted_field {
 
 /* A zeroed chunk is ready. It keeps its memory from one text to the next. */
 struct chunk {
-    struct buffer text; /* With RECORD_PADDING after its size. */
+    struct buffer text; /* With SEARCH_PADDING after its size. */
     size_t start;       /* Of the records in it. */
     struct arena arena;
     LIST(struct chunk_batch) batches;

@@ -43,7 +43,7 @@ enum status input_next(struct input *input, size_t size, struct buffer *text, st
     buffer_clear(&input->rest);
     buffer_append(&input->rest, slice_skip(buffer_slice(text), whole));
     text->size = whole;
-    buffer_repeat(text, '\n', RECORD_PADDING);
+    buffer_repeat(text, '\n', SEARCH_PADDING);
     text->size = whole;
     TRY(buffer_check(&input->rest, err));
     return buffer_check(text, err);

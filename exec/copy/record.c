@@ -2,8 +2,6 @@
 
 #include "sql/types/scan.h"
 
-#define EACH_BYTE UINT64_C(0x0101010101010101)
-
 /* ---- Where records end ---- */
 
 /* Whether the byte at `at`, inside quotes, makes the next one stand for itself. */
@@ -96,24 +94,9 @@ size_t dialect_whole_records(const struct dialect *dialect, struct slice text)
 
 /* ---- Fields ---- */
 
-/* Has a high bit in the first byte of `word` that equals `byte`, and none before it. */
-ALWAYS_INLINE uint64_t mark_byte(uint64_t word, char byte)
-{
-    word ^= EACH_BYTE * (uint8_t)byte;
-    return (word - EACH_BYTE) & ~word;
-}
-
-/* The first of `one`, `other`, CR and LF. The padding ends the search. */
 ALWAYS_INLINE const char *find_special(const char *at, char one, char other)
 {
-    for (;; at += sizeof(uint64_t)) {
-        uint64_t word = load_u64(at);
-        uint64_t marks = (mark_byte(word, one) | mark_byte(word, other) | mark_byte(word, '\r') |
-                          mark_byte(word, '\n')) &
-                         EACH_BYTE << 7;
-        if (marks != 0)
-            return at + __builtin_ctzll(marks) / 8;
-    }
+    return search_special(at, one, other, false);
 }
 
 static struct slice slice_between(const char *start, const char *end)

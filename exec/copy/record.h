@@ -2,9 +2,7 @@
 #pragma once
 
 #include "exec/copy/options.h"
-
-/* Text to be split must be followed by this many newlines, which end every search. */
-#define RECORD_PADDING 8
+#include "exec/copy/search.h"
 
 /* As in PostgreSQL, the first record's line end is the one that all must have. */
 enum line_end { LINE_END_UNKNOWN, LINE_END_LF, LINE_END_CRLF, LINE_END_CR };
@@ -27,7 +25,7 @@ struct field {
 struct splitter {
     const struct dialect *dialect;
     const char *next;
-    const char *end;
+    const char *end; /* SEARCH_PADDING follows. */
     struct arena *arena;
     struct field *fields;
     uint32_t capacity; /* Further fields are counted but not kept. */

@@ -1,190 +1,88 @@
-#include "exec/copy/options.h"
+/* Each batch is cut into shares, which are printed in parallel and written in order. */
+#include "exec/copy/printer.h"
 #include "exec/copy/stream.h"
 #include "exec/query/runner.h"
-#include "sql/types/json.h"
 
-#define FLUSH_SIZE ((size_t)256 << 10)
+#define SHARES_MAX 8
+/* Fewer values than this are not worth another thread. */
+#define SHARE_VALUES_MIN 2048
+/* A thread stops at this much text, so that large values take bounded memory. */
+#define SHARE_SIZE_MAX ((size_t)1 << 20)
+
+struct share {
+    _Alignas(CACHE_LINE_SIZE) struct buffer text;
+    uint32_t next; /* In the batch's selection. */
+    uint32_t end;
+};
 
 struct output {
     const struct execution *execution;
-    const struct type *types;
-    const char *const *names;
-    uint32_t count;
+    struct printer printer;
     struct arena arena;
     struct copy_options options;
     struct stream *stream;
-    bool special[UINT8_MAX + 1]; /* The bytes that need quotes or a backslash. */
-    struct slice *keys;          /* For JSON: what comes before each column's value. */
-
-    struct buffer text;
-    struct buffer field;
+    const struct batch *batch;
+    struct share shares[SHARES_MAX];
     uint64_t rows;
 };
 
-static bool has_special(const struct output *output, struct slice text)
+static enum status print_share(void *context, unsigned index, struct error *err)
 {
-    bool any = false;
-    for (size_t i = 0; i < text.size; i++)
-        any |= output->special[(uint8_t)text.data[i]];
-    return any;
+    struct output *output = context;
+    struct share *share = &output->shares[index];
+    const struct batch *batch = output->batch;
+    for (; share->next < share->end && share->text.size < SHARE_SIZE_MAX; share->next++)
+        printer_append_row(&output->printer, batch->columns,
+                           selection_row(batch->selection, share->next), &share->text);
+    return buffer_check(&share->text, err);
 }
 
-static void append_quoted(struct output *output, struct slice text)
+static enum status write_share(struct output *output, unsigned index, struct error *err)
 {
-    const struct copy_options *options = &output->options;
-    char *start = buffer_reserve(&output->text, 2 * text.size + 2);
-    char *out = start;
-    if (out == NULL)
-        return;
-    *out++ = options->quote;
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] == options->quote || text.data[i] == options->escape)
-            *out++ = options->escape;
-        *out++ = text.data[i];
-    }
-    *out++ = options->quote;
-    output->text.size += (size_t)(out - start);
-}
-
-static void append_escaped(struct output *output, struct slice text)
-{
-    char *start = buffer_reserve(&output->text, 2 * text.size);
-    char *out = start;
-    if (out == NULL)
-        return;
-    for (size_t i = 0; i < text.size; i++) {
-        char byte = text.data[i];
-        if (output->special[(uint8_t)byte])
-            *out++ = '\\';
-        *out++ = byte >= '\b' && byte <= '\r' ? "btnvfr"[byte - '\b'] : byte;
-    }
-    output->text.size += (size_t)(out - start);
-}
-
-/* The text from `start` on is a field as it stands. Protects it where it would be misread. */
-static void protect_field(struct output *output, size_t start, bool force_quote)
-{
-    const struct copy_options *options = &output->options;
-    struct slice text = slice_skip(buffer_slice(&output->text), start);
-    bool csv = options->format == COPY_CSV;
-    if (!has_special(output, text) &&
-        !(csv && (force_quote || slice_equal(text, options->null) ||
-                  (output->count == 1 && slice_equal(text, SLICE("\\."))))))
-        return;
-    buffer_clear(&output->field);
-    buffer_append(&output->field, text);
-    output->text.failed |= output->field.failed;
-    output->text.size = start;
-    if (csv)
-        append_quoted(output, buffer_slice(&output->field));
-    else
-        append_escaped(output, buffer_slice(&output->field));
-}
-
-static void append_header(struct output *output)
-{
-    for (uint32_t i = 0; i < output->count; i++) {
-        if (i > 0)
-            buffer_append_byte(&output->text, output->options.delimiter);
-        size_t start = output->text.size;
-        buffer_append_text(&output->text, output->names[i]);
-        protect_field(output, start, false);
-    }
-    buffer_append_byte(&output->text, '\n');
-}
-
-static void append_delimited_row(struct output *output, const struct vector *columns, size_t row)
-{
-    for (uint32_t i = 0; i < output->count; i++) {
-        struct value value = vector_get(&columns[i], row);
-        if (i > 0)
-            buffer_append_byte(&output->text, output->options.delimiter);
-        if (value.null) {
-            buffer_append(&output->text, output->options.null);
-            continue;
-        }
-        size_t start = output->text.size;
-        type_format(&output->text, output->types[i], &value, output->execution->context);
-        protect_field(output, start, output->options.force_quote[i]);
-    }
-}
-
-static void append_json_row(struct output *output, const struct vector *columns, size_t row)
-{
-    struct buffer *text = &output->text;
-    buffer_append_byte(text, '{');
-    for (uint32_t i = 0; i < output->count; i++) {
-        struct value value = vector_get(&columns[i], row);
-        buffer_append(text, output->keys[i]);
-        size_t start = text->size;
-        json_append_value(text, output->types[i], &value, output->execution->context);
-        /* A json value keeps the line breaks that it was written with, all outside strings. */
-        for (size_t at = start; output->types[i].id == TYPE_JSON && at < text->size; at++)
-            if (text->data[at] == '\n' || text->data[at] == '\r')
-                text->data[at] = ' ';
-    }
-    buffer_append_byte(text, '}');
-}
-
-static enum status flush(struct output *output, struct error *err)
-{
-    const struct execution *execution = output->execution;
-    TRY(buffer_check(&output->text, err));
-    TRY(stream_write(output->stream, buffer_slice(&output->text), err));
-    buffer_clear(&output->text);
-    if (execution->report_progress != NULL)
-        execution->report_progress(execution, "rows", output->rows, 0);
-    return cancel_check(execution->context->cancel, err);
+    struct share *share = &output->shares[index];
+    do {
+        TRY(cancel_check(output->execution->context->cancel, err));
+        TRY(print_share(output, index, err));
+        TRY(stream_write(output->stream, buffer_slice(&share->text), err));
+        buffer_clear(&share->text);
+    } while (share->next < share->end);
+    return STATUS_OK;
 }
 
 static enum status write_batch(struct output *output, const struct batch *batch, struct error *err)
 {
-    for (uint32_t i = 0; i < batch->selection.count; i++) {
-        uint32_t row = selection_row(batch->selection, i);
-        if (output->options.format == COPY_JSON)
-            append_json_row(output, batch->columns, row);
-        else
-            append_delimited_row(output, batch->columns, row);
-        buffer_append_byte(&output->text, '\n');
-        output->rows++;
-        if (output->text.size >= FLUSH_SIZE)
-            TRY(flush(output, err));
+    const struct execution *execution = output->execution;
+    uint32_t rows = batch->selection.count;
+    unsigned count = MIN(pool_threads(execution->pool), SHARES_MAX);
+    count = MIN(count, rows * output->printer.count / SHARE_VALUES_MIN + 1);
+    output->batch = batch;
+    for (unsigned i = 0; i < count; i++) {
+        output->shares[i].next = rows * i / count;
+        output->shares[i].end = rows * (i + 1) / count;
     }
-    return STATUS_OK;
-}
-
-static enum status make_keys(struct output *output, struct error *err)
-{
-    TRY_NEW(output->keys, &output->arena, output->count, err);
-    for (uint32_t i = 0; i < output->count; i++) {
-        struct buffer *key = &output->field;
-        buffer_clear(key);
-        buffer_append_text(key, i > 0 ? "," : "");
-        json_append_string(key, slice_of(output->names[i]));
-        buffer_append_byte(key, ':');
-        TRY(buffer_check(key, err));
-        output->keys[i].size = key->size;
-        TRY_ALLOC(output->keys[i].data = arena_copy(&output->arena, key->data, key->size), err);
-    }
+    if (count > 1)
+        TRY(pool_run(execution->pool, count, print_share, output, err));
+    for (unsigned i = 0; i < count; i++)
+        TRY(write_share(output, i, err));
+    output->rows += rows;
+    if (execution->report_progress != NULL)
+        execution->report_progress(execution, "rows", output->rows, 0);
     return STATUS_OK;
 }
 
 static enum status start(struct output *output, const struct copy_request *request,
                          struct error *err)
 {
-    const struct copy_options *options = &output->options;
-    TRY(copy_options_read(&request->options, &(struct copy_columns){output->names, output->count},
+    struct printer *printer = &output->printer;
+    TRY(copy_options_read(&request->options, &(struct copy_columns){printer->names, printer->count},
                           &output->arena, &output->options, err));
-    bool csv = options->format == COPY_CSV;
-    for (const char *byte = csv ? "\r\n" : "\\\b\f\n\r\t\v"; *byte != '\0'; byte++)
-        output->special[(uint8_t)*byte] = true;
-    output->special[(uint8_t)options->delimiter] = true;
-    output->special[(uint8_t)options->quote] |= csv;
-    if (options->format == COPY_JSON)
-        TRY(make_keys(output, err));
-    if (options->header != HEADER_NONE)
-        append_header(output);
-    return stream_open(&output->arena, request, options->encoding, true, &output->stream, err);
+    printer->options = &output->options;
+    printer->context = output->execution->context;
+    TRY(printer_prepare(printer, &output->arena, err));
+    if (output->options.header != HEADER_NONE)
+        printer_append_header(printer, &output->shares[0].text);
+    return stream_open(&output->arena, request, output->options.encoding, true, &output->stream,
+                       err);
 }
 
 /* Gives the source's next batch; no rows at the end. */
@@ -199,7 +97,6 @@ static enum status write_all(struct output *output, const struct copy_request *r
         TRY(next(source, &batch, err));
         TRY(write_batch(output, &batch, err));
     } while (batch.selection.count > 0);
-    TRY(flush(output, err));
     return stream_finish(output->stream, err);
 }
 
@@ -209,8 +106,8 @@ static enum status copy_out(struct output *output, const struct copy_request *re
     enum status status = write_all(output, request, next, source, err);
     *copied = output->rows;
     arena_free(&output->arena);
-    buffer_free(&output->text);
-    buffer_free(&output->field);
+    for (unsigned i = 0; i < SHARES_MAX; i++)
+        buffer_free(&output->shares[i].text);
     return status;
 }
 
@@ -223,7 +120,7 @@ enum status copy_to(const struct execution *execution, const struct copy_request
                     const struct plan *plan, const char *const *names, uint32_t count,
                     uint64_t *copied, struct error *err)
 {
-    struct output output = {execution, plan->root->types, names, count};
+    struct output output = {execution, {.types = plan->root->types, names, count}};
     struct runner *runner;
     TRY(runner_create(plan, execution, &runner, err));
     enum status status = runner_start(runner, err);
@@ -243,7 +140,7 @@ enum status copy_rows_to(const struct execution *execution, const struct copy_re
                          struct row_store *rows, const struct type *types, const char *const *names,
                          uint32_t count, uint64_t *copied, struct error *err)
 {
-    struct output output = {execution, types, names, count};
+    struct output output = {execution, {.types = types, names, count}};
     struct row_store_reader *reader;
     TRY(row_store_reader_open(rows, &reader, err));
     enum status status = copy_out(&output, request, next_of_store, reader, copied, err);
