@@ -6,8 +6,8 @@
 #include "base/compiler.h"
 
 /* Reading by row. */
-#define COST_SEEK 900.0
-#define COST_GET 600.0
+#define COST_SEEK 800.0
+#define COST_GET 500.0
 #define COST_ROW 45.0
 #define COST_ROW_COLUMN 8.0
 #define COST_ROW_CONDITION 15.0
@@ -16,15 +16,16 @@
 /* A vector scan, whose work is shared between threads. */
 #define COST_SCAN_START 50000.0
 #define COST_SCAN_RANGE 3000.0
-#define COST_SCAN_ROW 0.5
-#define COST_SCAN_COLUMN 0.6
-#define COST_SCAN_CONDITION 0.8
+#define COST_SCAN_ROW 0.3
+#define COST_SCAN_COLUMN 0.4
+#define COST_SCAN_CONDITION 0.5
 
 /* Operators, for each row. */
 #define COST_PASS 2.0
 #define COST_HASH_START 5000.0
 #define COST_HASH_BUILD 25.0
 #define COST_HASH_PROBE 7.0
+#define COST_HASH_SIEVE 1.0
 #define COST_MERGE_JOIN 20.0
 #define COST_LOOP 200.0
 #define COST_GROUP 8.0

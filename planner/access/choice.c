@@ -5,6 +5,7 @@
 #define SHORT_SCAN_ROWS 500
 /* Skipping must be able to pass over this many rows for each seek. */
 #define SKIPPED_ROWS_MIN 8
+#define DEPTH_WEIGHED_MAX 5
 /* Rows in key order stream out at once and need no memory, which is worth this much time. */
 #define COST_LOST_ORDER 1e6
 #define COST_LOST_GROUP_ORDER 1e7
@@ -165,6 +166,19 @@ static double cost_by_row(const struct choosing *choosing, const struct path *pa
            rows * share * (step + row);
 }
 
+/* For each row. Only comparisons of numbers with values run at the speed of memory. */
+static double cost_of_vector_filter(expr_list filter)
+{
+    double weight = 0;
+    for (size_t i = 0; i < filter.count; i++) {
+        const struct expr *test = filter.items[i];
+        bool simple = test->count == 0 || (test->kind != EXPR_CALL && test->depth <= 2 &&
+                                           type_kind(test->args[0]->type) != KIND_BYTES);
+        weight += simple ? 1 : MIN(test->depth, DEPTH_WEIGHED_MAX) * (test->depth > 2 ? 4 : 2);
+    }
+    return weight * COST_SCAN_CONDITION;
+}
+
 static double cost_by_vector(const struct choosing *choosing, const struct path *path, double share)
 {
     const struct key_estimate *keys = &path->estimate;
@@ -173,7 +187,7 @@ static double cost_by_vector(const struct choosing *choosing, const struct path 
     double read = MIN(keys->rows, choosing->choice->rows * VECTOR_SIZE);
     return COST_SCAN_START + (keys->seeks + keys->gets) * COST_SCAN_RANGE +
            share *
-               (keys->rows * (COST_SCAN_ROW + COST_SCAN_CONDITION * (double)path->filter.count) +
+               (keys->rows * (COST_SCAN_ROW + cost_of_vector_filter(path->filter)) +
                 read * columns * COST_SCAN_COLUMN);
 }
 

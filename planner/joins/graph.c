@@ -261,6 +261,38 @@ static NO_INLINE enum status find_classes(struct join_graph *graph, struct error
     return STATUS_OK;
 }
 
+static bool is_plain_equality(const struct join_predicate *predicate)
+{
+    return predicate->sides[0] != 0 && !(predicate->expr->traits & EXPR_HAS_SUBQUERY);
+}
+
+/*
+ * Puts the equalities of a composite key first and together, so that a join picks them, rather than
+ * others of their classes, and can weigh them as one key.
+ */
+static void gather_siblings(struct join_graph *graph)
+{
+    struct join_predicate *all = graph->predicates.items;
+    size_t count = MIN(graph->predicates.count, CLASSED_PREDICATES_MAX), gathered = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < count; j++)
+            all[i].siblings += j != i && all[j].leaves == all[i].leaves && is_plain_equality(&all[j]);
+        all[i].deferred = all[i].siblings > 0 && all[i].owner < 0 && graph->leaves.count > 2 &&
+                          (all[i].expr->traits & EXPR_HAS_SUBQUERY);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (all[i].siblings == 0 || !is_plain_equality(&all[i]))
+            continue;
+        struct join_predicate moved = all[i];
+        size_t place = 0;
+        while (place < gathered && all[place].leaves <= moved.leaves)
+            place++;
+        memmove(&all[place + 1], &all[place], (i - place) * sizeof *all);
+        all[place] = moved;
+        gathered++;
+    }
+}
+
 static void link_leaves(struct join_graph *graph)
 {
     for (size_t i = 0; i < graph->predicates.count; i++) {
@@ -284,6 +316,7 @@ enum status join_graph_analyze(struct join_graph *graph, sort_list order, struct
     for (size_t i = 0; i < order.count; i++)
         graph->order_leaves |= leaves_read(&finder, order.items[i].expr);
     TRY(find_classes(graph, err));
+    gather_siblings(graph);
     link_leaves(graph);
     TRY_NEW(graph->found, graph->planning->arena, graph->predicates.count, err);
     return STATUS_OK;
@@ -306,7 +339,7 @@ void join_graph_connect(struct join_graph *graph, uint64_t left, uint64_t right)
                 : (predicate->leaves & ~(left | right)) != 0 ||
                       is_applied_within(predicate, left) || is_applied_within(predicate, right))
             continue;
-        if (predicate->equals != 0 && (classes >> predicate->equals & 1))
+        if (predicate->deferred || (predicate->equals != 0 && (classes >> predicate->equals & 1)))
             continue;
         classes |= UINT64_C(1) << predicate->equals;
         graph->found[graph->found_count++] = predicate;

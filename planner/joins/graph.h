@@ -37,6 +37,8 @@ struct join_predicate {
     double domains[2]; /* The values that each operand has in its table. */
     double share;      /* Of all pairs of rows, those that meet it. */
     uint32_t equals;   /* If not 0, only one predicate with this number is needed in a join. */
+    uint32_t siblings; /* The other equalities between the same leaves. */
+    bool deferred; /* It runs a subquery, and is placed only once the order is chosen. */
     bool released;     /* Its columns no longer count as used. */
 };
 

@@ -95,10 +95,16 @@ static double joined_rows(enum join_kind kind, double left, double right,
     }
 }
 
-static double cost_hash(double build, double probe)
+/* Where rows without a match are dropped, the build's keys sift the probe's rows in their scan. */
+static double cost_hash(const struct join_tree *tree, enum join_kind kind, double matches)
 {
+    double build = (tree->build_left ? tree->left : tree->right)->rows;
+    double probe = (tree->build_left ? tree->right : tree->left)->rows;
+    bool sifts = kind == JOIN_INNER || kind == JOIN_SEMI || (tree->build_left && kind != JOIN_FULL);
     double misses = build > CACHED_BUILD_ROWS ? 2 : 1;
-    return COST_HASH_START + misses * (build * COST_HASH_BUILD + probe * COST_HASH_PROBE);
+    return COST_HASH_START +
+           misses * (build * COST_HASH_BUILD + probe * COST_HASH_SIEVE +
+                     (sifts ? MIN(probe, matches) : probe) * COST_HASH_PROBE);
 }
 
 /* What looking up one row of `left` in the leaf `right` costs. */
@@ -144,12 +150,10 @@ static enum status join_pair(struct join_graph *graph, const struct join_tree *l
                                left, right, PLAN_HASH_JOIN};
     tree->rows = MAX(rows * shares.after, 1);
     tree->build_left = left->rows < right->rows && !graph->planning->request->plain;
-    bool pairs_all = !shares.keyed || shares.others < 1;
-    double work =
-        right->cost +
-        (tree->build_left ? cost_hash(left->rows, right->rows)
-                          : cost_hash(right->rows, left->rows)) +
-        (pairs_all ? MIN(left->rows * right->rows * shares.keys, ROWS_MAX) * COST_PASS : 0);
+    double matches = MIN(left->rows * right->rows * shares.keys, ROWS_MAX);
+    double work = right->cost + cost_hash(tree, kind, matches);
+    if (!shares.keyed || shares.others < 1)
+        work += matches * COST_PASS;
     if (looping)
         work = INFINITY;
     if (can_look_up(graph, right->leaves) && left->rows * (COST_LOOP + COST_GET) < work) {
@@ -372,6 +376,17 @@ static enum status search_unordered(struct join_graph *graph, const struct join_
     return *best == NULL ? search_greedily(graph, best, err) : STATUS_OK;
 }
 
+/* Has the predicate applied at the join with the fewest rows among those that have its leaves. */
+static void place_deferred(struct join_predicate *predicate, const struct join_tree *tree)
+{
+    const struct join_tree *narrowest = tree;
+    for (; tree->left != NULL && (predicate->leaves & ~tree->leaves) == 0;
+         tree = predicate->leaves & tree->left->leaves ? tree->left : tree->right)
+        if (tree->rows < narrowest->rows)
+            narrowest = tree;
+    *predicate = (struct join_predicate){predicate->expr, -1, narrowest->leaves};
+}
+
 enum status join_search(struct join_graph *graph, const struct wish *wish,
                         const struct join_tree **tree, bool *ordered, struct error *err)
 {
@@ -392,6 +407,9 @@ enum status join_search(struct join_graph *graph, const struct wish *wish,
     if (!graph->planning->request->plain && graph->leaves.count == 2 && search.best == unordered &&
         unordered->method == PLAN_HASH_JOIN)
         TRY(try_merging(&search, err));
+    for (size_t i = 0; i < graph->predicates.count; i++)
+        if (graph->predicates.items[i].deferred)
+            place_deferred(&graph->predicates.items[i], search.best);
     *tree = search.best;
     *ordered = search.ordered;
     return STATUS_OK;
