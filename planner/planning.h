@@ -41,6 +41,7 @@ struct planning {
     struct probe probe;
     bool joining; /* Then even a small table's estimates matter. */
     uintptr_t stack_start;
+    uintptr_t stack_end;
 };
 
 /* What would suit the reader of a relation. Nothing in it is binding. */

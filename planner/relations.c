@@ -1,11 +1,13 @@
 /* Plans each kind of relation, apart from scans, joins and those with aggregate calls. */
+#include "base/stack.h"
 #include "planner/access/scan.h"
 #include "planner/joins/join.h"
 #include "planner/staleness.h"
 #include "sql/functions/function.h"
 
-/* Of the 512 KiB that a caller's thread must have, the rest is for expressions and the store. */
-#define STACK_SIZE_MAX ((uintptr_t)280 << 10)
+/* Once planning has used this much stack, it makes sure of as much again and of a reserve. */
+#define STACK_UNCHECKED ((uintptr_t)32 << 10)
+#define STACK_RESERVE ((size_t)128 << 10)
 #define FUNCTION_ROWS_GUESS 100
 #define LIMIT_ROWS_GUESS 100
 #define RECURSION_ROUNDS_GUESS 10
@@ -308,9 +310,10 @@ static NO_INLINE enum status plan_lock(struct planning *planning, const struct r
     return planning_translate(planning, relation->lock.recheck, &stream->node->lock.recheck, err);
 }
 
-static bool stack_is_short(const struct planning *planning)
+static bool stack_is_short(struct planning *planning)
 {
-    return planning->stack_start - (uintptr_t)__builtin_frame_address(0) > STACK_SIZE_MAX;
+    uintptr_t used = planning->stack_start - (uintptr_t)__builtin_frame_address(0);
+    return used > STACK_UNCHECKED && !stack_has_room(&planning->stack_end, used + STACK_RESERVE);
 }
 
 enum status plan_relation(struct planning *planning, const struct relation *relation,
@@ -319,7 +322,7 @@ enum status plan_relation(struct planning *planning, const struct relation *rela
     *stream = (struct stream){0};
     if (stack_is_short(planning))
         return error_set(err, SQLSTATE_TOO_COMPLEX,
-                         "the statement's queries and joins are nested too deeply to plan");
+                         "statement is nested too deeply for this thread's stack");
     if (relation_scanned(relation) != NULL)
         return plan_scan(planning, relation, wish, stream, err);
     switch (relation->kind) {

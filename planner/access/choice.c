@@ -5,7 +5,7 @@
 #define SHORT_SCAN_ROWS 500
 /* Skipping must be able to pass over this many rows for each seek. */
 #define SKIPPED_ROWS_MIN 8
-#define DEPTH_WEIGHED_MAX 5
+#define TUPLE_OPERANDS_MIN 200
 /* Rows in key order stream out at once and need no memory, which is worth this much time. */
 #define COST_LOST_ORDER 1e6
 #define COST_LOST_GROUP_ORDER 1e7
@@ -103,7 +103,10 @@ static enum status estimate_skips(struct choosing *choosing, struct path *path, 
                             path->keyspace->fields[field].value.expr, &sample, err));
         values *= sample != NULL ? sample->distinct : spanned.rows;
     }
-    if (values * shape.ranges * SKIPPED_ROWS_MIN > spanned.rows && !hinted)
+    /* A long list of tuples is tested far faster as keys than as an expression. */
+    bool lists_tuples =
+        path->keys->condition->test == TEST_OR && shape.operands > TUPLE_OPERANDS_MIN;
+    if (values * shape.ranges * SKIPPED_ROWS_MIN > spanned.rows && !hinted && !lists_tuples)
         return STATUS_OK;
     TRY(guess_keys(choosing, path, err));
     path->estimate.rows = MIN(path->estimate.rows, spanned.rows);
@@ -150,7 +153,7 @@ static double cost_by_row(const struct choosing *choosing, const struct path *pa
     double buckets = buckets_read(path);
     double step = COST_ROW + (buckets > 1 && path->order.ordered ? COST_ROW_MERGE : 0);
     double row = COST_ROW_COLUMN * (double)choosing->need->columns.count +
-                 COST_ROW_CONDITION * (double)path->filter.count + (path->fetch ? COST_GET : 0);
+                 COST_ROW_CONDITION * path->filter_weight + (path->fetch ? COST_GET : 0);
     double rows = keys->rows, sieving = 0;
     if (path->distinct && choosing->groups * buckets * COST_SEEK < rows * step) {
         rows = choosing->groups * buckets;
@@ -166,19 +169,6 @@ static double cost_by_row(const struct choosing *choosing, const struct path *pa
            rows * share * (step + row);
 }
 
-/* For each row. Only comparisons of numbers with values run at the speed of memory. */
-static double cost_of_vector_filter(expr_list filter)
-{
-    double weight = 0;
-    for (size_t i = 0; i < filter.count; i++) {
-        const struct expr *test = filter.items[i];
-        bool simple = test->count == 0 || (test->kind != EXPR_CALL && test->depth <= 2 &&
-                                           type_kind(test->args[0]->type) != KIND_BYTES);
-        weight += simple ? 1 : MIN(test->depth, DEPTH_WEIGHED_MAX) * (test->depth > 2 ? 4 : 2);
-    }
-    return weight * COST_SCAN_CONDITION;
-}
-
 static double cost_by_vector(const struct choosing *choosing, const struct path *path, double share)
 {
     const struct key_estimate *keys = &path->estimate;
@@ -186,9 +176,8 @@ static double cost_by_vector(const struct choosing *choosing, const struct path 
     /* Columns are read only from the chunks in which some row passes. */
     double read = MIN(keys->rows, choosing->choice->rows * VECTOR_SIZE);
     return COST_SCAN_START + (keys->seeks + keys->gets) * COST_SCAN_RANGE +
-           share *
-               (keys->rows * (COST_SCAN_ROW + cost_of_vector_filter(path->filter)) +
-                read * columns * COST_SCAN_COLUMN);
+           share * (keys->rows * (COST_SCAN_ROW + COST_SCAN_CONDITION * path->filter_weight) +
+                    read * columns * COST_SCAN_COLUMN);
 }
 
 static void cost_path(const struct choosing *choosing, struct path *path)
@@ -359,7 +348,8 @@ static enum status add_watches(struct choosing *choosing, struct error *err)
         /* A cheap plan is not made bad by how well another index would do. */
         if (!costly && path->keys != best->keys)
             continue;
-        struct key_watch watch = {WATCH_KEYS, path->keyspace, path->keys, .rows = path->estimate.rows, costly};
+        struct key_watch watch = {WATCH_KEYS, path->keyspace, path->keys,
+                                  .rows = path->estimate.rows, costly};
         if (varies && !costly)
             TRY(is_sensitive(choosing, path, &watch.always, err));
         TRY_PUSH(planning->arena, &notes->watches, err, watch);
@@ -422,6 +412,14 @@ static enum status try_short_path(struct choosing *choosing, struct error *err)
     return STATUS_OK;
 }
 
+/* Whether the conditions are just a list of the table's keys, which no index can improve on. */
+static bool only_lists_keys(const struct choosing *choosing)
+{
+    const struct path *path = &choosing->paths.items[0];
+    return fields_leading(path_shape(path).listed) == path->keyspace->field_count &&
+           path->unkeyed.count == 0 && choosing->need->hints.index == NULL;
+}
+
 enum status path_choose(struct planning *planning, const struct scan_need *need,
                         struct path_choice *choice, struct error *err)
 {
@@ -434,7 +432,7 @@ enum status path_choose(struct planning *planning, const struct scan_need *need,
     if (choice->path.keyspace != NULL)
         return STATUS_OK;
 
-    if (table->kind == TABLE_STORED && !planning->request->plain) {
+    if (table->kind == TABLE_STORED && !planning->request->plain && !only_lists_keys(&choosing)) {
         TRY_NEW(choice->notes->indexes, planning->arena, table->index_count, err);
         for (uint32_t i = 0; i < table->index_count; i++)
             TRY(paths_add(planning, need, &table->indexes[i], &choosing.paths,

@@ -40,6 +40,7 @@ struct path {
     bool distinct;
     const struct path *sieve;
     expr_list filter;
+    double filter_weight;
     double cost;
     double total; /* With the sorting that it leaves to do. */
 };

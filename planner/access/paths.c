@@ -153,6 +153,9 @@ enum status path_set_method(struct arena *arena, const struct scan_need *need, b
     for (size_t i = 0; i < need->conditions.count; i++)
         if (!path->implied[i] && !keys_decide(path, path->terms[i]))
             TRY_PUSH(arena, &path->filter, err, need->conditions.items[i]);
+    path->filter_weight = 0;
+    for (size_t i = 0; i < path->filter.count; i++)
+        path->filter_weight += estimate_weight(path->filter.items[i]);
     if (path->index == NULL)
         return STATUS_OK;
     struct coverage coverage = {need->table, path->keyspace, true};

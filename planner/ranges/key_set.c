@@ -174,7 +174,9 @@ enum status key_set_intersect(struct arena *arena, const struct key_set *a, cons
         *set = a != NULL ? a : b;
         return STATUS_OK;
     }
-    span_list spans = {0};
+    /* Most results have one span, and a list of tuples makes very many of them. */
+    span_list spans = {.capacity = 1};
+    TRY_NEW(spans.items, arena, spans.capacity, err);
     /* Neighbours mostly have the same rests, and then share the result too. */
     const struct key_set *rest_a = NULL, *rest_b = NULL, *rest = NULL;
     for (size_t i = 0, j = 0; i < a->count && j < b->count;) {

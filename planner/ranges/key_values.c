@@ -19,7 +19,8 @@ static struct key_range whole_domain(struct key_part part)
 {
     if (!part.nullable)
         return (struct key_range){0};
-    return part.descending ? (struct key_range){SLICE("\xfe")} : (struct key_range){.end = SLICE("\x02")};
+    return part.descending ? (struct key_range){SLICE("\xfe")}
+                           : (struct key_range){.end = SLICE("\x02")};
 }
 
 static enum status keep_scratch(struct key_evaluation *evaluation, struct slice *bytes,
@@ -217,7 +218,7 @@ static NO_INLINE enum status evaluate_atom(struct key_evaluation *evaluation,
     struct arena *arena = evaluation->arena;
     struct atom_spans out = {evaluation, atom, layout_fields(&keyspace->schema.key)[atom->field]};
     out.domain = values_domain(evaluation, out.part);
-    out.spans.capacity = atom->count + 1;
+    out.spans.capacity = MAX(atom->count, 1);
     TRY_NEW(out.spans.items, arena, out.spans.capacity, err);
     if (atom->subject != NULL) {
         struct type field = monotone_strip(keyspace->fields[atom->field].value.expr)->type;

@@ -52,6 +52,9 @@ MUST_USE enum status estimate_sample(struct estimator *estimator, const struct t
                                      const struct expr *expr, const struct column_sample **sample,
                                      struct error *err);
 
+/* The work of testing a row, where comparing a number with a value is 1. */
+double estimate_weight(const struct expr *expr);
+
 /* The share of rows that meet all `conditions`. With a NULL `table` it reads no sample. */
 MUST_USE enum status estimate_selectivity(struct estimator *estimator, const struct table *table,
                                           expr_list conditions, double *share, struct error *err);

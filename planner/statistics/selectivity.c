@@ -9,8 +9,23 @@
 #define CONDITIONS_MAX 32
 #define GUESS_DEPTH_MAX 8
 #define SAMPLED_COLUMNS_MAX 8
+#define SAMPLED_WEIGHT_MAX 200
+#define WEIGHT_COMPLEX 4
 /* With fewer hits than this, a sample only says that the share is small. */
 #define TELLING_HITS 3
+
+double estimate_weight(const struct expr *expr)
+{
+    if (expr->count == 0 || !(expr->traits & EXPR_HAS_COLUMN))
+        return 0;
+    bool junction = expr->kind == EXPR_AND || expr->kind == EXPR_OR || expr->kind == EXPR_NOT;
+    bool simple = expr->kind != EXPR_CALL && type_kind(expr->args[0]->type) != KIND_BYTES;
+    double weight = junction ? 0 : simple ? 1 : WEIGHT_COMPLEX;
+    /* The values of a list are hashed. */
+    for (uint32_t i = 0; i < (expr->kind == EXPR_IN ? 1 : expr->count); i++)
+        weight += estimate_weight(expr->args[i]);
+    return weight;
+}
 
 static enum status guess_equal(struct estimator *estimator, const struct table *table,
                                const struct expr *subject, double *share, struct error *err)
@@ -100,6 +115,7 @@ static enum status run_on_sample(struct estimator *estimator, const struct table
                                  double *share, struct error *err)
 {
     if (table == NULL || columns->count == 0 || columns->count > SAMPLED_COLUMNS_MAX ||
+        estimate_weight(condition) > SAMPLED_WEIGHT_MAX ||
         !expr_is_known(condition, estimator->known_parameters))
         return STATUS_OK;
     struct batch batch;
