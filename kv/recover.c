@@ -60,11 +60,8 @@ static enum status load_manifest(struct store *store, struct manifest *manifest,
     struct fs *fs = store->options.fs;
     struct listing listing = {0};
     TRY(fs_list(fs, note_name, &listing, err));
-    if (listing.has_manifest) {
-        /* A killed process may have left names that power loss could still undo. */
-        TRY(manifest_read(fs, store->runs, &store->blocks, manifest, err));
-        return store->options.read_only ? STATUS_OK : fs_sync_directory(fs, err);
-    }
+    if (listing.has_manifest)
+        return manifest_read(fs, store->runs, &store->blocks, manifest, err);
     if (listing.stranger[0] != '\0') {
         error_format(err, 0, SQLSTATE_WRONG_STATE,
                      "directory \"%s\" is not empty and is not a Bennu database", fs->path);
@@ -124,7 +121,12 @@ static enum status note_orphan(void *context, const char *name, struct error *er
 static enum status remove_orphans(struct recovery *recovery, struct error *err)
 {
     struct fs *fs = recovery->store->options.fs;
+    struct log *log = recovery->store->log;
     TRY(fs_list(fs, note_orphan, recovery, err));
+    /* A killed process may have left names that power loss could still undo. */
+    if (recovery->orphans.size > 0 || log_summarize(log).has_spares ||
+        log_extent_from(log, 0).synced.segment != recovery->manifest.log.synced.segment)
+        TRY(fs_sync_directory(fs, err));
     for (size_t offset = 0; offset < recovery->orphans.size;) {
         const char *name = recovery->orphans.data + offset;
         TRY(fs_remove(fs, name, err));

@@ -82,6 +82,8 @@ static enum status lead_sync(struct log *log, struct error *err)
     log->syncing = false;
     if (status != STATUS_OK)
         return fail_for_good(log, err);
+    /* Of two syncs at once, the kernel may tell only one that it failed. */
+    TRY(check_failure(log, err));
     log->synced = written;
     log->synced_stamp = log->syncing_stamp;
     /* One of the next group leads the next sync; the rest sleep through it. */

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "kv/upkeep/upkeep.h"
+
 static struct view_own *own_spaces(const struct store_view *view)
 {
     return (struct view_own *)(void *)view->own.data;
@@ -102,9 +104,15 @@ void store_view_close(struct store_view *view)
     if (UNLIKELY(view->newest != NULL)) {
         edition_unref(view->snapshot.edition);
         edition_unref(view->newest);
-        view->newest = NULL;
     }
+    struct store *store = view->session->store;
+    bool outdated =
+        view->snapshot.edition != atomic_load_explicit(&store->edition, memory_order_relaxed);
     pin_clear(&view->pin);
+    /* It may have been the last to hold some memtables and files. */
+    if (UNLIKELY(outdated) && view->newest == NULL)
+        upkeep_wake(&store->flusher);
+    view->newest = NULL;
     view->next_spare = view->session->spare_views;
     view->session->spare_views = view;
 }

@@ -133,8 +133,12 @@ static enum status save(struct store *store, struct manifest *manifest, bool new
 
 static enum status checkpoint(struct store *store, struct error *err)
 {
-    TRY(log_check(store->log, err));
     pthread_mutex_lock(&store->commit_mutex);
+    /* A failed log may hold a commit that the edition lacks, and that the stamp would cover. */
+    if (log_check(store->log, err) != STATUS_OK) {
+        pthread_mutex_unlock(&store->commit_mutex);
+        return STATUS_ERROR;
+    }
     struct manifest manifest = {.stamp = store->last_stamp,
                                 .next_space = store->next_space,
                                 .next_region = store->next_region,

@@ -5,6 +5,11 @@
 /* Results are installed after about this much, rather than when all regions are done. */
 #define BATCH_BYTES_PER_THREAD ((uint64_t)16 << 20)
 
+/* Each input costs a merge memory, so many are taken at once only if they are small together. */
+#define INPUTS_MAX 24
+#define SMALL_INPUTS_MAX 512
+#define SMALL_INPUTS_BYTES ((uint64_t)8 << 20)
+
 struct region_compaction {
     uint32_t space;
     struct definition *definition;
@@ -29,6 +34,17 @@ int64_t compact_expired_until(const struct space *space, const struct region *re
     return definition_expired_until(space->definition, clock_wall());
 }
 
+static uint32_t limit_inputs(const struct region *region, uint32_t wanted)
+{
+    uint32_t count = 0;
+    for (uint64_t bytes = 0; count < MIN(wanted, SMALL_INPUTS_MAX); count++) {
+        bytes += region->facts[count].bytes;
+        if (count >= INPUTS_MAX && bytes > SMALL_INPUTS_BYTES)
+            break;
+    }
+    return count;
+}
+
 static enum status choose_batch(struct compaction *compaction, const struct edition *edition,
                                 struct error *err)
 {
@@ -40,8 +56,7 @@ static enum status choose_batch(struct compaction *compaction, const struct edit
     FOR_EACH_REGION (edition, space, region) {
         if (bytes >= BATCH_BYTES_PER_THREAD * threads && compaction->batch.count >= threads)
             return STATUS_OK;
-        uint32_t count = plan->wants(plan->context, space, region);
-        count = MIN(count, COMPACTION_INPUTS_MAX);
+        uint32_t count = limit_inputs(region, plan->wants(plan->context, space, region));
         if (count == 0)
             continue;
         for (uint32_t i = 0; i < count; i++)

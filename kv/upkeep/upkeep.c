@@ -138,6 +138,7 @@ static void *run_flusher(void *argument)
     bool failed = false;
     for (int64_t tick = BUSY_TICK; rest(&store->flusher, failed ? RETRY_TICK : tick, failed);) {
         struct upkeep_round round = {store, &store->closing, clock_monotonic()};
+        store_reclaim(store);
         failed = tend_log(store, &watch, round.now, &err) != STATUS_OK;
         round.settle_log = round.now - watch.committed_at >= SETTLE_AFTER;
         size_t spares = MIN(policy_memory_target(store) / 2, SPARE_BYTES_MAX);

@@ -79,9 +79,6 @@ MUST_USE enum status flush_regions(struct store *store, const struct flush_plan 
 
 /* ---- Compacting (compact.c) ---- */
 
-/* The most runs that are merged at once. */
-#define COMPACTION_INPUTS_MAX 24
-
 struct compaction_plan {
     /* How many of the region's newest runs to merge into one; 0 to leave it. */
     uint32_t (*wants)(void *context, const struct space *space, const struct region *region);

@@ -205,6 +205,27 @@ TEST(a_failed_call_harms_no_commit_and_no_read)
     }
 }
 
+TEST(a_process_killed_at_any_call_recovers_what_then_survives_power_loss)
+{
+    struct error err;
+    for (uint64_t call = 1, reached = true; reached; call++) {
+        uint64_t seed = hash_combine(test_seed(), call);
+        struct database database;
+        database_create(&database, seed);
+        sim_disk_crash_at(database.disk, call);
+        struct progress progress = run_steps(&database, 1, STEPS / 2);
+        reached = sim_disk_fault_happened(database.disk);
+        database_kill(&database);
+        assert_ok(database_open(&database, &err));
+        int64_t steps = check_prefix(&database);
+        assert_in_range(steps, progress.durable, progress.tried);
+        sim_disk_crash_at(database.disk, 1 + hash_integer(seed) % 12);
+        progress = run_steps(&database, steps + 1, steps + 1);
+        database_close(&database);
+        recover_and_check(&database, progress, seed);
+    }
+}
+
 TEST(what_recovery_has_shown_survives_power_loss)
 {
     struct error err;
@@ -418,6 +439,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(power_loss_at_any_call_leaves_a_prefix_with_every_durable_commit),
         cmocka_unit_test(a_failed_call_harms_no_commit_and_no_read),
+        cmocka_unit_test(a_process_killed_at_any_call_recovers_what_then_survives_power_loss),
         cmocka_unit_test(what_recovery_has_shown_survives_power_loss),
         cmocka_unit_test(segments_are_recycled_without_their_old_records_returning),
         cmocka_unit_test(a_large_record_counts_only_once_appended),
