@@ -18,6 +18,18 @@ const struct space_column *schema_find_column(const struct space_schema *schema,
                                                                        : NULL;
 }
 
+/* Tries the position `*guess` first, and sets it to the column's. */
+static inline const struct space_column *find_column_near(const struct space_schema *schema,
+                                                          uint32_t id, uint32_t *guess)
+{
+    if (LIKELY(*guess < schema->column_count && schema->columns[*guess].id == id))
+        return &schema->columns[*guess];
+    const struct space_column *column = schema_find_column(schema, id);
+    if (column != NULL)
+        *guess = (uint32_t)(column - schema->columns);
+    return column;
+}
+
 static void append_dynamic_section(struct buffer *out, const struct row_change *change)
 {
     struct buffer section = {0};
@@ -41,11 +53,9 @@ void entry_encode_change(struct buffer *out, const struct space_schema *schema,
         append_dynamic_section(out, change);
 
     uint32_t next_column = 0;
-    for (uint32_t i = 0; i < change->count; i++) {
+    for (uint32_t i = 0, next = 0; i < change->count; i++, next++) {
         uint32_t id = change->columns[i];
-        const struct space_column *column = i < schema->column_count && schema->columns[i].id == id
-                                                ? &schema->columns[i]
-                                                : schema_find_column(schema, id);
+        const struct space_column *column = find_column_near(schema, id, &next);
         assert(column != NULL);
         if (!full || !cell_is_implied(column, &change->values[i]))
             cell_append(out, &next_column, id, column->kind, &change->values[i]);
@@ -118,12 +128,13 @@ void entry_fill(const struct entry *entry, struct row_fill *fill)
 
 void row_fill_finish(struct row_fill *fill, const struct space_schema *schema)
 {
-    for (uint32_t i = 0; fill->missing > 0 && i < fill->count; i++) {
+    uint32_t next = 0; /* The column after the last one, which is often the one wanted. */
+    for (uint32_t i = 0; fill->missing > 0 && i < fill->count; i++, next++) {
         struct fill_field *wanted = &fill->wanted[i];
         if (wanted->known)
             continue;
         const struct space_column *column =
-            i < fill->column_count ? schema_find_column(schema, wanted->field.id) : NULL;
+            i < fill->column_count ? find_column_near(schema, wanted->field.id, &next) : NULL;
         struct value value = column != NULL ? column->fill : VALUE_NULL;
         row_fill_set(fill, wanted, &value);
     }

@@ -146,8 +146,12 @@ enum status scanner_read_memory(struct store_scanner *scanner, struct error *err
     if (scanner->reader == NULL)
         TRY(store_reader_open(scan->source.store, scan->space, scan->fields, scan->field_count,
                               &scanner->reader, err));
-    for (uint32_t i = 0; i < scan->field_count; i++)
+    /* The NULLs of a wide row then need no touch of their own buffers. */
+    for (uint32_t i = 0; i < scan->field_count; i++) {
         TRY(prepare_buffer(scanner, &scanner->fields[i], err));
+        memset(scanner->fields[i].buffer.nulls, true,
+               MIN(morsel->end - morsel->begin, VECTOR_SIZE));
+    }
     uint32_t count = 0;
     size_t size_limit = scanner->chunk_arena.size + MEMORY_CHUNK_SIZE;
     while (morsel->begin < morsel->end && count < VECTOR_SIZE &&
@@ -156,6 +160,8 @@ enum status scanner_read_memory(struct store_scanner *scanner, struct error *err
         TRY(store_get(scanner->reader, scan->view,
                       morsel->region->memory_keys.items[morsel->begin++], &row, err));
         for (uint32_t i = 0; row.found && i < scan->field_count; i++) {
+            if (row.values[i].null)
+                continue;
             struct value value = row.values[i];
             TRY(value_keep(&value, scanner->fields[i].kind, &scanner->chunk_arena, err));
             vector_buffer_set(&scanner->fields[i].buffer, count, &value);
