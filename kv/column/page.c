@@ -109,9 +109,9 @@ bool chunk_decode(struct slice bytes, const struct chunk_shape *shape, struct ch
     chunk->details = (struct page_details *)(chunk->pages + shape->block_count);
     struct symbols *symbols = (struct symbols *)(chunk->details + shape->block_count);
     chunk->symbols = directory.symbols.size > 0 ? symbols : NULL;
-    if (chunk->symbols != NULL && !symbols_read(directory.symbols, symbols))
+    if (directory.symbols.size > 0 && !symbols_read(directory.symbols, symbols))
         return false;
-    uint32_t *ends = (uint32_t *)(symbols + (chunk->symbols != NULL));
+    uint32_t *ends = (uint32_t *)(symbols + (directory.symbols.size > 0));
     char *heap = (char *)(ends + directory.word_count + 1);
     chunk->dictionary = (struct dictionary){
         .count = (uint32_t)directory.word_count,

@@ -157,6 +157,7 @@ static void choose_symbols(struct symbol_coder *coder)
 
 static void propose(struct symbol_coder *coder, const char *text, uint32_t size)
 {
+    assert(size >= 1 && size <= SYMBOL_SIZE_MAX);
     uint64_t bytes = load_u64(text) & (UINT64_MAX >> (64 - 8 * size));
     for (size_t place = hash_integer(bytes + size);; place++) {
         uint16_t *number = &coder->places[place % COUNT_OF(coder->places)];

@@ -3,7 +3,7 @@
 #include "kv/entry/cell.h"
 #include "kv/run/filter.h"
 #include "kv/run/hints.h"
-#include "kv/run/search.h"
+#include "kv/run/search/locate.h"
 
 /* A row of a wider table is not worth fetching on a guess. */
 #define PREFETCH_COLUMNS_MAX 16

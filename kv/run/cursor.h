@@ -25,8 +25,7 @@ struct key_probe {
 MUST_USE enum status key_probe_set(struct key_probe *probe, const struct key_layout *layout,
                                    struct slice key, struct error *err);
 void key_probe_free(struct key_probe *probe);
-/* Whether all keys of the range, whose start is in `start`, share their first part after the salt.
- */
+/* Whether all keys from `start` on and before `end` share their first part after the salt. */
 bool key_probe_spans_one_prefix(const struct key_probe *start, const struct key_layout *layout,
                                 struct slice end);
 

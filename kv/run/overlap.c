@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "kv/run/search.h"
+#include "kv/run/search/locate.h"
 
 /* Overlaps are not evicted, so together they may take only this share of the memory limit. */
 #define OVERLAP_SHARE 8

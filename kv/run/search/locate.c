@@ -1,4 +1,4 @@
-#include "kv/run/search.h"
+#include "kv/run/search/locate.h"
 
 #define GALLOP_FACTOR 4
 
