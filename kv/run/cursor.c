@@ -1,8 +1,8 @@
 #include "kv/run/cursor.h"
 
 #include "kv/entry/cell.h"
-#include "kv/run/filter.h"
-#include "kv/run/hints.h"
+#include "kv/run/search/filter.h"
+#include "kv/run/search/hints.h"
 #include "kv/run/search/locate.h"
 
 /* A row of a wider table is not worth fetching on a guess. */

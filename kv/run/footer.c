@@ -1,6 +1,6 @@
 /* Decodes a run's footer, which kv/run/writer.c describes. */
-#include "kv/run/filter.h"
 #include "kv/run/internal.h"
+#include "kv/run/search/filter.h"
 
 /* Reads a count of things that each take at least one more byte of the footer. */
 static uint32_t read_count(struct reader *in, uint64_t least)

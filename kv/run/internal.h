@@ -48,7 +48,7 @@ struct run_group {
     struct run *run;
     struct cache_slot *chunks; /* For each column; of size 0 if all its cells are absent. */
     struct cache_slot filter;
-    struct cache_slot hints; /* See kv/run/hints.h. */
+    struct cache_slot hints; /* See kv/run/search/hints.h. */
     struct extent *extents;  /* For each column, and last the filter's. */
 };
 

@@ -1,9 +1,9 @@
 /* Opening, sharing, checking and copying a run. */
 #include <stdlib.h>
 
-#include "kv/run/filter.h"
 #include "kv/run/internal.h"
 #include "kv/run/overlap.h"
+#include "kv/run/search/filter.h"
 
 #define COPY_PIECE_SIZE ((size_t)1 << 20)
 

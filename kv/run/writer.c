@@ -20,8 +20,8 @@
 
 #include "kv/column/builder.h"
 #include "kv/entry/cell.h"
-#include "kv/run/filter.h"
 #include "kv/run/internal.h"
+#include "kv/run/search/filter.h"
 
 #define GROUP_BLOCKS 64
 #define GROUP_SIZE_MIN ((size_t)256 << 10)

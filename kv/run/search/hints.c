@@ -1,4 +1,4 @@
-#include "kv/run/hints.h"
+#include "kv/run/search/hints.h"
 
 /* Making hints for this many rows takes a few times as long as one search without them. */
 #define ROWS_PER_SEARCH 128
