@@ -47,7 +47,7 @@ find_package(PkgConfig REQUIRED)
 set(BENNU_PACKAGES zlib liblz4 libzstd icu-uc icu-i18n libpcre2-8 yajl libcrypto)
 pkg_check_modules(BENNU_DEPENDENCIES REQUIRED ${BENNU_PACKAGES})
 find_path(BENNU_XXHASH_INCLUDE xxhash.h REQUIRED)
-set(BENNU_SYSTEM_LIBRARIES ${BENNU_DEPENDENCIES_LDFLAGS} -pthread -lm ${CMAKE_DL_LIBS})
+set(BENNU_SYSTEM_LIBRARIES ${BENNU_DEPENDENCIES_LDFLAGS} -pthread -lm -ldl)
 
 # Makes the library bennu_NAME from the folder NAME, on top of the folder before it.
 function(bennu_folder name)
