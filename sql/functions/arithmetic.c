@@ -346,6 +346,7 @@ SCALAR(shift_right)
         name, INT8, {INT8, INT4}, .scalar = body             \
     }
 
+/* clang-format off */
 static const struct function functions[] = {
     INTEGERS("#", bit_xor, NULL, .summary = "Bitwise exclusive or."),
     INTEGERS("%", integer_modulo, modulo_loop,
@@ -376,5 +377,6 @@ static const struct function functions[] = {
     INTEGERS("|", bit_or, NULL, .summary = "Bitwise or."),
     UNARY_INTEGERS("~", bit_not, NULL, .summary = "Bitwise not."),
 };
+/* clang-format on */
 
 FUNCTION_GROUP(arithmetic_functions, "Arithmetic", functions);

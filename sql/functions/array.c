@@ -144,7 +144,7 @@ SCALAR(concatenate)
 
 SCALAR(position)
 {
-    if (!args->null && call_has(call, 2) && args[2].null)
+    if (count_of(args) > 0 && call_has(call, 2) && args[2].null)
         return error_set(err, SQLSTATE_NULL_NOT_ALLOWED, "initial position must not be null");
     for (int64_t i = call_has(call, 2) ? MAX(args[2].integer, 1) : 1; i <= count_of(args); i++)
         if (is_same(call, element_at(call, args, (uint32_t)i - 1), args[1]))
@@ -179,47 +179,45 @@ SCALAR(replace)
     return give_elements(call, elements, kept, result, err);
 }
 
-static void reverse_elements(struct value *elements, size_t count)
-{
-    for (size_t i = 0; i < count / 2; i++) {
-        struct value first = elements[i];
-        elements[i] = elements[count - 1 - i];
-        elements[count - 1 - i] = first;
-    }
-}
-
 SCALAR(reverse)
 {
     struct value *elements;
-    TRY(unpack(call, args, &elements, err));
-    reverse_elements(elements, count_of(args));
-    return give_elements(call, elements, count_of(args), result, err);
+    uint32_t count = count_of(args);
+    TRY_NEW(elements, call->arena, count, err);
+    for (uint32_t i = 0; i < count; i++)
+        elements[i] = element_at(call, args, count - 1 - i);
+    return give_elements(call, elements, count, result, err);
+}
+
+struct sorting {
+    struct type type;
+    bool descending;
+    bool nulls_first;
+};
+
+static int compare_sorted(const void *left, const void *right, void *context)
+{
+    struct sorting *sorting = context;
+    bool has_null = ((const struct value *)left)->null || ((const struct value *)right)->null;
+    int order = compare_elements(left, right, &sorting->type);
+    return (has_null ? sorting->nulls_first : sorting->descending) ? -order : order;
 }
 
 static enum status sort_elements(struct call *call, const struct value *array,
-                                 struct value **elements, struct error *err)
+                                 struct sorting sorting, struct value **elements, struct error *err)
 {
-    struct type type = element_type(call);
     TRY(unpack(call, array, elements, err));
-    qsort_r(*elements, count_of(array), sizeof **elements, compare_elements, &type);
+    qsort_r(*elements, count_of(array), sizeof **elements, compare_sorted, &sorting);
     return STATUS_OK;
 }
 
 SCALAR(sort)
 {
     struct value *elements;
-    size_t count = count_of(args);
-    size_t present = 0;
-    bool descending = call_has(call, 1) && args[1].integer;
-    TRY(sort_elements(call, args, &elements, err));
-    while (present < count && !elements[present].null)
-        present++;
-    bool nulls_first = call_has(call, 2) ? args[2].integer : descending;
-    if (descending != nulls_first)
-        reverse_elements(elements, present);
-    if (nulls_first)
-        reverse_elements(elements, count);
-    return give_elements(call, elements, count, result, err);
+    struct sorting sorting = {element_type(call), call_has(call, 1) && args[1].integer};
+    sorting.nulls_first = call_has(call, 2) ? args[2].integer : sorting.descending;
+    TRY(sort_elements(call, args, sorting, &elements, err));
+    return give_elements(call, elements, count_of(args), result, err);
 }
 
 /* Whether `whole` holds all, or any, of the elements of `part`. NULL equals nothing here. */
@@ -229,8 +227,8 @@ static enum status holds(struct call *call, const struct value *whole, const str
     struct type type = element_type(call);
     struct value *have;
     struct value *want;
-    TRY(sort_elements(call, whole, &have, err));
-    TRY(sort_elements(call, part, &want, err));
+    TRY(sort_elements(call, whole, (struct sorting){type}, &have, err));
+    TRY(sort_elements(call, part, (struct sorting){type}, &want, err));
     const struct value *end = have + count_of(whole);
     for (uint32_t i = 0; i < count_of(part); i++) {
         while (have < end && compare_elements(have, &want[i], &type) < 0)
@@ -335,159 +333,76 @@ DEFINE_ROWS(subscript_rows, subscripts, .column_count = 0)
                                             .summary = text                             \
     }
 
+/* clang-format off */
 static const struct function functions[] = {
     SETS("&&", overlap, "Whether the two share an element."),
     SETS("<@", contained, "Whether each element of the first is in the second."),
     SETS("@>", contains, "Whether each element of the second is in the first."),
-    {"array",
-     ANY_ARRAY,
-     {ANY_ELEMENT},
-     .flags = NULLS | FUNCTION_VARIADIC,
-     .scalar = array,
+    {"array", ANY_ARRAY, {ANY_ELEMENT}, .flags = NULLS | FUNCTION_VARIADIC, .scalar = array,
      .summary = "ARRAY[a, b ...]."},
-    {"array_append",
-     ANY_ARRAY,
-     {ANY_ARRAY, ANY_ELEMENT},
-     .flags = NULLS,
-     .scalar = concatenate,
+    {"array_append", ANY_ARRAY, {ANY_ARRAY, ANY_ELEMENT}, .flags = NULLS, .scalar = concatenate,
      .summary = "With one more element at the end."},
-    {"array_cat",
-     ANY_ARRAY,
-     {ANY_ARRAY, ANY_ARRAY},
-     .flags = NULLS,
-     .scalar = concatenate,
+    {"array_cat", ANY_ARRAY, {ANY_ARRAY, ANY_ARRAY}, .flags = NULLS, .scalar = concatenate,
      .summary = "Joins the two."},
     {"array_dims", TEXT, {ANY_ARRAY}, .scalar = dimensions, .summary = "The bounds, as in [1:3]."},
-    {"array_elem",
-     ANY_ELEMENT,
-     {ANY_ARRAY, INT4},
-     .scalar = subscript,
+    {"array_elem", ANY_ELEMENT, {ANY_ARRAY, INT4}, .scalar = subscript,
      .summary = "Phoenix's name for a[n]."},
-    {"array_fill",
-     ANY_ARRAY,
-     {ANY_ELEMENT, ARRAY_OF(INT4)},
-     .flags = NULLS,
-     .scalar = fill,
+    {"array_fill", ANY_ARRAY, {ANY_ELEMENT, ARRAY_OF(INT4)}, .flags = NULLS, .scalar = fill,
      .summary = "Copies of a value, as in array_fill(0, ARRAY[3])."},
-    {"array_length",
-     INT4,
-     {ANY_ARRAY, INT4},
-     .scalar = length,
+    {"array_length", INT4, {ANY_ARRAY, INT4}, .scalar = length,
      .summary = "The length of dimension 1; NULL for an empty array."},
     {"array_length", INT4, {ANY_ARRAY}, .scalar = length},
-    {"array_lower",
-     INT4,
-     {ANY_ARRAY, INT4},
-     .scalar = one,
+    {"array_lower", INT4, {ANY_ARRAY, INT4}, .scalar = one,
      .summary = "The first subscript, which is 1."},
-    {"array_ndims",
-     INT4,
-     {ANY_ARRAY},
-     .scalar = one,
+    {"array_ndims", INT4, {ANY_ARRAY}, .scalar = one,
      .summary = "The number of dimensions, which is 1."},
-    {"array_position",
-     INT4,
-     {ANY_ARRAY, ANY_ELEMENT},
-     .flags = SEARCH,
-     .scalar = position,
+    {"array_position", INT4, {ANY_ARRAY, ANY_ELEMENT}, .flags = SEARCH, .scalar = position,
      .summary = "Where the value first occurs, from a subscript on."},
     {"array_position", INT4, {ANY_ARRAY, ANY_ELEMENT, INT4}, .flags = SEARCH, .scalar = position},
-    {"array_positions",
-     ARRAY_OF(INT4),
-     {ANY_ARRAY, ANY_ELEMENT},
-     .flags = SEARCH,
-     .scalar = positions,
-     .summary = "Each place where the value occurs."},
-    {"array_prepend",
-     ANY_ARRAY,
-     {ANY_ELEMENT, ANY_ARRAY},
-     .flags = NULLS,
-     .scalar = concatenate,
+    {"array_positions", ARRAY_OF(INT4), {ANY_ARRAY, ANY_ELEMENT}, .flags = SEARCH,
+     .scalar = positions, .summary = "Each place where the value occurs."},
+    {"array_prepend", ANY_ARRAY, {ANY_ELEMENT, ANY_ARRAY}, .flags = NULLS, .scalar = concatenate,
      .summary = "With one more element at the start."},
-    {"array_remove",
-     ANY_ARRAY,
-     {ANY_ARRAY, ANY_ELEMENT},
-     .flags = SEARCH,
-     .scalar = replace,
+    {"array_remove", ANY_ARRAY, {ANY_ARRAY, ANY_ELEMENT}, .flags = SEARCH, .scalar = replace,
      .summary = "Without the elements that equal the value."},
-    {"array_replace",
-     ANY_ARRAY,
-     {ANY_ARRAY, ANY_ELEMENT, ANY_ELEMENT},
-     .flags = SEARCH,
-     .scalar = replace,
-     .summary = "Replaces one value by another."},
+    {"array_replace", ANY_ARRAY, {ANY_ARRAY, ANY_ELEMENT, ANY_ELEMENT}, .flags = SEARCH,
+     .scalar = replace, .summary = "Replaces one value by another."},
     {"array_reverse", ANY_ARRAY, {ANY_ARRAY}, .scalar = reverse, .summary = "Back to front."},
-    {"array_slice",
-     ANY_ARRAY,
-     {ANY_ARRAY, INT4, INT4},
-     .scalar = slice,
+    {"array_slice", ANY_ARRAY, {ANY_ARRAY, INT4, INT4}, .scalar = slice,
      .summary = "a[first:last]."},
-    {"array_sort",
-     ANY_ARRAY,
-     {ANY_ARRAY},
-     .flags = FUNCTION_COMPARES,
-     .scalar = sort,
+    {"array_sort", ANY_ARRAY, {ANY_ARRAY}, .flags = FUNCTION_COMPARES, .scalar = sort,
      .summary = "Sorted; the flags ask for descending order and for NULLs first."},
     {"array_sort", ANY_ARRAY, {ANY_ARRAY, BOOL}, .flags = FUNCTION_COMPARES, .scalar = sort},
     {"array_sort", ANY_ARRAY, {ANY_ARRAY, BOOL, BOOL}, .flags = FUNCTION_COMPARES, .scalar = sort},
-    {"array_subscript",
-     ANY_ELEMENT,
-     {ANY_ARRAY, INT4},
-     .scalar = subscript,
+    {"array_subscript", ANY_ELEMENT, {ANY_ARRAY, INT4}, .scalar = subscript,
      .summary = "a[n], from 1; NULL outside the array."},
-    {"array_to_string",
-     TEXT,
-     {ANY_ARRAY, TEXT},
-     .flags = NULLS | FUNCTION_PRINTS,
+    {"array_to_string", TEXT, {ANY_ARRAY, TEXT}, .flags = NULLS | FUNCTION_PRINTS,
      .scalar = to_string,
      .summary = "Joins the elements with a separator; NULLs are left out, or shown as the third "
                 "argument."},
-    {"array_to_string",
-     TEXT,
-     {ANY_ARRAY, TEXT, TEXT},
-     .flags = NULLS | FUNCTION_PRINTS,
+    {"array_to_string", TEXT, {ANY_ARRAY, TEXT, TEXT}, .flags = NULLS | FUNCTION_PRINTS,
      .scalar = to_string},
     {"array_upper", INT4, {ANY_ARRAY, INT4}, .scalar = length, .summary = "The last subscript."},
     {"cardinality", INT4, {ANY_ARRAY}, .scalar = cardinality, .summary = "The number of elements."},
-    {"generate_subscripts",
-     INT4,
-     {ANY_ARRAY, INT4},
-     RETURNS_ROWS(subscript_rows),
+    {"generate_subscripts", INT4, {ANY_ARRAY, INT4}, RETURNS_ROWS(subscript_rows),
      .summary = "The subscripts of dimension 1, backwards with true."},
     {"generate_subscripts", INT4, {ANY_ARRAY, INT4, BOOL}, RETURNS_ROWS(subscript_rows)},
-    {"string_to_array",
-     TEXTS,
-     {TEXT, TEXT},
-     .flags = NULLS,
-     .scalar = from_string,
-     .summary =
-         "Splits at a separator, or for NULL into characters; the third argument stands for NULL."},
+    {"string_to_array", TEXTS, {TEXT, TEXT}, .flags = NULLS, .scalar = from_string,
+     .summary = "Splits at a separator, or for NULL into characters; the third argument stands "
+                "for NULL."},
     {"string_to_array", TEXTS, {TEXT, TEXT, TEXT}, .flags = NULLS, .scalar = from_string},
-    {"string_to_table",
-     TEXT,
-     {TEXT, TEXT},
-     .flags = NULLS,
-     RETURNS_ROWS(field_rows),
+    {"string_to_table", TEXT, {TEXT, TEXT}, .flags = NULLS, RETURNS_ROWS(field_rows),
      .summary = "As string_to_array, as rows."},
     {"string_to_table", TEXT, {TEXT, TEXT, TEXT}, .flags = NULLS, RETURNS_ROWS(field_rows)},
-    {"trim_array",
-     ANY_ARRAY,
-     {ANY_ARRAY, INT4},
-     .scalar = trim_array,
+    {"trim_array", ANY_ARRAY, {ANY_ARRAY, INT4}, .scalar = trim_array,
      .summary = "Without the last n elements."},
-    {"unnest",
-     ANY_ELEMENT,
-     {ANY_ARRAY},
-     RETURNS_ROWS(element_rows),
+    {"unnest", ANY_ELEMENT, {ANY_ARRAY}, RETURNS_ROWS(element_rows),
      .summary = "The elements, as rows."},
-    {"||",
-     ANY_ARRAY,
-     {ANY_ARRAY, ANY_ARRAY},
-     .flags = NULLS,
-     .scalar = concatenate,
+    {"||", ANY_ARRAY, {ANY_ARRAY, ANY_ARRAY}, .flags = NULLS, .scalar = concatenate,
      .summary = "Joins arrays, or an array and an element."},
     {"||", ANY_ARRAY, {ANY_ARRAY, ANY_ELEMENT}, .flags = NULLS, .scalar = concatenate},
     {"||", ANY_ARRAY, {ANY_ELEMENT, ANY_ARRAY}, .flags = NULLS, .scalar = concatenate},
 };
+/* clang-format on */
 
 FUNCTION_GROUP(array_functions, "Arrays", functions);

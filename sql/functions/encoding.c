@@ -111,10 +111,12 @@ static enum status convert(struct call *call, const struct value *args, bool to_
     bool failed = iconv(converter, &in, &left, &end, &room) == SIZE_MAX;
     iconv_close(converter);
     if (failed)
-        return error_set(
-            err, to_text ? SQLSTATE_INVALID_BYTE_SEQUENCE : SQLSTATE_UNTRANSLATABLE_CHARACTER,
-            "byte %zu cannot be converted %s encoding \"%.*s\"", args->bytes.size - left + 1,
-            to_text ? "from" : "to", SLICE_ARGS(args[1].bytes));
+        return error_set(err,
+                         to_text && !windows ? SQLSTATE_INVALID_BYTE_SEQUENCE
+                                             : SQLSTATE_UNTRANSLATABLE_CHARACTER,
+                         "byte %zu cannot be converted %s encoding \"%.*s\"",
+                         args->bytes.size - left + 1, to_text ? "from" : "to",
+                         SLICE_ARGS(args[1].bytes));
     *result = value_bytes(slice_make(out, (size_t)(end - out)));
     TRY(value_check_size(result->bytes.size, err));
     return to_text ? text_validate(result->bytes, err) : STATUS_OK;
@@ -279,32 +281,18 @@ SCALAR(uuidv7)
 #name, TEXT, {INT8 }, .scalar = name                \
     }
 
+/* clang-format off */
 static const struct function functions[] = {
-    {"bit_count",
-     INT8,
-     {BYTEA},
-     .scalar = bit_count,
+    {"bit_count", INT8, {BYTEA}, .scalar = bit_count,
      .summary = "The number of bits that are set."},
-    {"convert_from",
-     TEXT,
-     {BYTEA, TEXT},
-     .scalar = convert_from,
+    {"convert_from", TEXT, {BYTEA, TEXT}, .scalar = convert_from,
      .summary = "The text that bytes in the named encoding stand for."},
-    {"convert_to",
-     BYTEA,
-     {TEXT, TEXT},
-     .scalar = convert_to,
+    {"convert_to", BYTEA, {TEXT, TEXT}, .scalar = convert_to,
      .summary = "The text's bytes in the named encoding."},
     {"crc32", INT8, {BYTEA}, .scalar = checksum, .summary = "The CRC-32 checksum."},
-    {"decode",
-     BYTEA,
-     {TEXT, TEXT},
-     .scalar = decode,
+    {"decode", BYTEA, {TEXT, TEXT}, .scalar = decode,
      .summary = "Reads 'hex', 'base64' or 'escape'."},
-    {"encode",
-     TEXT,
-     {BYTEA, TEXT},
-     .scalar = encode,
+    {"encode", TEXT, {BYTEA, TEXT}, .scalar = encode,
      .summary = "Writes 'hex', 'base64' or 'escape'."},
     {"gen_random_uuid", UUID, .flags = FUNCTION_VOLATILE, .scalar = uuidv4,
      .summary = "A random UUID."},
@@ -312,15 +300,9 @@ static const struct function functions[] = {
     {"get_byte", INT4, {BYTEA, INT4}, .scalar = access_byte, .summary = "Byte n, from 0."},
     {"md5", TEXT, {TEXT}, .scalar = digest, .summary = "The MD5 digest, in hex."},
     {"md5", TEXT, {BYTEA}, .scalar = digest},
-    {"set_bit",
-     BYTEA,
-     {BYTEA, INT8, INT4},
-     .scalar = access_bit,
+    {"set_bit", BYTEA, {BYTEA, INT8, INT4}, .scalar = access_bit,
      .summary = "With bit n replaced."},
-    {"set_byte",
-     BYTEA,
-     {BYTEA, INT4, INT4},
-     .scalar = access_byte,
+    {"set_byte", BYTEA, {BYTEA, INT4, INT4}, .scalar = access_byte,
      .summary = "With byte n replaced."},
     SHA(224),
     SHA(256),
@@ -334,5 +316,6 @@ static const struct function functions[] = {
     {"uuidv7", UUID, .flags = FUNCTION_VOLATILE, .scalar = uuidv7,
      .summary = "A random UUID that starts with the time."},
 };
+/* clang-format on */
 
 FUNCTION_GROUP(encoding_functions, "Encodings, digests and UUIDs", functions);

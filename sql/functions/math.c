@@ -47,27 +47,52 @@ DEFINE_REAL(sinh, sinh(x))
 DEFINE_REAL(tan, tan(x))
 DEFINE_REAL(tanh, tanh(x))
 
-/* Degrees are worked with extra digits, so that the well-known angles give exact results. */
-static double sine_of_degrees(double degrees, int quarter_turns)
+/*
+ * As in PostgreSQL, the functions of degrees are scaled by their values at 30, 45 and 60 degrees,
+ * so that those angles give exact results.
+ */
+static double sine_to_right_angle(double degrees, bool cosine)
 {
-    long double angle = fmodl(fmodl(degrees, 360) + 90 * quarter_turns + 360, 360);
-    long double folded = 90 - fabsl(90 - fmodl(angle, 180));
-    double sine = (double)sinl(folded * M_PIl / 180);
-    return angle > 180 ? -sine : sine;
+    if (cosine ? degrees > 60 : degrees <= 30)
+        return sin((cosine ? 90 - degrees : degrees) * RADIANS_PER_DEGREE) /
+               sin(30 * RADIANS_PER_DEGREE) / 2;
+    return 1 - (1 - cos((cosine ? degrees : 90 - degrees) * RADIANS_PER_DEGREE)) /
+                   (1 - cos(60 * RADIANS_PER_DEGREE)) / 2;
 }
 
-static double to_degrees(long double radians)
+static double sine_of_degrees(double degrees, bool cosine)
 {
-    return (double)(radians * 180 / M_PIl);
+    double turn = degrees == 0 ? degrees : fmod(fabs(degrees), 360);
+    double half = turn > 180 ? 360 - turn : turn;
+    double size = sine_to_right_angle(half > 90 ? 180 - half : half, cosine);
+    return (cosine ? half > 90 : (degrees < 0) != (turn > 180)) ? -size : size;
 }
 
-DEFINE_REAL(sind, sine_of_degrees(x, 0))
-DEFINE_REAL(cosd, sine_of_degrees(x, 1))
-DEFINE_REAL(tand, sine_of_degrees(x, 0) / sine_of_degrees(x, 1) + 0.0)
-DEFINE_REAL(cotd, sine_of_degrees(x, 1) / sine_of_degrees(x, 0) + 0.0)
-DEFINE_REAL(asind, to_degrees(asinl(x)))
-DEFINE_REAL(acosd, to_degrees(acosl(x)))
-DEFINE_REAL(atand, to_degrees(atanl(x)))
+static double tangent_of_degrees(double degrees, bool cotangent)
+{
+    double at_45 = sine_of_degrees(45, cotangent) / sine_of_degrees(45, !cotangent);
+    return sine_of_degrees(degrees, cotangent) / sine_of_degrees(degrees, !cotangent) / at_45 + 0.0;
+}
+
+static double arcsine_degrees(double x, bool cosine)
+{
+    double angle = fabs(x) <= 0.5 ? asin(fabs(x)) / asin(0.5) * 30 : acos(fabs(x)) / acos(0.5) * 60;
+    double sine = fabs(x) <= 0.5 ? angle : 90 - angle;
+    return !cosine ? copysign(sine, x) : x < 0 ? 90 + sine : x <= 0.5 ? 90 - angle : angle;
+}
+
+static double arctangent_degrees(double radians)
+{
+    return radians / atan(1) * 45;
+}
+
+DEFINE_REAL(sind, sine_of_degrees(x, false))
+DEFINE_REAL(cosd, sine_of_degrees(x, true))
+DEFINE_REAL(tand, tangent_of_degrees(x, false))
+DEFINE_REAL(cotd, tangent_of_degrees(x, true))
+DEFINE_REAL(asind, arcsine_degrees(x, false))
+DEFINE_REAL(acosd, arcsine_degrees(x, true))
+DEFINE_REAL(atand, arctangent_degrees(atan(x)))
 
 SCALAR(real_atan2)
 {
@@ -76,7 +101,7 @@ SCALAR(real_atan2)
 
 SCALAR(real_atan2d)
 {
-    return give_real(result, to_degrees(atan2l(args[0].real, args[1].real)));
+    return give_real(result, arctangent_degrees(atan2(args[0].real, args[1].real)));
 }
 
 SCALAR(real_degrees)
@@ -403,6 +428,7 @@ SCALAR(random_between)
         name, NUMERIC, {NUMERIC, NUMERIC}, .flags = flag, .scalar = body        \
     }
 
+/* clang-format off */
 static const struct function functions[] = {
     POWERS("^", "The same as power."),
     REAL(acos, "The inverse cosine, in radians."),
@@ -412,10 +438,7 @@ static const struct function functions[] = {
     REAL(asind, "The inverse sine, in degrees."),
     REAL(asinh, "The inverse hyperbolic sine."),
     REAL(atan, "The inverse tangent, in radians."),
-    {"atan2",
-     FLOAT8,
-     {FLOAT8, FLOAT8},
-     .scalar = real_atan2,
+    {"atan2", FLOAT8, {FLOAT8, FLOAT8}, .scalar = real_atan2,
      .summary = "The angle of the point with this y and x, in radians."},
     {"atan2d", FLOAT8, {FLOAT8, FLOAT8}, .scalar = real_atan2d, .summary = "As atan2, in degrees."},
     REAL(atand, "The inverse tangent, in degrees."),
@@ -429,18 +452,12 @@ static const struct function functions[] = {
     REAL(cot, "The cotangent of radians."),
     REAL(cotd, "The cotangent of degrees."),
     REAL(degrees, "Radians as degrees."),
-    {"div",
-     NUMERIC,
-     {NUMERIC, NUMERIC},
-     .scalar = numeric_div,
+    {"div", NUMERIC, {NUMERIC, NUMERIC}, .scalar = numeric_div,
      .summary = "The quotient, cut toward zero."},
     REAL(erf, "The error function."),
     REAL(erfc, "One minus the error function."),
     BOTH("exp", exp, NULL, "e to a power."),
-    {"factorial",
-     NUMERIC,
-     {INT8},
-     .scalar = factorial,
+    {"factorial", NUMERIC, {INT8}, .scalar = factorial,
      .summary = "The product of the numbers from 1 to n."},
     BOTH("floor", floor, floor_loop, "Rounds down."),
     EXACT("gcd", gcd, 0, "The greatest common divisor."),
@@ -449,10 +466,7 @@ static const struct function functions[] = {
     BOTH("log", log10, NULL, "The logarithm to base 10, or to the base that comes first."),
     {"log", NUMERIC, {NUMERIC, NUMERIC}, .scalar = numeric_log},
     BOTH("log10", log10, NULL, "The logarithm to base 10."),
-    {"min_scale",
-     INT4,
-     {NUMERIC},
-     .scalar = min_scale,
+    {"min_scale", INT4, {NUMERIC}, .scalar = min_scale,
      .summary = "The digits after the point that the number needs."},
     {"pi", FLOAT8, .scalar = pi, .summary = "π."},
     POWERS("pow", "The same as power."),
@@ -461,16 +475,13 @@ static const struct function functions[] = {
     {"rand", FLOAT8, .flags = FUNCTION_VOLATILE, .scalar = random_real,
      .summary = "Phoenix's name for random."},
     {"random", FLOAT8, .flags = FUNCTION_VOLATILE, .scalar = random_real,
-     .summary =
-         "A random number from 0 to below 1, or from one bound to another. Not for secrets."},
+     .summary = "A random number from 0 to below 1, or from one bound to another. Not for "
+                "secrets."},
     EXACT("random", random_between, FUNCTION_VOLATILE, NULL),
     {"random_normal", FLOAT8, .flags = FUNCTION_VOLATILE, .scalar = random_normal,
      .summary = "A normally distributed number, with a mean (0) and standard deviation (1)."},
     {"random_normal", FLOAT8, {FLOAT8}, .flags = FUNCTION_VOLATILE, .scalar = random_normal},
-    {"random_normal",
-     FLOAT8,
-     {FLOAT8, FLOAT8},
-     .flags = FUNCTION_VOLATILE,
+    {"random_normal", FLOAT8, {FLOAT8, FLOAT8}, .flags = FUNCTION_VOLATILE,
      .scalar = random_normal},
     BOTH("round", round, round_loop,
          "Rounds to the nearest; a half goes to even for a double, and away from zero for a "
@@ -485,22 +496,17 @@ static const struct function functions[] = {
     REAL(tan, "The tangent of radians."),
     REAL(tand, "The tangent of degrees."),
     REAL(tanh, "The hyperbolic tangent."),
-    {"trim_scale",
-     NUMERIC,
-     {NUMERIC},
-     .scalar = trim_scale,
+    {"trim_scale", NUMERIC, {NUMERIC}, .scalar = trim_scale,
      .summary = "Without trailing zeros after the point."},
     BOTH("trunc", trunc, trunc_loop, "Rounds toward zero."),
     {"trunc", NUMERIC, {NUMERIC, INT4}, .scalar = numeric_trunc},
-    {"width_bucket",
-     INT4,
-     {FLOAT8, FLOAT8, FLOAT8, INT4},
-     .scalar = width_bucket,
-     .summary =
-         "Which of n equal buckets between two bounds holds the number; 0 and n + 1 lie outside."},
+    {"width_bucket", INT4, {FLOAT8, FLOAT8, FLOAT8, INT4}, .scalar = width_bucket,
+     .summary = "Which of n equal buckets between two bounds holds the number; 0 and n + 1 lie "
+                "outside."},
     {"width_bucket", INT4, {NUMERIC, NUMERIC, NUMERIC, INT4}, .scalar = width_bucket},
     {"|/", FLOAT8, {FLOAT8}, .scalar = real_sqrt, .summary = "The square root."},
     {"||/", FLOAT8, {FLOAT8}, .scalar = real_cbrt, .summary = "The cube root."},
 };
+/* clang-format on */
 
 FUNCTION_GROUP(math_functions, "Mathematics", functions);

@@ -88,11 +88,9 @@ static enum status next_values(struct call *call, struct vector_buffer *columns,
 static const struct set_function integers = {.start = start_series, .next = next_integers};
 static const struct set_function values = {.start = start_series, .next = next_values};
 
+/* clang-format off */
 static const struct function functions[] = {
-    {"generate_series",
-     INT4,
-     {INT4, INT4},
-     RETURNS_ROWS(integers),
+    {"generate_series", INT4, {INT4, INT4}, RETURNS_ROWS(integers),
      .summary = "The values from the first to the second, by a step that is 1 unless given."},
     {"generate_series", INT4, {INT4, INT4, INT4}, RETURNS_ROWS(integers)},
     {"generate_series", INT8, {INT8, INT8}, RETURNS_ROWS(integers)},
@@ -100,11 +98,9 @@ static const struct function functions[] = {
     {"generate_series", NUMERIC, {NUMERIC, NUMERIC}, RETURNS_ROWS(values)},
     {"generate_series", NUMERIC, {NUMERIC, NUMERIC, NUMERIC}, RETURNS_ROWS(values)},
     {"generate_series", TIMESTAMP, {TIMESTAMP, TIMESTAMP, INTERVAL}, RETURNS_ROWS(values)},
-    {"generate_series",
-     TIMESTAMPTZ,
-     {TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL},
-     RETURNS_ROWS(values),
+    {"generate_series", TIMESTAMPTZ, {TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL}, RETURNS_ROWS(values),
      .flags = FUNCTION_STABLE},
 };
+/* clang-format on */
 
 FUNCTION_GROUP(series_functions, "Series", functions);

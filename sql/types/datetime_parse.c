@@ -410,13 +410,14 @@ NO_INLINE static enum status parse_any(enum type_id id, struct slice text,
     if (!read_fields(&fields, text))
         return datetime_bad_syntax(id, text, err);
     settle_fields(&fields);
-    if (fields.bad_field)
+    unsigned needed = id == TYPE_TIME ? FIELD_TIME : FIELD_DATE;
+    bool complete = (fields.seen & needed) == needed;
+    if (fields.bad_field && (complete || fields.zone_name.size == 0))
         return datetime_bad_field(text, err);
     if (fields.bad_offset)
         return error_set(err, SQLSTATE_INVALID_TIME_ZONE_OFFSET,
                          "time zone displacement out of range: \"%.*s\"", SLICE_ARGS(text));
-    unsigned needed = id == TYPE_TIME ? FIELD_TIME : FIELD_DATE;
-    if ((fields.seen & needed) != needed)
+    if (!complete)
         return datetime_bad_syntax(id, text, err);
     return combine_fields(&fields, text, arena, value, err);
 }

@@ -48,16 +48,6 @@ enum status decimal_overflow(struct error *err)
     return error_detail(err, "A numeric value holds at most %d digits.", DECIMAL_DIGITS_MAX);
 }
 
-int decimal_digits(struct decimal a)
-{
-    uint128 magnitude = decimal_magnitude(a);
-    uint64_t high = (uint64_t)(magnitude >> 64);
-    int bits =
-        high != 0 ? 128 - __builtin_clzll(high) : 64 - __builtin_clzll((uint64_t)magnitude | 1);
-    int guess = bits * 1233 >> 12; /* 1233 / 4096 is just under log10(2). */
-    return guess + (magnitude >= (uint128)decimal_powers[guess]);
-}
-
 struct decimal decimal_trim(struct decimal a)
 {
     while (a.scale > 0 && (is_small(a.units) ? (int64_t)a.units % 10 : a.units % 10) == 0) {

@@ -44,7 +44,16 @@ static inline uint128 decimal_magnitude(struct decimal a)
 }
 
 /* The digits of `units`; none for zero. */
-int decimal_digits(struct decimal a);
+static inline int decimal_digits(struct decimal a)
+{
+    uint128 magnitude = decimal_magnitude(a);
+    uint64_t high = (uint64_t)(magnitude >> 64);
+    int bits =
+        high != 0 ? 128 - __builtin_clzll(high) : 64 - __builtin_clzll((uint64_t)magnitude | 1);
+    int guess = bits * 1233 >> 12; /* 1233 / 4096 is just under log10(2). */
+    return guess + (magnitude >= (uint128)decimal_powers[guess]);
+}
+
 /* Without trailing zeros in the fraction. */
 struct decimal decimal_trim(struct decimal a);
 /* NaN equals itself and is above all else. */

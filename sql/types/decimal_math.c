@@ -191,6 +191,9 @@ static int ln_magnitude(struct decimal a)
     struct decimal offset;
     if (offset_from_one(a, &offset))
         return offset.units == 0 ? 0 : decimal_digits(offset) - offset.scale - 1;
+    /* PostgreSQL looks only at the first two digits in base 10,000. */
+    int cut = MAX(a.scale + 4 * ((decimal_digits(a) - a.scale - 1) >> 2) - 4, 0);
+    a.units -= a.units % decimal_powers[cut];
     return (int)log10(fabs(rough_log10(a) * M_LN10));
 }
 

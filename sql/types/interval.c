@@ -185,7 +185,7 @@ static bool read_months(struct sum *sum, struct amount years, struct slice *text
     int128 months = digits_value(digits);
     sum->bad_field |= months > 11;
     years.whole = years.whole * 12 + (years.negative ? -months : months);
-    return digits.size > 0 && add_amount(sum, years, UNIT_MONTH);
+    return digits.size > 0 && scan_peek(*text, 0) != '-' && add_amount(sum, years, UNIT_MONTH);
 }
 
 static bool is_filler(int c)
@@ -267,7 +267,8 @@ enum status interval_parse(struct slice text, struct interval *result, struct er
 {
     struct sum sum = {0};
     struct slice rest = ascii_trim(text);
-    if (!(scan_byte(&rest, 'P') ? read_iso(&sum, rest) : read_words(&sum, rest))) {
+    if (!(scan_byte(&rest, 'P') ? read_iso(&sum, rest) : read_words(&sum, rest)) &&
+        !sum.bad_field) {
         scan_sign(&rest);
         if (ascii_is_word(rest, "infinity"))
             return error_set(err, SQLSTATE_UNSUPPORTED, "infinite intervals are not supported");

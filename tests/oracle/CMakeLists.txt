@@ -14,3 +14,4 @@ foreach(suite ${suites})
 endforeach()
 
 target_link_options(oracle_isolation_test PRIVATE LINKER:--wrap=pthread_cond_timedwait)
+target_link_libraries(oracle_expression_test PRIVATE test_sql)

@@ -32,6 +32,7 @@ struct layout {
     int whole;      /* Places before the point, */
     int fraction;   /* and after it. */
     int shift;      /* Places after V, which count in `whole`. */
+    int unheld;     /* Places at the end that a double has no digits for. */
     int first_zero; /* From this place on, leading zeros are shown. */
     int last_zero;  /* Up to this place, trailing zeros are. */
     bool sign_trails;
@@ -128,7 +129,7 @@ static struct figure lay_out(const struct layout *layout, struct decimal number,
     figure.first = number.units == 0 ? layout->whole
                                      : MIN(figure.end - (int)figure.digits.size, layout->whole);
     figure.overflows = figure.first < 0 || !decimal_is_finite(number);
-    figure.last = layout->whole + layout->fraction;
+    figure.last = layout->whole + layout->fraction - layout->unheld;
     while (layout->has[NUMBER_UNPADDED] && figure.last > MAX(layout->whole, layout->last_zero) &&
            digit_at(&figure, figure.last - 1) == '0')
         figure.last--;
@@ -242,7 +243,7 @@ static enum status append_scientific(struct buffer *out, const struct layout *la
 }
 
 /* A double shows no more digits than it holds, and is rounded once, from its exact value. */
-static enum status real_to_decimal(enum type_id id, double real, const struct layout *layout,
+static enum status real_to_decimal(enum type_id id, double real, struct layout *layout,
                                    struct decimal *number, struct error *err)
 {
     int held = id == TYPE_REAL ? FLT_DIG : DBL_DIG;
@@ -251,7 +252,10 @@ static enum status real_to_decimal(enum type_id id, double real, const struct la
     if (!decimal_is_finite(*number) || layout->has[NUMBER_EXPONENT])
         return STATUS_OK;
     int whole = decimal_digits(*number) - number->scale;
-    int digits = whole + MIN(layout->fraction + layout->shift, MAX(held - MAX(whole, 1), 0));
+    layout->unheld = MAX(layout->fraction - MAX(held - MAX(whole, 1), 0), 0);
+    int digits = whole + layout->fraction - layout->unheld + layout->shift;
+    if (fabs(real) == 0.5 && digits == 0)
+        *number = decimal_of_integer(0);
     if (digits > 0 && digits < DBL_DIG + 2)
         return decimal_from_double(real, digits, number, err);
     return STATUS_OK;
@@ -340,6 +344,8 @@ enum status picture_read_number(struct call *call, const struct value *args, str
     }
     TRY(buffer_check(out, err));
     TRY(decimal_parse(buffer_slice(out), &number, err));
+    if (decimal_digits(number) - number.scale > layout.whole)
+        return error_set(err, SQLSTATE_NUMBER_OUT_OF_RANGE, "numeric field overflow");
     number.scale += MIN(layout.shift, DECIMAL_SCALE_MAX - number.scale);
     return give_decimal(result, negative ? decimal_negate(number) : number);
 }

@@ -318,21 +318,16 @@ DEFINE_ROWS(key_rows, keys, .column_count = 0)
                      .summary = "object, array, string, number, boolean or null." \
     }
 
+/* clang-format off */
 static const struct function functions[] = {
-    {"#>",
-     JSON,
-     {JSON, TEXTS},
-     .scalar = path,
+    {"#>", JSON, {JSON, TEXTS}, .scalar = path,
      .summary = "The value at a path of keys and indexes."},
     {"#>", JSONB, {JSONB, TEXTS}, .scalar = path},
     {"#>>", TEXT, {JSON, TEXTS}, .scalar = path, .summary = "As #>, as text."},
     {"#>>", TEXT, {JSONB, TEXTS}, .scalar = path},
-    {"->",
-     JSON,
-     {JSON, TEXT},
-     .scalar = field,
-     .summary =
-         "An object's field, or an array's element from 0; a negative index counts from the end."},
+    {"->", JSON, {JSON, TEXT}, .scalar = field,
+     .summary = "An object's field, or an array's element from 0; a negative index counts from "
+                "the end."},
     {"->", JSON, {JSON, INT4}, .scalar = element},
     {"->", JSONB, {JSONB, TEXT}, .scalar = field},
     {"->", JSONB, {JSONB, INT4}, .scalar = element},
@@ -340,25 +335,14 @@ static const struct function functions[] = {
     {"->>", TEXT, {JSON, INT4}, .scalar = element},
     {"->>", TEXT, {JSONB, TEXT}, .scalar = field},
     {"->>", TEXT, {JSONB, INT4}, .scalar = element},
-    {"<@",
-     BOOL,
-     {JSONB, JSONB},
-     .scalar = contained,
+    {"<@", BOOL, {JSONB, JSONB}, .scalar = contained,
      .summary = "Whether the second contains the first."},
-    {"?",
-     BOOL,
-     {JSONB, TEXT},
-     .scalar = exists,
+    {"?", BOOL, {JSONB, TEXT}, .scalar = exists,
      .summary = "Whether the text is a key or an element at the top."},
     {"?&", BOOL, {JSONB, TEXTS}, .scalar = exists_all, .summary = "As ?, for all of the texts."},
     {"?|", BOOL, {JSONB, TEXTS}, .scalar = exists_any, .summary = "As ?, for any of the texts."},
-    {"@>",
-     BOOL,
-     {JSONB, JSONB},
-     .scalar = contains,
+    {"@>", BOOL, {JSONB, JSONB}, .scalar = contains,
      .summary = "Whether the first contains the second."},
-    {"array_subscript", JSONB, {JSONB, TEXT}, .scalar = path, .summary = "j['key'] and j[n]."},
-    {"array_subscript", JSONB, {JSONB, INT4}, .scalar = element},
     READERS(json, JSON),
     PATH_READERS(json, JSON),
     READERS(jsonb, JSONB),
@@ -367,5 +351,6 @@ static const struct function functions[] = {
     {"jsonb_exists_any", BOOL, {JSONB, TEXTS}, .scalar = exists_any, .summary = "The same as ?|."},
     PATH_READERS(jsonb, JSONB),
 };
+/* clang-format on */
 
 FUNCTION_GROUP(json_reading_functions, "Reading JSON", functions);

@@ -306,17 +306,11 @@ enum status pattern_quantify(struct call *call, const struct value *args, scalar
 DEFINE_QUANTIFIED(like)
 DEFINE_QUANTIFIED(ilike)
 
+/* clang-format off */
 static const struct function functions[] = {
-    {"like_escape",
-     TEXT,
-     {TEXT, TEXT},
-     .scalar = like_escape,
+    {"like_escape", TEXT, {TEXT, TEXT}, .scalar = like_escape,
      .summary = "The pattern of LIKE ... ESCAPE, with backslash as its escape."},
-    {"~~",
-     BOOL,
-     {TEXT, TEXT},
-     .scalar = like,
-     .loop = like_loop,
+    {"~~", BOOL, {TEXT, TEXT}, .scalar = like, .loop = like_loop,
      .summary = "LIKE: % matches any text, and _ one character."},
     {"~~", BOOL, {BPCHAR, TEXT}, .scalar = like, .loop = like_loop},
     QUANTIFIED("~~", like),
@@ -324,5 +318,6 @@ static const struct function functions[] = {
     {"~~*", BOOL, {BPCHAR, TEXT}, .scalar = ilike},
     QUANTIFIED("~~*", ilike),
 };
+/* clang-format on */
 
 FUNCTION_GROUP(like_functions, "LIKE", functions);

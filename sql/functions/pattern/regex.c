@@ -84,12 +84,17 @@ static bool append_escape(struct buffer *out, struct slice *pattern, bool in_cla
 }
 
 /* False at an escape that PostgreSQL does not know. */
-static bool translate(struct buffer *out, struct slice pattern)
+static bool translate(struct buffer *out, struct slice pattern, bool any_case)
 {
     for (int classes = 0; pattern.size > 0;) {
         if (scan_byte(&pattern, '\\')) {
             if (!append_escape(out, &pattern, classes > 0))
                 return false;
+            continue;
+        }
+        if (any_case && classes > 0 &&
+            (scan_word(&pattern, "[:upper:]") || scan_word(&pattern, "[:lower:]"))) {
+            buffer_append_text(out, "[:alpha:]");
             continue;
         }
         size_t size = 1;
@@ -162,7 +167,7 @@ static enum status compile(struct call *call, struct slice pattern, uint32_t opt
         options = (options & (PCRE2_UTF | PCRE2_CASELESS)) | PCRE2_LITERAL;
     } else {
         TRY_TEXT(out, call, err);
-        if (!translate(out, pattern))
+        if (!translate(out, pattern, options & PCRE2_CASELESS))
             return error_set(err, SQLSTATE_INVALID_REGEX,
                              "invalid regular expression: invalid escape \\ sequence");
         TRY(buffer_check(out, err));

@@ -8,7 +8,7 @@
 static enum status start_search(struct call *call, const struct value *args, uint32_t place,
                                 bool *global, struct regex_search *search, struct error *err)
 {
-    *search = (struct regex_search){.text = args->bytes};
+    search->text = args->bytes;
     return regex_find(call, args[1].bytes, call_has(call, place) ? args[place].bytes : SLICE(""),
                       global, &search->regex, err);
 }
@@ -29,8 +29,8 @@ static enum status read_start(const struct call *call, const struct value *args,
 {
     int64_t start = 1;
     TRY(read_option(call, args, place, "start", 1, &start, err));
-    search->from = utf8_offset(search->text, (uint64_t)start - 1);
-    if (start > 1 && (size_t)start - 1 > utf8_length(search->text))
+    search->from = utf8_offset(args->bytes, (uint64_t)start - 1);
+    if (start > 1 && (size_t)start - 1 > utf8_length(args->bytes))
         search->from++;
     return STATUS_OK;
 }
@@ -84,7 +84,7 @@ static enum status give_groups(struct call *call, const struct regex_search *sea
 
 SCALAR(first_match)
 {
-    struct regex_search search;
+    struct regex_search search = {0};
     TRY(start_search(call, args, 2, NULL, &search, err));
     TRY(regex_next(call, &search, err));
     return search.found ? give_groups(call, &search, result, err) : give(result, VALUE_NULL);
@@ -92,7 +92,7 @@ SCALAR(first_match)
 
 SCALAR(all_matches)
 {
-    struct regex_search search;
+    struct regex_search search = {0};
     value_list rows = {0};
     bool global;
     TRY(start_search(call, args, 2, &global, &search, err));
@@ -108,9 +108,9 @@ SCALAR(all_matches)
 
 SCALAR(count)
 {
-    struct regex_search search;
-    TRY(start_search(call, args, 3, NULL, &search, err));
+    struct regex_search search = {0};
     TRY(read_start(call, args, 2, &search, err));
+    TRY(start_search(call, args, 3, NULL, &search, err));
     *result = value_integer(0);
     do {
         TRY(regex_next(call, &search, err));
@@ -123,13 +123,13 @@ SCALAR(count)
 static enum status find_nth(struct call *call, const struct value *args, uint32_t place,
                             struct value *result, struct error *err)
 {
-    struct regex_search search;
+    struct regex_search search = {0};
     int64_t nth = 1;
     int64_t group = 0;
     TRY(read_option(call, args, 3, "n", 1, &nth, err));
     TRY(read_option(call, args, place + 1, "subexpr", 0, &group, err));
-    TRY(start_search(call, args, place, NULL, &search, err));
     TRY(read_start(call, args, 2, &search, err));
+    TRY(start_search(call, args, place, NULL, &search, err));
     do
         TRY(regex_next(call, &search, err));
     while (search.found && --nth > 0);
@@ -172,15 +172,16 @@ static void append_replacement(struct buffer *out, const struct regex_search *se
 
 SCALAR(replace)
 {
-    struct regex_search search;
+    struct regex_search search = {0};
     bool positioned = call_has(call, 3) && !type_is_text(call_type(call, 3));
     bool global;
-    TRY(start_search(call, args, positioned ? 5 : 3, &global, &search, err));
-    int64_t nth = !global && call_has(call, 2); /* 0 for all. */
+    int64_t nth = call_has(call, 2); /* 0 for all. */
     if (positioned) {
         TRY(read_start(call, args, 3, &search, err));
         TRY(read_option(call, args, 4, "n", 0, &nth, err));
     }
+    TRY(start_search(call, args, positioned ? 5 : 3, &global, &search, err));
+    nth = global && !positioned ? 0 : nth;
     TRY_TEXT(out, call, err);
     struct slice rest = args->bytes;
     for (int64_t seen = 1; nth == 0 || seen <= nth; seen++) {
@@ -200,7 +201,7 @@ SCALAR(replace)
 
 SCALAR(split)
 {
-    struct regex_search search;
+    struct regex_search search = {0};
     value_list fields = {0};
     struct slice rest = args->bytes;
     TRY(start_search(call, args, 2, NULL, &search, err));
@@ -299,18 +300,13 @@ DEFINE_ROWS(field_rows, split, .column_count = 0)
         name, type, {TEXT, TEXT, TEXT}, body           \
     }
 
+/* clang-format off */
 static const struct function functions[] = {
-    {"regexp_count",
-     INT4,
-     {TEXT, TEXT},
-     .scalar = count,
+    {"regexp_count", INT4, {TEXT, TEXT}, .scalar = count,
      .summary = "The number of matches: (text, pattern, start, flags)."},
     {"regexp_count", INT4, {TEXT, TEXT, INT4}, .scalar = count},
     {"regexp_count", INT4, {TEXT, TEXT, INT4, TEXT}, .scalar = count},
-    {"regexp_instr",
-     INT4,
-     {TEXT, TEXT},
-     .scalar = nth_position,
+    {"regexp_instr", INT4, {TEXT, TEXT}, .scalar = nth_position,
      .summary = "Where match n starts, or ends: (text, pattern, start, n, end, flags, group)."},
     {"regexp_instr", INT4, {TEXT, TEXT, INT4}, .scalar = nth_position},
     {"regexp_instr", INT4, {TEXT, TEXT, INT4, INT4}, .scalar = nth_position},
@@ -319,61 +315,37 @@ static const struct function functions[] = {
     {"regexp_instr", INT4, {TEXT, TEXT, INT4, INT4, INT4, TEXT, INT4}, .scalar = nth_position},
     FLAGGED("regexp_like", BOOL, .scalar = matches, "As ~, with flags."),
     FLAGGED("regexp_match", TEXTS, .scalar = first_match, "The groups of the first match."),
-    {"regexp_matches",
-     TEXTS,
-     {TEXT, TEXT},
-     RETURNS_ROWS(match_rows),
+    {"regexp_matches", TEXTS, {TEXT, TEXT}, RETURNS_ROWS(match_rows),
      .summary = "The groups of the first match, or with the flag g of each."},
     {"regexp_matches", TEXTS, {TEXT, TEXT, TEXT}, RETURNS_ROWS(match_rows)},
-    {"regexp_replace",
-     TEXT,
-     {TEXT, TEXT, TEXT},
-     .scalar = replace,
-     .summary = "Replaces the first match, or with the flag g each; without a replacement, removes "
-                "each, as in Phoenix."},
+    {"regexp_replace", TEXT, {TEXT, TEXT, TEXT}, .scalar = replace,
+     .summary = "Replaces the first match, or with the flag g each; without a replacement, "
+                "removes each, as in Phoenix."},
     {"regexp_replace", TEXT, {TEXT, TEXT, TEXT, TEXT}, .scalar = replace},
     {"regexp_replace", TEXT, {TEXT, TEXT, TEXT, INT4}, .scalar = replace},
     {"regexp_replace", TEXT, {TEXT, TEXT, TEXT, INT4, INT4}, .scalar = replace},
     {"regexp_replace", TEXT, {TEXT, TEXT, TEXT, INT4, INT4, TEXT}, .scalar = replace},
     {"regexp_replace", TEXT, {TEXT, TEXT}, .scalar = replace},
-    {"regexp_split",
-     TEXTS,
-     {TEXT, TEXT},
-     .scalar = split,
+    {"regexp_split", TEXTS, {TEXT, TEXT}, .scalar = split,
      .summary = "Phoenix's name for regexp_split_to_array."},
     FLAGGED("regexp_split_to_array", TEXTS, .scalar = split, "The parts between the matches."),
-    {"regexp_split_to_table",
-     TEXT,
-     {TEXT, TEXT},
-     RETURNS_ROWS(field_rows),
+    {"regexp_split_to_table", TEXT, {TEXT, TEXT}, RETURNS_ROWS(field_rows),
      .summary = "The parts between the matches, as rows."},
     {"regexp_split_to_table", TEXT, {TEXT, TEXT, TEXT}, RETURNS_ROWS(field_rows)},
-    {"regexp_substr",
-     TEXT,
-     {TEXT, TEXT},
-     .scalar = nth_text,
+    {"regexp_substr", TEXT, {TEXT, TEXT}, .scalar = nth_text,
      .summary = "The text of match n: (text, pattern, start, n, flags, group)."},
     {"regexp_substr", TEXT, {TEXT, TEXT, INT4}, .scalar = nth_text},
     {"regexp_substr", TEXT, {TEXT, TEXT, INT4, INT4}, .scalar = nth_text},
     {"regexp_substr", TEXT, {TEXT, TEXT, INT4, INT4, TEXT}, .scalar = nth_text},
     {"regexp_substr", TEXT, {TEXT, TEXT, INT4, INT4, TEXT, INT4}, .scalar = nth_text},
-    {"similar_to_escape",
-     TEXT,
-     {TEXT},
-     .scalar = similar_to_escape,
+    {"similar_to_escape", TEXT, {TEXT}, .scalar = similar_to_escape,
      .summary = "The regular expression for a pattern of SIMILAR TO."},
     {"similar_to_escape", TEXT, {TEXT, TEXT}, .scalar = similar_to_escape},
-    {"substring",
-     TEXT,
-     {TEXT, TEXT},
-     .scalar = substring,
-     .summary =
-         "The first group of a match; with an escape, the marked part of a SIMILAR pattern."},
+    {"substring", TEXT, {TEXT, TEXT}, .scalar = substring,
+     .summary = "The first group of a match; with an escape, the marked part of a SIMILAR "
+                "pattern."},
     {"substring", TEXT, {TEXT, TEXT, TEXT}, .scalar = substring_similar},
-    {"~",
-     BOOL,
-     {TEXT, TEXT},
-     .scalar = matches,
+    {"~", BOOL, {TEXT, TEXT}, .scalar = matches,
      .summary = "Whether the pattern matches anywhere; !~ is the opposite."},
     {"~", BOOL, {BPCHAR, TEXT}, .scalar = matches},
     QUANTIFIED("~", matches),
@@ -381,5 +353,6 @@ static const struct function functions[] = {
     {"~*", BOOL, {BPCHAR, TEXT}, .scalar = matches_any_case},
     QUANTIFIED("~*", matches_any_case),
 };
+/* clang-format on */
 
 FUNCTION_GROUP(regex_functions, "Regular expressions", functions);

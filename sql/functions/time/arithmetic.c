@@ -218,15 +218,30 @@ SCALAR(date_bin)
                            &result->integer, err);
 }
 
-/* Each pair of ends comes in either order; a NULL end is unknown. */
+/* Puts in order the ends of the period at `place`, of which the second may be its length. */
+static enum status order_ends(const struct call *call, const struct value *args, uint32_t place,
+                              struct value *ends, struct error *err)
+{
+    struct value start = args[place];
+    struct value end = args[place + 1];
+    if (call_type(call, place + 1).id == TYPE_INTERVAL) {
+        end.null |= start.null;
+        if (!end.null)
+            TRY(timestamp_add(call_zone(call, call_type(call, place)), start.integer,
+                              value_as_interval(&end), &end.integer, err));
+    }
+    bool swap = start.null || (!end.null && start.integer > end.integer);
+    ends[place + swap] = start;
+    ends[place + !swap] = end;
+    return STATUS_OK;
+}
+
+/* A NULL end is unknown. */
 SCALAR(overlaps)
 {
     struct value ends[4];
-    for (int i = 0; i < 4; i += 2) {
-        bool swap = args[i].null || (!args[i + 1].null && args[i].integer > args[i + 1].integer);
-        ends[i] = args[i + swap];
-        ends[i + 1] = args[i + !swap];
-    }
+    TRY(order_ends(call, args, 0, ends, err));
+    TRY(order_ends(call, args, 2, ends, err));
     if (ends[0].null || ends[2].null)
         return give(result, VALUE_NULL);
     const struct value *first = &ends[ends[0].integer <= ends[2].integer ? 0 : 2];
@@ -250,23 +265,21 @@ SCALAR(overlaps)
     {                                                                       \
         name, INTERVAL, {INTERVAL, INTERVAL}, .scalar = interval_sum        \
     }
-#define OVERLAPS(type, ...)                                                         \
-    {                                                                               \
-        "overlaps", BOOL, {type, type, type, type}, .flags = FUNCTION_TAKES_NULLS,  \
-                                                    .scalar = overlaps, __VA_ARGS__ \
+#define OVERLAPS(type, first_end, second_end, flag, text)                             \
+    {                                                                                 \
+        "overlaps", BOOL, {type, first_end, type, second_end},                        \
+            .flags = FUNCTION_TAKES_NULLS | flag, .scalar = overlaps, .summary = text \
     }
+#define PERIODS(type, flag)                                                          \
+    OVERLAPS(type, type, type, 0, NULL), OVERLAPS(type, INTERVAL, type, flag, NULL), \
+        OVERLAPS(type, type, INTERVAL, flag, NULL), OVERLAPS(type, INTERVAL, INTERVAL, flag, NULL)
 
+/* clang-format off */
 static const struct function functions[] = {
-    {"*",
-     INTERVAL,
-     {INTERVAL, FLOAT8},
-     .scalar = interval_product,
+    {"*", INTERVAL, {INTERVAL, FLOAT8}, .scalar = interval_product,
      .summary = "Scales an interval."},
     {"*", INTERVAL, {FLOAT8, INTERVAL}, .scalar = interval_product},
-    {"+",
-     DATE,
-     {DATE, INT4},
-     .scalar = date_add_days,
+    {"+", DATE, {DATE, INT4}, .scalar = date_add_days,
      .summary = "Adds days to a date, or an interval to anything."},
     {"+", DATE, {INT4, DATE}, .scalar = date_add_days},
     MOVES("+"),
@@ -276,10 +289,7 @@ static const struct function functions[] = {
     {"+", TIMESTAMP, {INTERVAL, TIMESTAMP}, .scalar = move_timestamp},
     {"+", TIMESTAMPTZ, {INTERVAL, TIMESTAMPTZ}, .flags = FUNCTION_STABLE, .scalar = move_timestamp},
     {"+", TIME, {INTERVAL, TIME}, .scalar = move_time},
-    {"-",
-     DATE,
-     {DATE, INT4},
-     .scalar = date_add_days,
+    {"-", DATE, {DATE, INT4}, .scalar = date_add_days,
      .summary = "Subtracts days or an interval, or gives the time between two values."},
     MOVES("-"),
     {"-", INT4, {DATE, DATE}, .scalar = date_difference, .loop = date_difference_loop},
@@ -287,43 +297,26 @@ static const struct function functions[] = {
     {"-", INTERVAL, {TIMESTAMP, TIMESTAMP}, .scalar = timestamp_difference},
     {"-", INTERVAL, {TIMESTAMPTZ, TIMESTAMPTZ}, .scalar = timestamp_difference},
     {"-", INTERVAL, {INTERVAL}, .scalar = interval_negative},
-    {"/",
-     INTERVAL,
-     {INTERVAL, FLOAT8},
-     .scalar = interval_quotient,
+    {"/", INTERVAL, {INTERVAL, FLOAT8}, .scalar = interval_quotient,
      .summary = "Divides an interval."},
-    {"age",
-     INTERVAL,
-     {TIMESTAMP, TIMESTAMP},
-     .scalar = age,
+    {"age", INTERVAL, {TIMESTAMP, TIMESTAMP}, .scalar = age,
      .summary = "The difference in years, months and days; with one argument, from today."},
     {"age", INTERVAL, {TIMESTAMPTZ, TIMESTAMPTZ}, .flags = FUNCTION_STABLE, .scalar = age},
     {"age", INTERVAL, {TIMESTAMP}, .flags = FUNCTION_STABLE, .scalar = age},
     {"age", INTERVAL, {TIMESTAMPTZ}, .flags = FUNCTION_STABLE, .scalar = age},
-    {"date_bin",
-     TIMESTAMP,
-     {INTERVAL, TIMESTAMP, TIMESTAMP},
-     .scalar = date_bin,
+    {"date_bin", TIMESTAMP, {INTERVAL, TIMESTAMP, TIMESTAMP}, .scalar = date_bin,
      .summary = "The start of the bin that holds the time, for bins of a length from an origin."},
     {"date_bin", TIMESTAMPTZ, {INTERVAL, TIMESTAMPTZ, TIMESTAMPTZ}, .scalar = date_bin},
-    {"justify_days",
-     INTERVAL,
-     {INTERVAL},
-     .scalar = justify_days,
+    {"justify_days", INTERVAL, {INTERVAL}, .scalar = justify_days,
      .summary = "Counts each 30 days as a month."},
-    {"justify_hours",
-     INTERVAL,
-     {INTERVAL},
-     .scalar = justify_hours,
+    {"justify_hours", INTERVAL, {INTERVAL}, .scalar = justify_hours,
      .summary = "Counts each 24 hours as a day."},
-    {"justify_interval",
-     INTERVAL,
-     {INTERVAL},
-     .scalar = justify_interval,
+    {"justify_interval", INTERVAL, {INTERVAL}, .scalar = justify_interval,
      .summary = "Does both, and gives all parts one sign."},
-    OVERLAPS(TIMESTAMP, .summary = "Whether two periods share an instant: (a, b) OVERLAPS (c, d)."),
-    OVERLAPS(TIMESTAMPTZ, .summary = NULL),
-    OVERLAPS(TIME, .summary = NULL),
+    OVERLAPS(TIME, TIME, TIME, 0, "Whether two periods share an instant: (a, b) OVERLAPS (c, d)."),
+    PERIODS(TIMESTAMP, 0),
+    PERIODS(TIMESTAMPTZ, FUNCTION_STABLE),
 };
+/* clang-format on */
 
 FUNCTION_GROUP(time_arithmetic_functions, "Arithmetic on dates and times", functions);

@@ -67,7 +67,7 @@ SCALAR(at_zone)
 {
     const struct time_zone *zone = context_zone(call->context);
     int64_t time = args[call_has(call, 1)].integer;
-    if (call_has(call, 1))
+    if (call_has(call, 1) && timestamp_in_range(time))
         TRY(open_zone_argument(call, args, 0, time, &zone, err));
     return shift_zone(call->expr->type.id == TYPE_TIMESTAMP, zone, time, result, err);
 }
@@ -75,12 +75,15 @@ SCALAR(at_zone)
 SCALAR(at_offset)
 {
     struct interval offset = value_as_interval(args);
+    offset.micros -= offset.micros % MICROS_PER_SECOND;
+    *result = args[1];
+    if (!timestamp_in_range(args[1].integer))
+        return STATUS_OK;
     if (offset.months != 0 || offset.days != 0)
         return error_set(err, SQLSTATE_INVALID_PARAMETER_VALUE,
                          "interval time zone must not include months or days");
     if (call->expr->type.id == TYPE_TIMESTAMPTZ)
         TRY(interval_negate(offset, &offset, err));
-    *result = args[1];
     return timestamp_add(NULL, args[1].integer, offset, &result->integer, err);
 }
 
@@ -189,13 +192,11 @@ SCALAR(is_finite)
     }
 #define DAY_AND_TIME INT4, INT4, INT4, INT4, INT4, FLOAT8
 
+/* clang-format off */
 static const struct function functions[] = {
     {"clock_timestamp", TIMESTAMPTZ, .flags = FUNCTION_VOLATILE, .scalar = clock_time,
      .summary = "The time at this moment."},
-    {"convert_tz",
-     TIMESTAMP,
-     {TIMESTAMP, TEXT, TEXT},
-     .scalar = convert_tz,
+    {"convert_tz", TIMESTAMP, {TIMESTAMP, TEXT, TEXT}, .scalar = convert_tz,
      .summary = "As in Phoenix, the time in the first zone as the second shows it."},
     CLOCK("current_date", DATE, transaction_time, "The date of now()."),
     ROUNDED_CLOCK("current_time", TIME, "The same as localtime."),
@@ -206,10 +207,7 @@ static const struct function functions[] = {
     {"isfinite", BOOL, {INTERVAL}, .scalar = is_finite},
     ROUNDED_CLOCK("localtime", TIME, "The time of day of now(), in the session's zone."),
     ROUNDED_CLOCK("localtimestamp", TIMESTAMP, "now() in the session's zone."),
-    {"make_date",
-     DATE,
-     {INT4, INT4, INT4},
-     .scalar = make_date,
+    {"make_date", DATE, {INT4, INT4, INT4}, .scalar = make_date,
      .summary = "From year, month and day."},
     {"make_interval", INTERVAL, .scalar = make_interval,
      .summary = "From years, months, weeks, days, hours, mins and secs, which may be named."},
@@ -220,51 +218,31 @@ static const struct function functions[] = {
     {"make_interval", INTERVAL, {INT4, INT4, INT4, INT4, INT4}, .scalar = make_interval},
     {"make_interval", INTERVAL, {INT4, INT4, INT4, INT4, INT4, INT4}, .scalar = make_interval},
     {"make_interval", INTERVAL, {INT4, DAY_AND_TIME}, .scalar = make_interval},
-    {"make_time",
-     TIME,
-     {INT4, INT4, FLOAT8},
-     .scalar = make_time,
+    {"make_time", TIME, {INT4, INT4, FLOAT8}, .scalar = make_time,
      .summary = "From hour, minute and second."},
-    {"make_timestamp",
-     TIMESTAMP,
-     {DAY_AND_TIME},
-     .scalar = make_timestamp,
+    {"make_timestamp", TIMESTAMP, {DAY_AND_TIME}, .scalar = make_timestamp,
      .summary = "From year, month, day, hour, minute and second."},
-    {"make_timestamptz",
-     TIMESTAMPTZ,
-     {DAY_AND_TIME},
-     .flags = FUNCTION_STABLE,
+    {"make_timestamptz", TIMESTAMPTZ, {DAY_AND_TIME}, .flags = FUNCTION_STABLE,
      .scalar = make_timestamp,
      .summary = "As make_timestamp, in the session's zone or the given one."},
-    {"make_timestamptz",
-     TIMESTAMPTZ,
-     {DAY_AND_TIME, TEXT},
-     .flags = FUNCTION_STABLE,
+    {"make_timestamptz", TIMESTAMPTZ, {DAY_AND_TIME, TEXT}, .flags = FUNCTION_STABLE,
      .scalar = make_timestamp},
     CLOCK("now", TIMESTAMPTZ, transaction_time, "When the transaction began."),
     CLOCK("statement_timestamp", TIMESTAMPTZ, statement_time, "When the statement began."),
-    {"timezone",
-     TIMESTAMP,
-     {TEXT, TIMESTAMPTZ},
-     .scalar = at_zone,
-     .summary =
-         "AT TIME ZONE: an instant as a zone shows it, or the instant at which it shows a time."},
+    {"timezone", TIMESTAMP, {TEXT, TIMESTAMPTZ}, .scalar = at_zone,
+     .summary = "AT TIME ZONE: an instant as a zone shows it, or the instant at which it shows a "
+                "time."},
     {"timezone", TIMESTAMPTZ, {TEXT, TIMESTAMP}, .scalar = at_zone},
     {"timezone", TIMESTAMP, {INTERVAL, TIMESTAMPTZ}, .scalar = at_offset},
     {"timezone", TIMESTAMPTZ, {INTERVAL, TIMESTAMP}, .scalar = at_offset},
     {"timezone", TIMESTAMP, {TIMESTAMPTZ}, .flags = FUNCTION_STABLE, .scalar = at_zone},
     {"timezone", TIMESTAMPTZ, {TIMESTAMP}, .flags = FUNCTION_STABLE, .scalar = at_zone},
-    {"timezone_offset",
-     INT4,
-     {TEXT, TIMESTAMPTZ},
-     .scalar = timezone_offset,
+    {"timezone_offset", INT4, {TEXT, TIMESTAMPTZ}, .scalar = timezone_offset,
      .summary = "As in Phoenix, the zone's minutes east of UTC at a time."},
-    {"to_timestamp",
-     TIMESTAMPTZ,
-     {FLOAT8},
-     .scalar = from_epoch,
+    {"to_timestamp", TIMESTAMPTZ, {FLOAT8}, .scalar = from_epoch,
      .summary = "The instant so many seconds after 1970-01-01 UTC."},
     CLOCK("transaction_timestamp", TIMESTAMPTZ, transaction_time, "The same as now."),
 };
+/* clang-format on */
 
 FUNCTION_GROUP(time_functions, "Dates, times and zones", functions);

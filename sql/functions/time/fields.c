@@ -441,22 +441,15 @@ DEFINE_FIELD(second, UNIT_SECOND)
             .scalar = body, .summary = "As in Phoenix, rounds " text " a unit such as 'HOUR'." \
     }
 
+/* clang-format off */
 static const struct function functions[] = {
     ROUNDS("ceil", ceil_timestamp, "up to"),
     EXTRACTS(date_part, FLOAT8, "As extract, with the field as text."),
-    {"date_trunc",
-     TIMESTAMP,
-     {TEXT, TIMESTAMP},
-     .scalar = date_trunc,
-     .loop = date_trunc_loop,
-     .summary =
-         "Cuts to the start of a unit such as 'month', in the session's zone or the given one."},
-    {"date_trunc",
-     TIMESTAMPTZ,
-     {TEXT, TIMESTAMPTZ},
-     .flags = FUNCTION_STABLE,
-     .scalar = date_trunc,
-     .loop = date_trunc_loop},
+    {"date_trunc", TIMESTAMP, {TEXT, TIMESTAMP}, .scalar = date_trunc, .loop = date_trunc_loop,
+     .summary = "Cuts to the start of a unit such as 'month', in the session's zone or the given "
+                "one."},
+    {"date_trunc", TIMESTAMPTZ, {TEXT, TIMESTAMPTZ}, .flags = FUNCTION_STABLE,
+     .scalar = date_trunc, .loop = date_trunc_loop},
     {"date_trunc", TIMESTAMPTZ, {TEXT, TIMESTAMPTZ, TEXT}, .scalar = date_trunc_in_zone},
     {"date_trunc", INTERVAL, {TEXT, INTERVAL}, .scalar = date_trunc},
     FIELD(dayofmonth, DATE, "day of the month"),
@@ -473,5 +466,6 @@ static const struct function functions[] = {
     FIELD(week, DATE, "ISO week"),
     FIELD(year, DATE, "year"),
 };
+/* clang-format on */
 
 FUNCTION_GROUP(time_field_functions, "Fields of dates and times", functions);
