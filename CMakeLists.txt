@@ -82,6 +82,7 @@ add_subdirectory(api/package)
 add_library(bennu_inner INTERFACE)
 target_link_libraries(bennu_inner INTERFACE $<IF:$<BOOL:${BENNU_LTO}>,bennu_whole,bennu_api>)
 if(BENNU_PROGRAM)
+  add_subdirectory(server)
   add_subdirectory(cli)
 endif()
 

@@ -291,6 +291,60 @@ typedef int bennu_write_fn(void *context, const char *bytes, size_t size);
 BENNU_API void bennu_set_copy(bennu_conn *conn, bennu_read_fn *read, bennu_write_fn *write,
                               void *context);
 
+/* ---- Serving others: what `bennu serve` uses to act for its clients ---- */
+
+typedef struct bennu_client {
+    const char *role;                 /* Its privileges apply. NULL is the database's owner. */
+    const char *address;              /* For system.sessions; may be NULL. */
+    void (*terminate)(void *context); /* Called, from any thread, by pg_terminate_backend(). */
+    void *context;
+} bennu_client;
+
+/* As bennu_connect(). Checks that the role may log in, but not who is asking. */
+BENNU_API int bennu_connect_client(bennu_db *db, const bennu_client *client, bennu_conn **conn);
+/* As in system.sessions. Safe from any thread. */
+BENNU_API int bennu_connection_id(const bennu_conn *conn);
+
+enum { BENNU_SECRET_SIZE = 256, BENNU_SECRET_ITERATIONS = 4096, BENNU_ACTIVITY_SIZE = 1024 };
+/* Fills `secret` with the role's SCRAM-SHA-256 verifier, or with "" if it has none in force. */
+BENNU_API int bennu_role_secret(bennu_db *db, const char *role, char *secret);
+
+/* Shows the statement in system.sessions, or with NULL that the connection is idle. */
+BENNU_API void bennu_set_activity(bennu_conn *conn, const char *sql, size_t size);
+/* Fills BENNU_ACTIVITY_SIZE bytes at most with the start of `sql`, less any password. */
+BENNU_API void bennu_redact(const char *sql, size_t size, char *shown);
+
+/* Statements between these two that no BEGIN covers are one transaction, which the second commits.
+ */
+BENNU_API void bennu_batch_begin(bennu_conn *conn);
+BENNU_API int bennu_batch_end(bennu_conn *conn);
+/* Does to the transaction what a failed statement does. */
+BENNU_API void bennu_fail_transaction(bennu_conn *conn);
+
+/* What SHOW gives, valid until the next such call; NULL if there is no such setting. */
+BENNU_API const char *bennu_setting(bennu_conn *conn, const char *name);
+/* Changes whenever one of the connection's settings may have. */
+BENNU_API uint64_t bennu_settings_version(const bennu_conn *conn);
+/* Sets a session's setting, and makes that the value which RESET returns to. */
+BENNU_API int bennu_set_default(bennu_conn *conn, const char *name, const char *value);
+
+/* As bennu_prepare_next(), with the types of the first `count` parameters; 0 has one inferred. */
+BENNU_API int bennu_prepare_typed(bennu_conn *conn, const char *sql, size_t size, const int *types,
+                                  int count, bennu_stmt **stmt, size_t *used);
+/* Values in the binary forms of PostgreSQL's protocol, and its number for a column's modifiers. */
+BENNU_API int bennu_bind_binary(bennu_stmt *stmt, int n, const void *bytes, size_t size);
+BENNU_API const void *bennu_column_binary(bennu_stmt *stmt, int i, size_t *size);
+BENNU_API int bennu_column_modifier(const bennu_stmt *stmt, int i);
+
+typedef struct bennu_copy_info {
+    int columns;
+    int to_stdout;
+    char quote; /* Between two of these a line break does not end a row; 0 if there is none. */
+} bennu_copy_info;
+
+/* Of a COPY, in its callbacks and once it has run. */
+BENNU_API bennu_copy_info bennu_copy_details(const bennu_stmt *stmt);
+
 /* ---- SQL text ---- */
 
 enum {

@@ -1,6 +1,7 @@
 /* Parameters. */
 #include "api/handles.h"
 #include "exec/convert.h"
+#include "sql/types/binary.h"
 
 int bennu_parameter_count(const bennu_stmt *stmt)
 {
@@ -25,21 +26,45 @@ COLD static int refuse(bennu_stmt *stmt, int n)
                       bennu_parameter_count(stmt));
 }
 
+ALWAYS_INLINE bool can_bind(const bennu_stmt *stmt, int n)
+{
+    return n >= 1 && n <= bennu_parameter_count(stmt) && stmt->statement->state == STATEMENT_READY;
+}
+
+/* Keeps the value if its conversion has succeeded. */
+ALWAYS_INLINE int keep(bennu_stmt *stmt, int n, const struct value *value, enum status converted)
+{
+    struct error *err = &stmt->conn->err;
+    if (LIKELY(converted == STATUS_OK))
+        return api_result(stmt->conn,
+                          statement_set_parameter(stmt->statement, (uint32_t)n - 1, value, err));
+    /* A program that overlooks the failure must not run with the value from before. */
+    statement_unset_parameter(stmt->statement, (uint32_t)n - 1);
+    return api_result(stmt->conn, error_context(err, "parameter $%d", n));
+}
+
 ALWAYS_INLINE int bind(bennu_stmt *stmt, int n, struct given given)
 {
-    if (UNLIKELY(n < 1 || n > bennu_parameter_count(stmt) ||
-                 stmt->statement->state != STATEMENT_READY))
+    if (UNLIKELY(!can_bind(stmt, n)))
         return refuse(stmt, n);
     struct statement *statement = stmt->statement;
-    struct error *err = &stmt->conn->err;
-    uint32_t index = (uint32_t)n - 1;
     statement->context.time_zone = statement->session->settings.time_zone;
-    if (LIKELY(convert_given(&given, statement->program.parameters.types[index],
-                             &statement->context, &stmt->scratch, err) == STATUS_OK))
-        return api_result(stmt->conn, statement_set_parameter(statement, index, &given.value, err));
-    /* A program that overlooks the failure must not run with the value from before. */
-    statement_unset_parameter(statement, index);
-    return api_result(stmt->conn, error_context(err, "parameter $%d", n));
+    enum status status = convert_given(&given, statement->program.parameters.types[n - 1],
+                                       &statement->context, &stmt->scratch, &stmt->conn->err);
+    return keep(stmt, n, &given.value, status);
+}
+
+int bennu_bind_binary(bennu_stmt *stmt, int n, const void *bytes, size_t size)
+{
+    if (bytes == NULL || !can_bind(stmt, n))
+        return bennu_bind_null(stmt, n);
+    struct statement *statement = stmt->statement;
+    struct value value;
+    arena_reset(&stmt->scratch);
+    enum status status =
+        type_receive(statement->program.parameters.types[n - 1], slice_make(bytes, size),
+                     &statement->context, &stmt->scratch, &value, &stmt->conn->err);
+    return keep(stmt, n, &value, status);
 }
 
 int bennu_bind_null(bennu_stmt *stmt, int n)

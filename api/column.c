@@ -3,6 +3,7 @@
 
 #include "api/handles.h"
 #include "exec/convert.h"
+#include "sql/types/binary.h"
 #include "sql/types/decimal.h"
 
 int bennu_column_count(const bennu_stmt *stmt)
@@ -29,6 +30,11 @@ const char *bennu_column_name(const bennu_stmt *stmt, int i)
 int bennu_column_type(const bennu_stmt *stmt, int i)
 {
     return has_column(stmt, i) ? (int)type_oid(column_type(stmt, i)) : 0;
+}
+
+int bennu_column_modifier(const bennu_stmt *stmt, int i)
+{
+    return has_column(stmt, i) ? type_modifier(column_type(stmt, i)) : -1;
 }
 
 const char *bennu_column_type_name(bennu_stmt *stmt, int i)
@@ -130,7 +136,7 @@ int64_t bennu_column_timestamp(bennu_stmt *stmt, int i)
     return read_as(stmt, i, TYPE(TIMESTAMP)).integer;
 }
 
-static enum status format_column(bennu_stmt *stmt, int i, struct error *err)
+static enum status format_column(bennu_stmt *stmt, int i, bool binary, struct error *err)
 {
     uint32_t count = (uint32_t)bennu_column_count(stmt);
     if (stmt->text_count < count) {
@@ -141,16 +147,18 @@ static enum status format_column(bennu_stmt *stmt, int i, struct error *err)
         stmt->text_count = count;
     }
     struct column_text *column = &stmt->texts[i];
-    if (column->step == stmt->steps)
+    if (column->step == stmt->steps && column->binary == binary)
         return STATUS_OK;
     buffer_clear(&column->text);
     if (type_is_string(column_type(stmt, i)))
         buffer_append(&column->text, stmt->row[i].bytes);
     else
-        type_format(&column->text, column_type(stmt, i), &stmt->row[i], &stmt->statement->context);
+        (binary ? type_send : type_format)(&column->text, column_type(stmt, i), &stmt->row[i],
+                                           &stmt->statement->context);
     buffer_text(&column->text);
     TRY(buffer_check(&column->text, err));
     column->step = stmt->steps;
+    column->binary = binary;
     return STATUS_OK;
 }
 
@@ -161,14 +169,24 @@ static const char *give_bytes(struct slice bytes, size_t *size)
     return bytes.data;
 }
 
-const char *bennu_column_text(bennu_stmt *stmt, int i, size_t *size)
+static const char *read_formatted(bennu_stmt *stmt, int i, bool binary, size_t *size)
 {
     if (find_value(stmt, i) == NULL)
         return give_bytes((struct slice){0}, size);
-    if (format_column(stmt, i, &stmt->conn->err) == STATUS_OK)
+    if (format_column(stmt, i, binary, &stmt->conn->err) == STATUS_OK)
         return give_bytes(buffer_slice(&stmt->texts[i].text), size);
     fail_read(stmt);
     return give_bytes((struct slice){0}, size);
+}
+
+const char *bennu_column_text(bennu_stmt *stmt, int i, size_t *size)
+{
+    return read_formatted(stmt, i, false, size);
+}
+
+const void *bennu_column_binary(bennu_stmt *stmt, int i, size_t *size)
+{
+    return read_formatted(stmt, i, true, size);
 }
 
 const void *bennu_column_blob(bennu_stmt *stmt, int i, size_t *size)

@@ -182,11 +182,22 @@ int bennu_register_coprocessor(bennu_db *db, const struct bennu_coprocessor *cop
 
 /* ---- Connections ---- */
 
-static enum status open_connection(bennu_db *db, bennu_conn **conn, struct error *err)
+static enum status open_connection(bennu_db *db, const bennu_client *client, bennu_conn **conn,
+                                   struct error *err)
 {
     bennu_conn *opened;
     TRY_ALLOC(opened = calloc(1, sizeof *opened), err);
     if (session_open(db->database, &opened->session, err) != STATUS_OK) {
+        free(opened);
+        return STATUS_ERROR;
+    }
+    struct presence *presence = &opened->session->presence;
+    error_print(presence->address, sizeof presence->address, "%s",
+                client->address != NULL ? client->address : "");
+    presence->terminate = client->terminate;
+    presence->context = client->context;
+    if (session_log_in(opened->session, client->role, err) != STATUS_OK) {
+        session_close(opened->session);
         free(opened);
         return STATUS_ERROR;
     }
@@ -201,11 +212,16 @@ static enum status open_connection(bennu_db *db, bennu_conn **conn, struct error
 
 int bennu_connect(bennu_db *db, bennu_conn **conn)
 {
+    return bennu_connect_client(db, &(bennu_client){0}, conn);
+}
+
+int bennu_connect_client(bennu_db *db, const bennu_client *client, bennu_conn **conn)
+{
     if (conn != NULL)
         *conn = NULL;
-    if (db == NULL || conn == NULL)
+    if (db == NULL || client == NULL || conn == NULL)
         return api_misuse(NULL, "bennu_connect: an argument is NULL");
-    return open_connection(db, conn, &thread_error) == STATUS_OK ? BENNU_OK : BENNU_ERROR;
+    return open_connection(db, client, conn, &thread_error) == STATUS_OK ? BENNU_OK : BENNU_ERROR;
 }
 
 void bennu_disconnect(bennu_conn *conn)
@@ -221,6 +237,7 @@ void bennu_disconnect(bennu_conn *conn)
     conn->session = NULL;
     if (conn->statements == NULL) {
         atomic_fetch_sub(&conn->db->connections, 1);
+        buffer_free(&conn->text);
         free(conn);
     }
 }

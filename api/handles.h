@@ -16,6 +16,7 @@ struct bennu_conn {
     struct session *session; /* NULL after bennu_disconnect(), while statements remain. */
     bennu_stmt *statements;
     int64_t changes;
+    struct buffer text;
     bool failed; /* Whether `err` is set. */
     struct error err;
 };
@@ -24,6 +25,7 @@ struct bennu_conn {
 struct column_text {
     struct buffer text;
     uint64_t step; /* When it was made. */
+    bool binary;
 };
 
 struct bennu_stmt {

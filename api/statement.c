@@ -30,20 +30,42 @@ enum status api_wrap(bennu_conn *conn, struct statement *statement, bennu_stmt *
     return STATUS_OK;
 }
 
+static enum status prepare(bennu_conn *conn, struct slice sql, const int *oids, uint32_t count,
+                           struct type *types, bennu_stmt **stmt, size_t *used)
+{
+    static const int unknown_oid = 705;
+    struct statement *statement;
+    for (uint32_t i = 0; i < count; i++)
+        if (oids[i] != 0 && oids[i] != unknown_oid && !type_from_oid((uint32_t)oids[i], &types[i]))
+            return error_set(&conn->err, SQLSTATE_UNDEFINED_OBJECT,
+                             "parameter $%u has type OID %d, which is not supported", i + 1,
+                             oids[i]);
+    TRY(statement_prepare(conn->session, sql, (struct parameter_types){types, count}, &statement,
+                          used, &conn->err));
+    return statement != NULL ? api_wrap(conn, statement, stmt) : STATUS_OK;
+}
+
 int bennu_prepare_next(bennu_conn *conn, const char *sql, size_t size, bennu_stmt **stmt,
                        size_t *used)
 {
+    return bennu_prepare_typed(conn, sql, size, NULL, 0, stmt, used);
+}
+
+int bennu_prepare_typed(bennu_conn *conn, const char *sql, size_t size, const int *types, int count,
+                        bennu_stmt **stmt, size_t *used)
+{
     if (stmt != NULL)
         *stmt = NULL;
-    if (conn == NULL || conn->session == NULL || sql == NULL || stmt == NULL || used == NULL)
+    if (conn == NULL || conn->session == NULL || sql == NULL || stmt == NULL || used == NULL ||
+        count < 0 || (count > 0 && types == NULL))
         return api_misuse(conn, "an argument is NULL, or the connection is closed");
-    struct statement *statement;
+    struct type *declared = count > 0 ? calloc((size_t)count, sizeof *declared) : NULL;
     conn->failed = false;
     enum status status =
-        statement_prepare(conn->session, slice_make(sql, size), (struct parameter_types){0},
-                          &statement, used, &conn->err);
-    if (status == STATUS_OK && statement != NULL)
-        status = api_wrap(conn, statement, stmt);
+        count > 0 && declared == NULL
+            ? error_out_of_memory(&conn->err)
+            : prepare(conn, slice_make(sql, size), types, (uint32_t)count, declared, stmt, used);
+    free(declared);
     return api_result(conn, status);
 }
 

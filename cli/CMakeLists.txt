@@ -5,7 +5,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
 add_library(bennu_cli STATIC ${sources})
 # The library as users get it, so the program can reach nothing but its API; and its own base/.
-target_link_libraries(bennu_cli PUBLIC bennu_static bennu_base PkgConfig::READLINE)
+target_link_libraries(bennu_cli PUBLIC bennu_server PkgConfig::READLINE)
 
 add_executable(bennu main.c)
 target_link_libraries(bennu PRIVATE bennu_cli)

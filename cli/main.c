@@ -9,6 +9,7 @@ static const struct {
     {"import", import_main},
     {"dump", dump_main},
     {"check", check_main},
+    {"serve", serve_main},
 };
 
 int main(int argc, char **argv)

@@ -9,7 +9,7 @@ enum { EXIT_CANNOT_OPEN = 2, EXIT_SCRIPT_FAILED = 3 };
 /* `argv[0]` is the subcommand's name. */
 typedef int subcommand_fn(int argc, char **argv);
 
-subcommand_fn shell_main, import_main, dump_main, check_main;
+subcommand_fn shell_main, import_main, dump_main, check_main, serve_main;
 
 /* Prints the program's help, and returns EXIT_SUCCESS. */
 int usage_print(void);

@@ -40,7 +40,7 @@ static enum status find_target(struct statement *statement, const struct append_
     TRY_NEW(columns.items, bind.arena, request->count, err);
     for (size_t i = 0; i < request->count; i++)
         TRY(parse_name(bind.arena, slice_of(request->columns[i]), &columns.items[i].name, err));
-    TRY(ddl_open_for_writing(statement, &name, &target->table, err));
+    TRY(ddl_open_for_writing(statement, &name, request->upsert, &target->table, err));
     TRY(bind_copy_columns(&bind, &columns, &target->table, &positions, err));
     target->mode = request->upsert ? SINK_UPSERT : SINK_INSERT;
     target->columns = positions.items;
@@ -139,6 +139,5 @@ enum status appender_finish(struct statement *statement, struct error *err)
     struct session *session = statement->session;
     TRY(run(statement, true, err));
     close_sink(statement);
-    return session->transaction.state == TRANSACTION_STATEMENT ? transaction_commit(session, err)
-                                                               : STATUS_OK;
+    return transaction_commit_if_lone(session, err);
 }

@@ -1,5 +1,6 @@
 #include "exec/program.h"
 
+#include "exec/access/privileges.h"
 #include "exec/session/session.h"
 #include "planner/planner.h"
 
@@ -58,6 +59,8 @@ static enum status bind(struct program *program, struct error *err)
     } else {
         TRY(bind_query(&request, program->reading, &program->query, err));
     }
+    if (!session->observing)
+        TRY(access_check_statement(session, program->query, program->write, err));
     TRY(describe(program, err));
     catalog_retain(session->catalog);
     program->execution->catalog = program->catalog = session->catalog;

@@ -324,6 +324,7 @@ enum status statement_start(struct statement *statement, struct error *err)
     TRY(statement_check_parameters(statement, err));
     transaction_start(session, now);
     start_clock(statement, now);
+    session->transaction.statements += session->depth == 0;
     if (session->depth == 0)
         session->cancel.deadline = statement->deadline;
     TRY(transaction_refresh_catalog(session, err));
@@ -339,8 +340,7 @@ enum status statement_start(struct statement *statement, struct error *err)
             TRY(row_store_reader_open(statement->rows, &statement->reader, err));
         statement->state = STATEMENT_REPLAYING;
     }
-    bool commits = session->transaction.state == TRANSACTION_STATEMENT && session->depth == 0;
-    return commits ? transaction_commit(session, err) : STATUS_OK;
+    return transaction_commit_if_lone(session, err);
 }
 
 static enum status step(struct statement *statement, const struct value **row, struct error *err)

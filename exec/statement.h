@@ -38,7 +38,12 @@ struct statement {
     struct row_store *rows;
     struct row_store_reader *reader;
     struct appender *appender; /* Only an appender has one, and has no `syntax`. */
-    uint32_t building;         /* The index that its progress is about. */
+    struct {
+        uint32_t columns;
+        bool to_stdout;
+        char quote;
+    } copy;            /* What a COPY's callbacks may ask. */
+    uint32_t building; /* The index that its progress is about. */
     const char *tag;
     bool tag_has_count;
     uint64_t count; /* Rows given or written. */

@@ -36,8 +36,26 @@ static inline int64_t sequence_type_max(struct type type)
     return type.id == TYPE_SMALLINT ? INT16_MAX : type.id == TYPE_INTEGER ? INT32_MAX : INT64_MAX;
 }
 
+/* The two roles that are not objects. */
+enum { ROLE_OWNER, ROLE_PUBLIC };
+
+struct role {
+    bool superuser;
+    bool login;
+    const char *secret;  /* NULL without a password. */
+    int64_t valid_until; /* Of the password; a timestamptz. */
+    int64_t connection_limit;
+    const uint32_t *groups; /* The roles that it is a member of. */
+    uint32_t group_count;
+};
+
+struct grant {
+    uint32_t role;
+    uint32_t privileges; /* enum privilege */
+};
+
 /* Stored in the catalog: only add at the end. */
-enum object_kind { OBJECT_SCHEMA, OBJECT_TABLE, OBJECT_SEQUENCE, OBJECT_SETTING };
+enum object_kind { OBJECT_SCHEMA, OBJECT_TABLE, OBJECT_SEQUENCE, OBJECT_SETTING, OBJECT_ROLE };
 
 struct object {
     enum object_kind kind;
@@ -45,9 +63,13 @@ struct object {
     const char *schema_name; /* "" for an object that is in no schema. */
     const char *name;
     const char *comment;
+    uint32_t owner; /* A role. */
+    const struct grant *grants;
+    uint32_t grant_count;
     union {
         struct table table; /* Also of a view. It repeats the four fields above. */
         struct sequence sequence;
+        struct role role;
         const char *setting; /* The value that ALTER SYSTEM gave. */
     };
 

@@ -233,6 +233,23 @@ static void code_sequence(struct codec *codec, struct sequence *sequence)
     code_number(codec, &sequence->owner_column);
 }
 
+static void code_role(struct codec *codec, struct role *role)
+{
+    code_number(codec, &role->superuser);
+    code_number(codec, &role->login);
+    code_text(codec, &role->secret);
+    code_number(codec, &role->valid_until);
+    code_number(codec, &role->connection_limit);
+    code_array(codec, &role->groups, &role->group_count, code_id);
+}
+
+static void code_grant(struct codec *codec, void *item)
+{
+    struct grant *grant = item;
+    code_number(codec, &grant->role);
+    code_number(codec, &grant->privileges);
+}
+
 static void code_object(struct codec *codec, struct object *object)
 {
     code_number(codec, &object->kind);
@@ -240,6 +257,8 @@ static void code_object(struct codec *codec, struct object *object)
     code_text(codec, &object->schema_name);
     code_text(codec, &object->name);
     code_text(codec, &object->comment);
+    code_number(codec, &object->owner);
+    code_array(codec, &object->grants, &object->grant_count, code_grant);
     switch (object->kind) {
     case OBJECT_SCHEMA:
         break;
@@ -251,6 +270,9 @@ static void code_object(struct codec *codec, struct object *object)
         break;
     case OBJECT_SETTING:
         code_text(codec, &object->setting);
+        break;
+    case OBJECT_ROLE:
+        code_role(codec, &object->role);
         break;
     default:
         codec->in.failed = true;

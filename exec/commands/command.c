@@ -1,10 +1,5 @@
 #include "exec/commands/command.h"
 
-static enum status refuse(struct statement *statement, struct error *err)
-{
-    return error_set(err, SQLSTATE_UNSUPPORTED, "%s is not supported", statement->tag);
-}
-
 static const struct command commands[] = {
     [SYNTAX_COPY] = {"COPY", command_copy},
     [SYNTAX_CREATE_TABLE] = {"CREATE TABLE", command_create_table, COMMAND_WRITES},
@@ -12,14 +7,14 @@ static const struct command commands[] = {
     [SYNTAX_CREATE_VIEW] = {"CREATE VIEW", command_create_view, COMMAND_WRITES},
     [SYNTAX_CREATE_SCHEMA] = {"CREATE SCHEMA", command_create_schema, COMMAND_WRITES},
     [SYNTAX_CREATE_SEQUENCE] = {"CREATE SEQUENCE", command_create_sequence, COMMAND_WRITES},
-    [SYNTAX_CREATE_ROLE] = {"CREATE ROLE", refuse, COMMAND_WRITES},
+    [SYNTAX_CREATE_ROLE] = {"CREATE ROLE", command_create_role, COMMAND_WRITES},
     [SYNTAX_ALTER] = {"ALTER", command_alter, COMMAND_WRITES},
     [SYNTAX_DROP] = {"DROP", command_drop, COMMAND_WRITES},
     [SYNTAX_TRUNCATE] = {"TRUNCATE TABLE", command_truncate, COMMAND_WRITES},
     [SYNTAX_COMMENT] = {"COMMENT", command_comment, COMMAND_WRITES},
     [SYNTAX_REINDEX] = {"REINDEX", command_reindex, COMMAND_WRITES},
-    [SYNTAX_GRANT] = {"GRANT", refuse, COMMAND_WRITES},
-    [SYNTAX_REVOKE] = {"REVOKE", refuse, COMMAND_WRITES},
+    [SYNTAX_GRANT] = {"GRANT", command_grant, COMMAND_WRITES},
+    [SYNTAX_REVOKE] = {"REVOKE", command_grant, COMMAND_WRITES},
     [SYNTAX_BEGIN] = {"BEGIN", command_begin},
     [SYNTAX_SET_TRANSACTION] = {"SET", command_set_transaction},
     [SYNTAX_SET_CHARACTERISTICS] = {"SET", command_set_transaction},
@@ -61,7 +56,7 @@ const struct command *command_for(enum syntax_statement_kind kind)
 enum status command_check_outside_block(const struct statement *statement, const char *action,
                                         struct error *err)
 {
-    if (statement->session->transaction.state == TRANSACTION_STATEMENT)
+    if (transaction_stands_alone(statement->session))
         return STATUS_OK;
     return error_set(err, SQLSTATE_ACTIVE_TRANSACTION, "%s cannot run inside a transaction block",
                      action);

@@ -56,8 +56,8 @@ command_function command_copy;
 command_function command_flush, command_compact, command_analyze, command_vacuum,
     command_describe_check, command_check, command_backup;
 
-/* exec/coprocessor/ */
-command_function command_load;
+/* exec/access/ and exec/coprocessor/ */
+command_function command_create_role, command_grant, command_load;
 
 /* exec/ddl/ */
 command_function command_create_table, command_create_index, command_create_view,

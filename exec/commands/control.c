@@ -113,6 +113,9 @@ enum status command_lock_table(struct statement *statement, struct error *err)
         status =
             ddl_find(statement, &syntax->names.items[i], SYNTAX_OBJECT_TABLE, false, &entry, err);
         if (status == STATUS_OK)
+            status = access_check(session, entry.object,
+                                  shared ? PRIVILEGE_SELECT : PRIVILEGE_UPDATE, err);
+        if (status == STATUS_OK)
             status = transaction_lock(session, entry.object->id,
                                       shared ? STORE_LOCK_SHARED : STORE_LOCK_EXCLUSIVE, err);
     }

@@ -1,6 +1,9 @@
 /* COPY: finds the table or runs the query, for exec/copy/. */
 #include "exec/copy/copy.h"
 
+#include <strings.h>
+
+#include "exec/access/privileges.h"
 #include "exec/commands/command.h"
 #include "exec/ddl/ddl.h"
 #include "exec/session/names.h"
@@ -20,11 +23,13 @@ static enum status copy_in(struct statement *statement, struct copy_request *req
     const struct table *table;
     id_list positions = {0};
     TRY(transaction_check_writable(statement->session, "COPY FROM", err));
-    TRY(ddl_open_for_writing(statement, &copy->table, &table, err));
+    TRY(ddl_open_for_writing(statement, &copy->table, option_find(&copy->options, "upsert") != NULL,
+                             &table, err));
     TRY(bind_copy_columns(&bind, &copy->columns, &table, &positions, err));
     if (copy->where.expr != NULL)
         TRY(bind_table_expr(&bind, table, BIND_COPY_WHERE, NULL, copy->where.expr, &request->where,
                             err));
+    statement->copy.columns = (uint32_t)positions.count;
     return copy_from(&statement->execution, request, table, positions.items,
                      (uint32_t)positions.count, &statement->count, err);
 }
@@ -34,6 +39,7 @@ static enum status copy_program_out(struct statement *statement, struct program 
 {
     TRY(program_open(program, true, err));
     const struct shape *shape = &program->shape;
+    statement->copy.columns = shape->count;
     if (program->write == NULL)
         return copy_to(program->execution, request, program->plan, shape->names, shape->count,
                        &statement->count, err);
@@ -94,6 +100,16 @@ static enum status table_as_query(struct statement *statement, const struct synt
     return STATUS_OK;
 }
 
+static char quote_of(const syntax_option_list *options)
+{
+    const struct syntax_option *format = option_find(options, "format"),
+                               *quote = option_find(options, "quote");
+    if (quote != NULL && quote->value != NULL)
+        return quote->value[0];
+    return format != NULL && format->value != NULL && strcasecmp(format->value, "csv") == 0 ? '"'
+                                                                                            : '\0';
+}
+
 enum status command_copy(struct statement *statement, struct error *err)
 {
     const struct syntax_copy *copy = statement->syntax->copy;
@@ -105,6 +121,11 @@ enum status command_copy(struct statement *statement, struct error *err)
                                    .context = callbacks->copy_context,
                                    .notice = notice};
     statement->tag_has_count = true;
+    statement->copy.to_stdout = !copy->from && copy->file == NULL;
+    statement->copy.quote = quote_of(&copy->options);
+    if (copy->file != NULL &&
+        access_check_superuser(statement->session, "COPY to or from a file", err) != STATUS_OK)
+        return error_hint(err, "Anyone can COPY to STDOUT or from STDIN, as psql's \\copy does.");
     if (copy->file == NULL && (copy->from ? request.read == NULL : request.write == NULL)) {
         error_set(err, SQLSTATE_WRONG_STATE, "COPY has no %s to use",
                   copy->from ? "STDIN" : "STDOUT");

@@ -1,4 +1,5 @@
 /* SET, RESET, SHOW and ALTER SYSTEM. */
+#include "exec/access/privileges.h"
 #include "exec/commands/command.h"
 #include "exec/ddl/ddl.h"
 #include "sql/parse/keywords.h"
@@ -54,6 +55,7 @@ static enum status alter_system(struct statement *statement, const struct settin
     if (setting->scope == SCOPE_SESSION)
         transaction_set(session, setting, &wanted, false);
     TRY(transaction_commit(session, err));
+    settings_copy(&session->defaults, &wanted, setting);
     database_apply_setting(database, setting, &wanted, true);
     return STATUS_OK;
 }
@@ -79,6 +81,7 @@ enum status command_set(struct statement *statement, struct error *err)
     struct session *session = statement->session;
     if (set->system) {
         statement->tag = "ALTER SYSTEM";
+        TRY(access_check_superuser(session, "run ALTER SYSTEM", err));
         TRY(command_check_outside_block(statement, statement->tag, err));
         TRY(transaction_check_writable(session, statement->tag, err));
     }

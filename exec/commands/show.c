@@ -63,6 +63,8 @@ enum status command_show_create(struct statement *statement, struct error *err)
     struct catalog_entry entry;
     struct buffer *text;
     TRY(ddl_find(statement, &syntax->name, syntax->object, false, &entry, err));
+    if (!access_can_see(statement->session, entry.object))
+        TRY(access_check(statement->session, entry.object, PRIVILEGE_SELECT, err));
     TRY(command_buffer(statement, &text, err));
     definition_of_entry(text, statement->session->catalog, entry);
     return command_add_text(statement, text, err);

@@ -18,7 +18,7 @@ static enum status for_tables(struct statement *statement, table_task *task, str
     const syntax_name_list *names = &statement->syntax->names;
     for (size_t i = 0; i < names->count; i++) {
         const struct table *table;
-        TRY(ddl_find_stored(statement, &names->items[i], &table, err));
+        TRY(ddl_find_stored(statement, &names->items[i], PRIVILEGE_MAINTAIN, &table, err));
         TRY(task(statement, table, err));
     }
     if (names->count > 0)
@@ -28,7 +28,8 @@ static enum status for_tables(struct statement *statement, table_task *task, str
     for (size_t i = 0; i < catalog_count(catalog); i++) {
         const struct object *object = catalog_at(catalog, i);
         if (object->kind == OBJECT_TABLE && object->table.kind == TABLE_STORED &&
-            names_can_see(statement->session, object))
+            names_can_see(statement->session, object) &&
+            access_allows(statement->session, object, PRIVILEGE_MAINTAIN))
             TRY(task(statement, &object->table, err));
     }
     return STATUS_OK;
@@ -131,6 +132,7 @@ static enum status check_indexes(struct statement *statement, const struct table
 static enum status check_table(struct statement *statement, const struct table *table,
                                struct error *err)
 {
+    TRY(access_check(statement->session, object_of_table(table), PRIVILEGE_SELECT, err));
     TRY(for_spaces(statement, table, store_verify, err));
     return check_indexes(statement, table, err);
 }
@@ -147,6 +149,7 @@ enum status command_check(struct statement *statement, struct error *err)
 enum status command_backup(struct statement *statement, struct error *err)
 {
     struct fs *target;
+    TRY(access_check_superuser(statement->session, "make a backup", err));
     TRY(fs_open_directory(statement->syntax->text, true, &target, err));
     enum status status = store_backup(statement->session->store, target, err);
     fs_free(target);

@@ -1,5 +1,6 @@
 #include "exec/coprocessor/attachments.h"
 
+#include "exec/access/privileges.h"
 #include "exec/commands/command.h"
 
 #define DEFAULT_PRIORITY 100
@@ -68,6 +69,7 @@ enum status attachments_alter(struct draft *draft, const struct syntax_action *a
     struct attachment *items, added = {0};
     bool adds = action->kind == SYNTAX_ADD_COPROCESSOR, found = false;
     uint32_t count = 0;
+    TRY(access_check_superuser(draft->statement->session, "attach or detach a coprocessor", err));
     TRY_NEW(items, draft->arena, table->attachment_count + 1, err);
     for (uint32_t i = 0; i < table->attachment_count; i++) {
         bool same = strcmp(table->attachments[i].name, action->name.name) == 0;
@@ -95,6 +97,7 @@ enum status attachments_alter(struct draft *draft, const struct syntax_action *a
 enum status command_load(struct statement *statement, struct error *err)
 {
     const bennu_coprocessor *coprocessor;
+    TRY(access_check_superuser(statement->session, "load a library", err));
     return registry_load(statement->session->database->registry, statement->syntax->text,
                          &coprocessor, err);
 }

@@ -167,11 +167,7 @@ static enum status deliver_log(struct delivery *delivery, struct change_log *log
 static void deliver_event(struct delivery *delivery, const struct store_event *event,
                           struct arena *arena, struct error *err)
 {
-    struct database *database = delivery->database;
-    pthread_mutex_lock(&database->mutex);
-    const struct catalog *catalog = database->catalog;
-    catalog_retain(catalog);
-    pthread_mutex_unlock(&database->mutex);
+    const struct catalog *catalog = database_hold_catalog(delivery->database);
     for (size_t i = 0; i < catalog_count(catalog); i++) {
         const struct object *object = catalog_at(catalog, i);
         const struct table *table = &object->table;

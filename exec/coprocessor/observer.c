@@ -95,11 +95,15 @@ static enum status run_write(struct invocation *invocation, const char *sql,
 static int add_write(bennu_call *call, const char *sql, const bennu_value *parameters, int count)
 {
     struct invocation *invocation = CONTAINER_OF(call, struct invocation, call);
+    struct session *session = invocation->owner;
+    bool was_observing = session->observing;
+    session->observing = true;
     if (!invocation->failed &&
         run_write(invocation, sql != NULL ? sql : "", parameters, count) != STATUS_OK) {
         invocation->failed = true;
         invocation->err->position = 0;
     }
+    session->observing = was_observing;
     return invocation->failed;
 }
 

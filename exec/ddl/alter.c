@@ -1,4 +1,5 @@
 /* ALTER, COMMENT ON and CREATE SCHEMA. Each action of an ALTER is saved before the next is read. */
+#include "exec/access/roles.h"
 #include "exec/commands/command.h"
 #include "exec/coprocessor/attachments.h"
 #include "exec/ddl/columns.h"
@@ -28,16 +29,11 @@ static enum status claim_schema_name(struct statement *statement, const char *na
         error_set(err, SQLSTATE_RESERVED_NAME, "unacceptable schema name \"%s\"", name);
         return error_detail(err, "The prefix \"pg_\" is reserved for system schemas.");
     }
+    TRY(access_check_superuser(statement->session, "create or rename a schema", err));
     TRY(ddl_lock_name(statement, "", name, err));
     if (catalog_find_global(statement->session->catalog, OBJECT_SCHEMA, name) != NULL)
         return error_set(err, SQLSTATE_DUPLICATE_SCHEMA, "schema \"%s\" already exists", name);
     return STATUS_OK;
-}
-
-static void warn_no_owner(struct statement *statement, const char *role)
-{
-    session_notify(statement->session, SEVERITY_WARNING, SQLSTATE_WARNING,
-                   "role \"%s\" does not exist, so the owner stays as it is", role);
 }
 
 enum status command_create_schema(struct statement *statement, struct error *err)
@@ -45,15 +41,11 @@ enum status command_create_schema(struct statement *statement, struct error *err
     const struct syntax_statement *syntax = statement->syntax;
     const struct syntax_option *owner = option_find(&syntax->options, "authorization");
     struct object draft = {OBJECT_SCHEMA, .schema_name = "", .name = syntax->name.name};
-    if (claim_schema_name(statement, draft.name, err) != STATUS_OK) {
-        if (!syntax->if_exists || !error_is(err, SQLSTATE_DUPLICATE_SCHEMA))
-            return STATUS_ERROR;
-        session_notify(statement->session, SEVERITY_NOTICE, err->sqlstate, "%s, skipping",
-                       err->message);
-        return STATUS_OK;
-    }
+    if (claim_schema_name(statement, draft.name, err) != STATUS_OK)
+        return ddl_skip_if(statement, syntax->if_exists, SQLSTATE_DUPLICATE_SCHEMA, err);
+    draft.owner = statement->session->role;
     if (owner != NULL)
-        warn_no_owner(statement, owner->value);
+        TRY(roles_find_owner(statement, owner->value, &draft.owner, err));
     TRY(ddl_new_id(statement, &draft.id, err));
     return transaction_change_catalog(statement->session, draft.id, &draft, err);
 }
@@ -197,10 +189,8 @@ static enum status run_action(struct statement *statement, struct catalog_entry 
 {
     const struct object *object = entry.object;
     enum syntax_object kind = ddl_kind(entry);
-    if (action->kind == SYNTAX_SET_OWNER) {
-        warn_no_owner(statement, action->new_name.name);
-        return STATUS_OK;
-    }
+    if (action->kind == SYNTAX_SET_OWNER && kind != SYNTAX_OBJECT_INDEX)
+        return roles_set_owner(statement, object, action->new_name.name, err);
     if (kind == SYNTAX_OBJECT_INDEX)
         return indexes_alter(statement, entry, action, err);
     if (action->kind == SYNTAX_RENAME)
@@ -220,6 +210,8 @@ enum status command_alter(struct statement *statement, struct error *err)
 {
     const struct syntax_alter *alter = statement->syntax->alter;
     TRY(ddl_tag(statement, "ALTER", alter->object, err));
+    if (alter->object == SYNTAX_OBJECT_ROLE)
+        return roles_alter(statement, err);
     for (size_t i = 0; i < alter->actions.count; i++) {
         const struct syntax_action *action = &alter->actions.items[i];
         struct catalog_entry entry;

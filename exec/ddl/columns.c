@@ -161,13 +161,8 @@ enum status columns_add(struct draft *draft, const struct syntax_action *action,
 {
     struct statement *statement = draft->statement;
     uint32_t position = (uint32_t)draft->columns.count;
-    if (columns_declare(draft, &action->column, err) != STATUS_OK) {
-        if (!action->if_exists || !error_is(err, SQLSTATE_DUPLICATE_COLUMN))
-            return STATUS_ERROR;
-        session_notify(statement->session, SEVERITY_NOTICE, err->sqlstate, "%s, skipping",
-                       err->message);
-        return STATUS_OK;
-    }
+    if (columns_declare(draft, &action->column, err) != STATUS_OK)
+        return ddl_skip_if(statement, action->if_exists, SQLSTATE_DUPLICATE_COLUMN, err);
     TRY(columns_define(draft, position, &action->column, err));
 
     /* One value for all the rows there are is recorded, not written. */
@@ -407,14 +402,10 @@ enum status columns_alter(struct draft *draft, const struct syntax_action *actio
                           struct error *err)
 {
     uint32_t position;
-    if (bind_table_column(draft->old, &action->name, &position, err) != STATUS_OK) {
-        if (action->kind != SYNTAX_DROP_COLUMN || !action->if_exists ||
-            !error_is(err, SQLSTATE_UNDEFINED_COLUMN))
-            return STATUS_ERROR;
-        session_notify(draft->statement->session, SEVERITY_NOTICE, SQLSTATE_SUCCESS, "%s, skipping",
-                       err->message);
-        return STATUS_OK;
-    }
+    if (bind_table_column(draft->old, &action->name, &position, err) != STATUS_OK)
+        return ddl_skip_if(draft->statement,
+                           action->kind == SYNTAX_DROP_COLUMN && action->if_exists,
+                           SQLSTATE_UNDEFINED_COLUMN, err);
     draft->cascade = action->cascade;
     switch (action->kind) {
     case SYNTAX_DROP_COLUMN:

@@ -4,6 +4,7 @@
 #include "exec/ddl/columns.h"
 #include "exec/ddl/indexes.h"
 #include "exec/session/names.h"
+#include "sql/expr/typing.h"
 
 #define ROW_ID_NAME "_row_id"
 
@@ -196,14 +197,6 @@ static bool has_target(const struct table *parent, const struct foreign_key *key
     return fields_are(parent, parent->keyspace.fields, parent->keyspace.field_count, key);
 }
 
-/* Types of one class have comparable keys. */
-static int type_class(struct type type)
-{
-    if (type_is(type, TYPE_SMALLINT) || type_is(type, TYPE_INTEGER))
-        return TYPE_BIGINT;
-    return type_is(type, TYPE_VARCHAR) ? TYPE_TEXT : type.id + (type.array ? TYPE_COUNT : 0);
-}
-
 static enum status check_pair(const struct table *child, const struct table *parent,
                               const struct foreign_key *key, struct error *err)
 {
@@ -217,7 +210,8 @@ static enum status check_pair(const struct table *child, const struct table *par
             &child->columns[table_find_column_id(child, key->column_ids[i])];
         const struct column *to =
             &parent->columns[table_find_column_id(parent, key->parent_column_ids[i])];
-        if (type_class(from->type) == type_class(to->type))
+        if (typing_can_cast(from->type, to->type, CAST_IMPLICIT) ||
+            (type_is_integer(from->type) && type_is_integer(to->type)))
             continue;
         error_set(err, SQLSTATE_DATATYPE_MISMATCH,
                   "foreign key constraint \"%s\" cannot be implemented", key->name);
@@ -242,7 +236,7 @@ static enum status find_parent(struct draft *draft, const struct syntax_name *na
                                              strcmp(name->qualifier, self->schema_name) == 0);
     *parent = draft_table(draft);
     if (!is_self)
-        TRY(ddl_open_stored(draft->statement, name, parent, err));
+        TRY(ddl_open_stored(draft->statement, name, PRIVILEGE_REFERENCES, parent, err));
     bool temporary = schema_is_temporary(self->schema_name);
     if (schema_is_temporary((*parent)->schema_name) == temporary)
         return STATUS_OK;
@@ -388,11 +382,7 @@ enum status constraints_alter(struct draft *draft, const struct syntax_action *a
         error_set(err, SQLSTATE_UNDEFINED_OBJECT,
                   "constraint \"%s\" of relation \"%s\" does not exist", action->name.name,
                   draft->object.name);
-        if (!action->if_exists)
-            return STATUS_ERROR;
-        session_notify(draft->statement->session, SEVERITY_NOTICE, SQLSTATE_SUCCESS, "%s, skipping",
-                       err->message);
-        return STATUS_OK;
+        return ddl_skip_if(draft->statement, action->if_exists, SQLSTATE_UNDEFINED_OBJECT, err);
     }
     if (action->kind == SYNTAX_VALIDATE_CONSTRAINT)
         return STATUS_OK; /* Every constraint was validated when it was added. */

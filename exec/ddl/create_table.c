@@ -96,6 +96,7 @@ static enum status add_like(struct draft *draft, const struct syntax_like *like,
     uint32_t *places;
     TRY(bind_table(&draft->statement->session->resolver, &like->table, &model, err));
     TRY(ddl_hold(draft->statement, object_of_table(model), err));
+    TRY(access_check(draft->statement->session, object_of_table(model), PRIVILEGE_SELECT, err));
     TRY_NEW(places, draft->arena, model->column_count, err);
     for (uint32_t i = 0; i < model->column_count; i++) {
         places[i] = (uint32_t)draft->columns.count;

@@ -30,6 +30,8 @@ enum syntax_object ddl_kind(struct catalog_entry entry)
 {
     if (entry.index != NULL)
         return SYNTAX_OBJECT_INDEX;
+    if (entry.object->kind == OBJECT_ROLE)
+        return SYNTAX_OBJECT_ROLE;
     if (entry.object->kind == OBJECT_TABLE)
         return entry.object->table.kind == TABLE_STORED ? SYNTAX_OBJECT_TABLE : SYNTAX_OBJECT_VIEW;
     return entry.object->kind == OBJECT_SEQUENCE ? SYNTAX_OBJECT_SEQUENCE : SYNTAX_OBJECT_SCHEMA;
@@ -74,6 +76,17 @@ enum status ddl_hold_catalog(struct statement *statement, const struct catalog *
 }
 
 /* ---- Finding ---- */
+
+enum status ddl_skip_if(struct statement *statement, bool allowed, const char *sqlstate,
+                        struct error *err)
+{
+    if (!allowed || !error_is(err, sqlstate))
+        return STATUS_ERROR;
+    bool exists = strstr(err->message, "already exists") != NULL;
+    session_notify(statement->session, SEVERITY_NOTICE, exists ? sqlstate : SQLSTATE_SUCCESS,
+                   "%s, skipping", err->message);
+    return STATUS_OK;
+}
 
 enum status ddl_check_kind(struct catalog_entry entry, enum syntax_object kind, struct error *err)
 {
@@ -120,10 +133,7 @@ enum status ddl_find(struct statement *statement, const struct syntax_name *name
         return kind == SYNTAX_OBJECT_TABLE ? STATUS_OK : ddl_check_kind(*entry, kind, err);
     }
     report_missing(statement, name, kind, err);
-    if (!if_exists)
-        return STATUS_ERROR;
-    session_notify(session, SEVERITY_NOTICE, SQLSTATE_SUCCESS, "%s, skipping", err->message);
-    return STATUS_OK;
+    return ddl_skip_if(statement, if_exists, err->sqlstate, err);
 }
 
 static enum status add_once(struct arena *arena, id_list *ids, uint32_t id, struct error *err)
@@ -159,22 +169,28 @@ enum status ddl_lock(struct statement *statement, uint32_t id, const struct obje
     return *object != NULL ? ddl_hold(statement, *object, err) : STATUS_OK;
 }
 
-/* While the lock was awaited the name may have passed to another object, so look again. */
+/*
+ * Locks shared to add rows, and otherwise for a change. While the lock was awaited the name may
+ * have passed to another object, so it looks again.
+ */
 static enum status find_and_lock(struct statement *statement, const struct syntax_name *name,
-                                 enum syntax_object kind, bool if_exists, enum store_lock_mode mode,
+                                 enum syntax_object kind, bool if_exists, unsigned privileges,
                                  struct catalog_entry *entry, struct error *err)
 {
     for (uint32_t locked = 0;;) {
         const struct object *newest;
         TRY(ddl_find(statement, name, kind, if_exists, entry, err));
+        if (entry->object != NULL)
+            TRY(access_check(statement->session, entry->object, privileges, err));
         if (entry->object == NULL || entry->object->id == locked)
             return STATUS_OK;
         if (object_is_built_in(entry->object))
             return error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE,
                              "permission denied: \"%s\" is part of the system", name->name);
         locked = entry->object->id;
-        TRY(mode == STORE_LOCK_EXCLUSIVE ? ddl_lock(statement, locked, &newest, err)
-                                         : transaction_lock(statement->session, locked, mode, err));
+        TRY(privileges & PRIVILEGE_INSERT
+                ? transaction_lock(statement->session, locked, STORE_LOCK_SHARED, err)
+                : ddl_lock(statement, locked, &newest, err));
     }
 }
 
@@ -182,7 +198,7 @@ enum status ddl_open(struct statement *statement, const struct syntax_name *name
                      enum syntax_object kind, bool if_exists, struct catalog_entry *entry,
                      struct error *err)
 {
-    return find_and_lock(statement, name, kind, if_exists, STORE_LOCK_EXCLUSIVE, entry, err);
+    return find_and_lock(statement, name, kind, if_exists, PRIVILEGE_OWN, entry, err);
 }
 
 static enum status as_stored(struct catalog_entry entry, const struct table **table,
@@ -194,26 +210,28 @@ static enum status as_stored(struct catalog_entry entry, const struct table **ta
 }
 
 enum status ddl_find_stored(struct statement *statement, const struct syntax_name *name,
-                            const struct table **table, struct error *err)
+                            unsigned privileges, const struct table **table, struct error *err)
 {
     struct catalog_entry entry;
     TRY(ddl_find(statement, name, SYNTAX_OBJECT_TABLE, false, &entry, err));
+    TRY(access_check(statement->session, entry.object, privileges, err));
     return as_stored(entry, table, err);
 }
 
 enum status ddl_open_stored(struct statement *statement, const struct syntax_name *name,
-                            const struct table **table, struct error *err)
+                            unsigned privileges, const struct table **table, struct error *err)
 {
     struct catalog_entry entry;
-    TRY(ddl_open(statement, name, SYNTAX_OBJECT_TABLE, false, &entry, err));
+    TRY(find_and_lock(statement, name, SYNTAX_OBJECT_TABLE, false, privileges, &entry, err));
     return as_stored(entry, table, err);
 }
 
 enum status ddl_open_for_writing(struct statement *statement, const struct syntax_name *name,
-                                 const struct table **table, struct error *err)
+                                 bool upsert, const struct table **table, struct error *err)
 {
     struct catalog_entry entry;
-    TRY(find_and_lock(statement, name, SYNTAX_OBJECT_TABLE, false, STORE_LOCK_SHARED, &entry, err));
+    TRY(find_and_lock(statement, name, SYNTAX_OBJECT_TABLE, false,
+                      PRIVILEGE_INSERT | (upsert ? PRIVILEGE_UPDATE : 0), &entry, err));
     TRY(ddl_hold_catalog(statement, &statement->execution.catalog, err));
     return as_stored(entry, table, err);
 }
@@ -224,7 +242,7 @@ enum status ddl_check_index_table(struct statement *statement, struct catalog_en
     const struct table *named;
     if (table->name == NULL)
         return STATUS_OK;
-    TRY(ddl_find_stored(statement, table, &named, err));
+    TRY(ddl_find_stored(statement, table, 0, &named, err));
     if (named->id == index.object->id)
         return STATUS_OK;
     return error_at(err, table->position, SQLSTATE_UNDEFINED_OBJECT,
@@ -274,13 +292,11 @@ enum status ddl_start_relation(struct statement *statement, const struct syntax_
     TRY_ALLOC(draft->schema_name = arena_text(&statement->run_arena, slice_of(schema)), err);
     draft->name = name->name;
     draft->id = 0;
+    draft->owner = session->role;
     session->has_temporaries |= schema_is_temporary(schema);
     if (ddl_claim_name(statement, draft->schema_name, name->name, err) == STATUS_OK)
         return ddl_new_id(statement, &draft->id, err);
-    if (!statement->syntax->if_exists || !error_is(err, SQLSTATE_DUPLICATE_TABLE))
-        return STATUS_ERROR;
-    session_notify(session, SEVERITY_NOTICE, err->sqlstate, "%s, skipping", err->message);
-    return STATUS_OK;
+    return ddl_skip_if(statement, statement->syntax->if_exists, SQLSTATE_DUPLICATE_TABLE, err);
 }
 
 /* At most `size` bytes of `text`, ending between characters. */

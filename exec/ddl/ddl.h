@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "exec/access/privileges.h"
 #include "exec/statement.h"
 #include "index/build.h"
 
@@ -27,10 +28,13 @@ MUST_USE enum status ddl_hold_catalog(struct statement *statement, const struct 
 MUST_USE enum status ddl_find(struct statement *statement, const struct syntax_name *name,
                               enum syntax_object kind, bool if_exists, struct catalog_entry *entry,
                               struct error *err);
-/* The same, and locks it for a change. */
+/* The same, for its owner, and locks it for a change. */
 MUST_USE enum status ddl_open(struct statement *statement, const struct syntax_name *name,
                               enum syntax_object kind, bool if_exists, struct catalog_entry *entry,
                               struct error *err);
+/* After a failure: turns it into a notice if `allowed` and it has this SQLSTATE. */
+MUST_USE enum status ddl_skip_if(struct statement *statement, bool allowed, const char *sqlstate,
+                                 struct error *err);
 /* Fails with 42809 unless the entry is of that very kind. */
 MUST_USE enum status ddl_check_kind(struct catalog_entry entry, enum syntax_object kind,
                                     struct error *err);
@@ -40,11 +44,13 @@ MUST_USE enum status ddl_check_index_table(struct statement *statement, struct c
 
 /* These three find a table that has rows: without a lock, locked for a change, and for writes. */
 MUST_USE enum status ddl_find_stored(struct statement *statement, const struct syntax_name *name,
-                                     const struct table **table, struct error *err);
+                                     unsigned privileges, const struct table **table,
+                                     struct error *err);
 MUST_USE enum status ddl_open_stored(struct statement *statement, const struct syntax_name *name,
-                                     const struct table **table, struct error *err);
+                                     unsigned privileges, const struct table **table,
+                                     struct error *err);
 MUST_USE enum status ddl_open_for_writing(struct statement *statement,
-                                          const struct syntax_name *name,
+                                          const struct syntax_name *name, bool upsert,
                                           const struct table **table, struct error *err);
 
 /*

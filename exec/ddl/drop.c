@@ -1,6 +1,7 @@
 /* DROP and TRUNCATE. */
 #include "exec/ddl/drop.h"
 
+#include "exec/access/roles.h"
 #include "exec/commands/command.h"
 #include "exec/ddl/constraints.h"
 #include "exec/ddl/sequence.h"
@@ -122,6 +123,8 @@ enum status command_drop(struct statement *statement, struct error *err)
     const struct syntax_statement *syntax = statement->syntax;
     id_list ids = {0};
     TRY(ddl_tag(statement, "DROP", syntax->object, err));
+    if (syntax->object == SYNTAX_OBJECT_ROLE)
+        return roles_drop(statement, err);
     for (size_t i = 0; i < syntax->names.count; i++) {
         struct catalog_entry entry;
         TRY(ddl_open(statement, &syntax->names.items[i], syntax->object, syntax->if_exists, &entry,
@@ -187,6 +190,7 @@ static enum status add_children(struct statement *statement, uint32_t id, id_lis
                 err, "Truncate table \"%s\" at the same time, or use TRUNCATE ... CASCADE.",
                 child->name);
         }
+        TRY(access_check(statement->session, object_of_table(child), PRIVILEGE_TRUNCATE, err));
         session_notify(statement->session, SEVERITY_NOTICE, SQLSTATE_SUCCESS,
                        "truncate cascades to table \"%s\"", child->name);
         TRY_PUSH(&statement->run_arena, ids, err, child->id);
@@ -200,7 +204,7 @@ enum status command_truncate(struct statement *statement, struct error *err)
     id_list ids = {0};
     for (size_t i = 0; i < syntax->names.count; i++) {
         const struct table *table;
-        TRY(ddl_open_stored(statement, &syntax->names.items[i], &table, err));
+        TRY(ddl_open_stored(statement, &syntax->names.items[i], PRIVILEGE_TRUNCATE, &table, err));
         TRY_PUSH(&statement->run_arena, &ids, err, table->id);
     }
     for (size_t i = 0; i < ids.count; i++) {

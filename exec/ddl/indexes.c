@@ -218,7 +218,7 @@ enum status command_create_index(struct statement *statement, struct error *err)
     const char *name = definition->name.name;
     const struct table *table;
     struct draft draft;
-    TRY(ddl_open_stored(statement, &definition->table, &table, err));
+    TRY(ddl_open_stored(statement, &definition->table, PRIVILEGE_OWN, &table, err));
     if (statement->syntax->if_exists && name != NULL &&
         catalog_find(statement->session->catalog, table->schema_name, name).object != NULL) {
         session_notify(statement->session, SEVERITY_NOTICE, SQLSTATE_DUPLICATE_TABLE,
@@ -322,6 +322,7 @@ enum status command_reindex(struct statement *statement, struct error *err)
     if (syntax->object != SYNTAX_OBJECT_DATABASE) {
         TRY(ddl_find(statement, &syntax->name, syntax->object, false, &entry, err));
         TRY(ddl_check_kind(entry, syntax->object, err));
+        TRY(access_check(statement->session, entry.object, PRIVILEGE_MAINTAIN, err));
     }
     if (entry.object != NULL && entry.object->kind == OBJECT_TABLE)
         return reindex(statement, &entry.object->table, entry.index != NULL ? entry.index->id : 0,
@@ -332,6 +333,7 @@ enum status command_reindex(struct statement *statement, struct error *err)
     for (size_t i = 0; i < catalog_count(catalog); i++) {
         const struct object *object = catalog_at(catalog, i);
         if (object->kind == OBJECT_TABLE && names_can_see(statement->session, object) &&
+            access_allows(statement->session, object, PRIVILEGE_MAINTAIN) &&
             (entry.object == NULL || strcmp(object->schema_name, entry.object->name) == 0))
             TRY(reindex(statement, &object->table, 0, mode, err));
     }

@@ -88,7 +88,7 @@ static enum status read_owner(struct statement *statement, struct object *draft,
     draft->sequence.owner = draft->sequence.owner_column = 0;
     if (option->names.count < 2)
         return STATUS_OK;
-    TRY(ddl_open_stored(statement, &option->names.items[0], &table, err));
+    TRY(ddl_open_stored(statement, &option->names.items[0], PRIVILEGE_OWN, &table, err));
     TRY(bind_table_column(table, &option->names.items[1], &position, err));
     if (strcmp(table->schema_name, draft->schema_name) != 0)
         return error_set(err, SQLSTATE_WRONG_STATE,
@@ -319,6 +319,7 @@ enum status sequence_create_owned(struct draft *draft, struct column *column,
     struct statement *statement = draft->statement;
     const struct syntax_option *named = option_find(options, "sequence_name");
     struct object sequence = {OBJECT_SEQUENCE, .schema_name = draft->object.schema_name,
+                              .owner = draft->object.owner,
                               .sequence = {.type.id = column->type.id,
                                            .increment = 1,
                                            .owner = draft->object.id,

@@ -100,6 +100,7 @@ enum status split_run(struct statement *statement, struct catalog_entry entry,
     const struct keyspace *keyspace =
         index != NULL ? &index->keyspace : &entry.object->table.keyspace;
     bool merge = action->kind == SYNTAX_MERGE_REGIONS;
+    TRY(access_check(statement->session, entry.object, PRIVILEGE_OWN, err));
     TRY(command_check_outside_block(statement, merge ? "MERGE REGIONS" : "SPLIT", err));
     if (index != NULL && index->local)
         return error_set(err, SQLSTATE_WRONG_OBJECT_TYPE,

@@ -58,8 +58,7 @@ enum status background_purge_expired(struct statement *statement, uint32_t table
     const struct object *object = catalog_object(statement->execution.catalog, table_id);
     if (needs_sweeping(object))
         TRY(table_purge_expired(&statement->execution, &object->table, err));
-    return session->transaction.state == TRANSACTION_STATEMENT ? transaction_commit(session, err)
-                                                               : STATUS_OK;
+    return transaction_stands_alone(session) ? transaction_commit(session, err) : STATUS_OK;
 }
 
 static enum status sweep(struct statement *statement, const void *argument, struct error *err)

@@ -12,6 +12,15 @@
 #include "planner/planner.h"
 #include "sql/types/zone.h"
 
+const struct catalog *database_hold_catalog(struct database *database)
+{
+    pthread_mutex_lock(&database->mutex);
+    const struct catalog *catalog = database->catalog;
+    catalog_retain(catalog);
+    pthread_mutex_unlock(&database->mutex);
+    return catalog;
+}
+
 /* ---- Settings ---- */
 
 static enum status open_zone(struct database *database, const char *name,
@@ -191,6 +200,7 @@ static enum status close_parts(struct database *database, struct error *err)
     arena_free(&database->arena);
     pthread_mutex_destroy(&database->settings_mutex);
     pthread_mutex_destroy(&database->mutex);
+    pthread_mutex_destroy(&database->roster.mutex);
     free(database);
     return status;
 }
@@ -202,6 +212,7 @@ enum status database_open(const struct database_options *options, struct databas
     TRY_ALLOC(opened = calloc(1, sizeof *opened), err);
     opened->options = *options;
     pthread_mutex_init(&opened->mutex, NULL);
+    pthread_mutex_init(&opened->roster.mutex, NULL);
     pthread_mutex_init(&opened->settings_mutex, NULL);
     atomic_init(&opened->catalog_version, 1);
     settings_init(&opened->initial);

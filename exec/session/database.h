@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/catalog/counters.h"
+#include "exec/session/roster.h"
 #include "exec/session/settings.h"
 
 struct database_options {
@@ -31,6 +32,7 @@ struct database {
     struct registry *registry;
     struct delivery *delivery;
     atomic_uint last_session_id;
+    struct roster roster;
 
     /*
      * A commit that changes the catalog holds `mutex` from before it raises `catalog_version` until
@@ -53,6 +55,9 @@ MUST_USE enum status database_open(const struct database_options *options,
                                    struct database **database, struct error *err);
 /* Frees the database even when it fails. All sessions must be closed. */
 MUST_USE enum status database_close(struct database *database, struct error *err);
+
+/* The newest committed version, which the caller releases. */
+const struct catalog *database_hold_catalog(struct database *database);
 
 /* As settings_assign(), and opens a time zone, which then lives as long as the database. */
 MUST_USE enum status database_assign_setting(struct database *database, struct settings *settings,

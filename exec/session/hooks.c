@@ -1,17 +1,28 @@
 /* The session's side of nextval(), current_setting() and their kin. */
 #include <inttypes.h>
 
+#include "exec/access/privileges.h"
 #include "exec/coprocessor/registry.h"
 #include "exec/session/names.h"
+#include "exec/system/system.h"
 #include "sql/parse/parser.h"
 
-static enum status find_sequence(struct session *session, struct slice text,
+/* Any one of `privileges` will do. So will INSERT on the table that owns the sequence, for USAGE.
+ */
+static enum status find_sequence(struct session *session, struct slice text, unsigned privileges,
                                  const struct object **sequence, struct error *err)
 {
     struct syntax_name name;
     arena_reset(&session->scratch);
     TRY(parse_name(&session->scratch, text, &name, err));
-    return names_find_sequence(session, &name, sequence, err);
+    TRY(names_find_sequence(session, &name, sequence, err));
+    if (session->observing ||
+        (role_privileges(session->catalog, session->role, *sequence) & privileges))
+        return STATUS_OK;
+    const struct object *table = catalog_object(session->catalog, (*sequence)->sequence.owner);
+    bool may_insert = table != NULL && (privileges & PRIVILEGE_USAGE) &&
+                      access_allows(session, table, PRIVILEGE_INSERT);
+    return may_insert ? STATUS_OK : access_check(session, *sequence, privileges, err);
 }
 
 static struct drawn *find_drawn(struct session *session, uint32_t sequence)
@@ -36,7 +47,7 @@ static enum status next_value(void *context, struct slice name, int64_t *value, 
 {
     struct session *session = context;
     const struct object *sequence;
-    TRY(find_sequence(session, name, &sequence, err));
+    TRY(find_sequence(session, name, PRIVILEGE_USAGE | PRIVILEGE_UPDATE, &sequence, err));
     TRY(transaction_check_writable(session, "nextval()", err));
     TRY(counters_next_value(session->database->counters, sequence, value, err));
     session->last_sequence = sequence->id;
@@ -49,7 +60,7 @@ static enum status current_value(void *context, struct slice name, int64_t *valu
     struct session *session = context;
     const struct object *sequence = NULL;
     if (name.data != NULL)
-        TRY(find_sequence(session, name, &sequence, err));
+        TRY(find_sequence(session, name, PRIVILEGE_USAGE | PRIVILEGE_SELECT, &sequence, err));
     const struct drawn *drawn =
         find_drawn(session, sequence != NULL ? sequence->id : session->last_sequence);
     if (drawn == NULL && sequence == NULL)
@@ -67,7 +78,7 @@ static enum status set_value(void *context, struct slice name, int64_t value, bo
 {
     struct session *session = context;
     const struct object *object;
-    TRY(find_sequence(session, name, &object, err));
+    TRY(find_sequence(session, name, PRIVILEGE_UPDATE, &object, err));
     TRY(transaction_check_writable(session, "setval()", err));
     const struct sequence *sequence = &object->sequence;
     if (value < sequence->min || value > sequence->max)
@@ -103,7 +114,10 @@ static enum status set_setting(void *context, struct slice name, struct slice va
 
 static size_t find_functions(void *context, const char *name, const struct function **first)
 {
-    return registry_find_functions(((struct session *)context)->database->registry, name, first);
+    size_t count = function_find(&session_functions, name, first);
+    return count > 0 ? count
+                     : registry_find_functions(((struct session *)context)->database->registry,
+                                               name, first);
 }
 
 const struct session_hooks session_hooks = {next_value,  current_value, set_value,

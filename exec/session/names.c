@@ -1,5 +1,6 @@
 #include "exec/session/names.h"
 
+#include "exec/access/privileges.h"
 #include "sql/bind/spelling.h"
 #include "sql/parse/keywords.h"
 #include "sql/parse/lexer.h"
@@ -11,6 +12,7 @@ struct path {
     struct slice rest;
     char schema[LIMIT_NAME_SIZE + 1];
     bool malformed;
+    const struct session *session; /* Whose role "$user" stands for; may be NULL. */
 };
 
 static void read_name(struct path *path, struct slice token, bool quoted)
@@ -32,6 +34,9 @@ static bool path_next(struct path *path)
         path->rest = slice_skip(path->rest, token.size);
         if (kind == LEXEME_WORD || kind == LEXEME_QUOTED_NAME) {
             read_name(path, token, kind == LEXEME_QUOTED_NAME);
+            if (path->session != NULL && strcmp(path->schema, "$user") == 0)
+                memccpy(path->schema, role_name(path->session->catalog, path->session->role), '\0',
+                        sizeof path->schema);
             return true;
         }
         path->malformed |= kind != LEXEME_SPACE && !slice_equal(token, SLICE(","));
@@ -41,7 +46,8 @@ static bool path_next(struct path *path)
 
 static struct path search_path(const struct session *session)
 {
-    return (struct path){slice_of(session->settings.texts[SETTING_SEARCH_PATH])};
+    return (struct path){slice_of(session->settings.texts[SETTING_SEARCH_PATH]),
+                         .session = session};
 }
 
 enum status names_check_search_path(const char *text, struct error *err)
@@ -91,6 +97,17 @@ struct catalog_entry names_find(const struct session *session, const char *schem
     return entry;
 }
 
+const char *names_path_schema(const struct session *session, size_t position)
+{
+    for (struct path path = search_path(session); path_next(&path);) {
+        const struct object *schema =
+            catalog_find_global(session->catalog, OBJECT_SCHEMA, path.schema);
+        if (schema != NULL && path.schema[0] != '\0' && position-- == 0)
+            return schema->name;
+    }
+    return NULL;
+}
+
 enum status names_find_sequence(const struct session *session, const struct syntax_name *name,
                                 const struct object **sequence, struct error *err)
 {
@@ -119,9 +136,8 @@ enum status names_creation_schema(const struct session *session, const struct sy
     const struct object *found = NULL;
     if (asked != NULL)
         found = catalog_find_global(session->catalog, OBJECT_SCHEMA, asked);
-    for (struct path path = search_path(session);
-         asked == NULL && found == NULL && path_next(&path);)
-        found = catalog_find_global(session->catalog, OBJECT_SCHEMA, path.schema);
+    else if ((*schema = names_path_schema(session, 0)) != NULL)
+        found = catalog_find_global(session->catalog, OBJECT_SCHEMA, *schema);
     if (found == NULL && asked == NULL)
         return error_at(err, name->position, SQLSTATE_UNDEFINED_SCHEMA,
                         "no schema has been selected to create in");
@@ -134,7 +150,7 @@ enum status names_creation_schema(const struct session *session, const struct sy
         return error_at(err, name->position, SQLSTATE_INSUFFICIENT_PRIVILEGE,
                         "permission denied to create \"%s.%s\"", found->name, name->name);
     *schema = found->name;
-    return STATUS_OK;
+    return access_check(session, found, PRIVILEGE_CREATE, err);
 }
 
 void names_append(struct buffer *out, const char *schema, const char *name)
@@ -169,7 +185,7 @@ static const char *similar_table(const struct resolver *resolver, const char *na
     struct spelling spelling = {.wanted = name};
     for (size_t i = 0; i < catalog_count(session->catalog); i++) {
         const struct object *object = catalog_at(session->catalog, i);
-        if (object->kind == OBJECT_TABLE &&
+        if (object->kind == OBJECT_TABLE && access_can_see(session, object) &&
             names_find(session, NULL, object->name).object == object)
             spelling_offer(&spelling, object->name);
     }

@@ -16,6 +16,8 @@ MUST_USE enum status names_find_sequence(const struct session *session,
                                          const struct syntax_name *name,
                                          const struct object **sequence, struct error *err);
 
+/* Of the search path's schemas that exist, the one at `position`; or NULL. */
+const char *names_path_schema(const struct session *session, size_t position);
 /* The schema in which an object of that name would be made. It lives as long as the catalog. */
 MUST_USE enum status names_creation_schema(const struct session *session,
                                            const struct syntax_name *name, bool temporary,

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "exec/access/privileges.h"
 #include "exec/commands/named.h"
 #include "exec/coprocessor/observer.h"
 #include "exec/session/names.h"
@@ -24,15 +25,35 @@ enum status session_open(struct database *database, struct session **session, st
     snprintf(opened->temporary_schema, sizeof opened->temporary_schema,
              TEMPORARY_SCHEMA_PREFIX "%u", opened->id);
     database_read_settings(database, &database->defaults, &opened->settings);
+    opened->defaults = opened->settings;
+    pthread_mutex_init(&opened->presence.mutex, NULL);
     *session = opened;
     return STATUS_OK;
+}
+
+enum status session_log_in(struct session *session, const char *name, struct error *err)
+{
+    int64_t limit = -1;
+    TRY(transaction_refresh_catalog(session, err));
+    if (name != NULL && strcmp(name, OWNER_NAME) != 0) {
+        const struct object *object = catalog_find_global(session->catalog, OBJECT_ROLE, name);
+        if (object == NULL || !object->role.login)
+            return error_set(err, SQLSTATE_INVALID_AUTHORIZATION, "role \"%s\" %s", name,
+                             object == NULL ? "does not exist" : "is not permitted to log in");
+        session->role = object->id;
+        limit = object->role.superuser ? -1 : object->role.connection_limit;
+    }
+    session->presence.connected_at = clock_wall();
+    return roster_join(&session->database->roster, session, limit, err);
 }
 
 void session_close(struct session *session)
 {
     if (session == NULL)
         return;
+    roster_leave(&session->database->roster, session);
     session->callbacks = (struct session_callbacks){0};
+    session->batching = false;
     named_free_all(&session->cursors);
     named_free_all(&session->prepared);
     observers_free(session);
@@ -42,6 +63,7 @@ void session_close(struct session *session)
         statement_execute(session, "DISCARD TEMP", &ignored) != STATUS_OK)
         transaction_rollback(session);
     store_session_close(session->store);
+    pthread_mutex_destroy(&session->presence.mutex);
     catalog_release(session->catalog);
     catalog_release(session->committed);
     arena_free(&session->transaction.arena);
@@ -99,8 +121,11 @@ enum status session_set(struct session *session, const struct setting *setting, 
 {
     struct database *database = session->database;
     enum setting_id id = setting_id(setting);
-    struct settings wanted;
-    database_read_settings(database, &database->defaults, &wanted);
+    struct settings wanted = session->defaults;
+    if (setting->scope == SCOPE_DATABASE) {
+        TRY(access_check_superuser(session, "change a setting of the whole database", err));
+        database_read_settings(database, &database->defaults, &wanted);
+    }
     if (text != NULL)
         TRY(database_assign_setting(database, &wanted, setting, text, err));
 
@@ -112,6 +137,9 @@ enum status session_set(struct session *session, const struct setting *setting, 
         database_apply_setting(database, setting, &wanted, false);
         return STATUS_OK;
     }
+    if (id == SETTING_IS_SUPERUSER)
+        return error_set(err, SQLSTATE_CANNOT_CHANGE_SETTING, "parameter \"%s\" cannot be changed",
+                         setting->name);
     if (setting->scope == SCOPE_TRANSACTION)
         TRY(check_transaction_setting(session, id, &wanted, err));
     if (id == SETTING_SEARCH_PATH)
@@ -120,9 +148,24 @@ enum status session_set(struct session *session, const struct setting *setting, 
     return STATUS_OK;
 }
 
+enum status session_set_default(struct session *session, const char *name, const char *text,
+                                struct error *err)
+{
+    const struct setting *setting;
+    TRY(setting_find(slice_of(name), &setting, err));
+    if (setting->scope == SCOPE_DATABASE || setting->scope == SCOPE_TRANSACTION)
+        return error_set(err, SQLSTATE_CANNOT_CHANGE_SETTING,
+                         "parameter \"%s\" cannot be set for a connection", setting->name);
+    TRY(text_validate(slice_of(text), err));
+    TRY(session_set(session, setting, text, false, err));
+    session->defaults = session->settings;
+    return transaction_commit(session, err);
+}
+
 void session_show(struct session *session, const struct setting *setting, struct buffer *out)
 {
     struct settings shown = session->settings;
+    shown.numbers[SETTING_IS_SUPERUSER] = role_is_superuser(session->catalog, session->role);
     if (setting->scope == SCOPE_DATABASE)
         database_read_settings(session->database, &session->database->current, &shown);
     settings_format(out, &shown, setting);

@@ -26,15 +26,21 @@ struct session {
     struct database *database;
     struct store_session *store;
     uint32_t id;
+    uint32_t role;
+    struct presence presence;
     struct cancel cancel;
     struct session_callbacks callbacks;
     int64_t next_progress; /* On clock_monotonic(). */
     bool appending;
+    bool batching;  /* A statement's own transaction stays open for the next. */
+    bool observing; /* It runs an observer's write, to which its role's privileges do not apply. */
     struct observers *observers; /* Of the tables that it has written to. */
     unsigned depth;              /* How many statements are starting, one inside another. */
 
     struct settings settings;
-    uint64_t settings_epoch; /* Changes with any setting that binding or planning reads. */
+    struct settings defaults;  /* What RESET returns to. */
+    uint64_t settings_version; /* Changes with any setting. */
+    uint64_t settings_epoch;   /* Changes with any setting that binding or planning reads. */
     struct transaction transaction;
 
     /* What statements see: `committed`, with the transaction's own changes. */
@@ -55,6 +61,8 @@ struct session {
 
 MUST_USE enum status session_open(struct database *database, struct session **session,
                                   struct error *err);
+/* Takes a role, or with NULL stays the owner, and shows the session to others. */
+MUST_USE enum status session_log_in(struct session *session, const char *role, struct error *err);
 /* Rolls back, and drops the temporary objects. Its statements must have been freed. */
 void session_close(struct session *session);
 
@@ -67,6 +75,9 @@ void session_report_progress(struct session *session, const char *unit, uint64_t
 /* SET, or with NULL `text` RESET. A `local` value lasts until the transaction ends. */
 MUST_USE enum status session_set(struct session *session, const struct setting *setting,
                                  const char *text, bool local, struct error *err);
+/* Outside a transaction: sets a session's setting for good. */
+MUST_USE enum status session_set_default(struct session *session, const char *name,
+                                         const char *text, struct error *err);
 /* Appends the value in force. */
 void session_show(struct session *session, const struct setting *setting, struct buffer *out);
 

@@ -80,6 +80,8 @@ const struct setting settings_table[] = {
                                        "Set by pg_dump. There are no SQL functions to check."},
     [SETTING_ROW_SECURITY] = {"row_security", SCOPE_SESSION, VALUE_BOOLEAN, "on",
                               "Set by pg_dump. There are no row policies to apply."},
+    [SETTING_IS_SUPERUSER] = {"is_superuser", SCOPE_FIXED, VALUE_BOOLEAN, "off",
+                              "Whether the session's role may do anything."},
     FIXED("bytea_output", "The text form of BYTEA.", "hex"),
     FIXED("client_encoding", "The encoding of SQL and results.", "UTF8", "UTF-8", "UNICODE"),
     FIXED("DateStyle", "The text form of dates.", "ISO, MDY", "ISO", "ISO,MDY"),

@@ -28,6 +28,7 @@ enum setting_id {
     SETTING_EXTRA_FLOAT_DIGITS,
     SETTING_CHECK_FUNCTION_BODIES,
     SETTING_ROW_SECURITY,
+    SETTING_IS_SUPERUSER,
     SETTING_COUNT, /* The rest have one value, and so need no room. */
 };
 

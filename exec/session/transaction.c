@@ -63,7 +63,7 @@ enum status transaction_open_view(struct session *session, struct store_view **v
                                   struct error *err)
 {
     struct transaction *transaction = &session->transaction;
-    if (transaction->state == TRANSACTION_BLOCK)
+    if (transaction->state == TRANSACTION_BLOCK || session->batching)
         transaction_begin_store(session);
     if (transaction->pinned)
         return store_view_open(session->store, view, err);
@@ -200,6 +200,7 @@ static void use_settings(struct session *session, const struct settings *setting
         old->numbers[SETTING_PLAIN_PLANS] != settings->numbers[SETTING_PLAIN_PLANS])
         session->settings_epoch++;
     session->settings = *settings;
+    session->settings_version++;
     store_set_lock_timeout(session->store,
                            settings->numbers[SETTING_LOCK_TIMEOUT] * MICROS_PER_MILLI);
 }
@@ -245,7 +246,14 @@ void transaction_start(struct session *session, int64_t now)
     numbers[SETTING_READ_ONLY] = numbers[SETTING_DEFAULT_READ_ONLY];
     transaction->state = TRANSACTION_STATEMENT;
     transaction->time = now;
+    transaction->statements = 0;
     transaction->cursor_mark = transaction->cursors_declared;
+}
+
+bool transaction_stands_alone(const struct session *session)
+{
+    return session->transaction.state == TRANSACTION_STATEMENT &&
+           session->transaction.statements <= 1;
 }
 
 void transaction_begin_store(struct session *session)
@@ -309,6 +317,13 @@ enum status transaction_commit(struct session *session, struct error *err)
     }
     finish(session, status == STATUS_OK);
     return status;
+}
+
+enum status transaction_commit_if_lone(struct session *session, struct error *err)
+{
+    bool lone = session->transaction.state == TRANSACTION_STATEMENT && !session->batching &&
+                session->depth == 0;
+    return lone ? transaction_commit(session, err) : STATUS_OK;
 }
 
 void transaction_rollback(struct session *session)

@@ -35,6 +35,7 @@ struct transaction {
     bool begun;  /* The store's has, so the isolation level is fixed. */
     bool pinned; /* It has its snapshot, and `session->committed` stays as it is. */
     int64_t time;
+    uint64_t statements;                 /* That have started in it. */
     LIST(struct catalog_change) changes; /* Each holds a reference. */
     struct savepoint *savepoints;        /* The innermost. */
     struct change_log *log;              /* For after-commit observers; the newest first. */
@@ -48,10 +49,14 @@ struct transaction {
 
 /* Starts a statement's own transaction unless one is open. The store hears nothing yet. */
 void transaction_start(struct session *session, int64_t now);
+/* Whether no other statement has run in it, nor must, so that the one running may end it. */
+bool transaction_stands_alone(const struct session *session);
 /* Begins the store's transaction, if it has not begun. */
 void transaction_begin_store(struct session *session);
 /* Ends the transaction either way. */
 MUST_USE enum status transaction_commit(struct session *session, struct error *err);
+/* Commits a statement's own transaction, unless a batch or an outer statement goes on with it. */
+MUST_USE enum status transaction_commit_if_lone(struct session *session, struct error *err);
 void transaction_rollback(struct session *session);
 /* After a failed statement: undoes what the failure dooms, so that its locks go at once. */
 void transaction_fail(struct session *session);

@@ -278,7 +278,7 @@ static enum status check_table(struct subject *subject, struct error *err)
 
 enum status system_advice(struct system_rows *rows, const struct object *object, struct error *err)
 {
-    if (!system_is_stored(object))
+    if (!system_is_readable(rows, object))
         return STATUS_OK;
     struct subject subject = {rows, &object->table, .out = &rows->text};
     TRY_ALLOC(subject.usage = usage_of(rows->session->database->usage, object->id), err);

@@ -5,6 +5,7 @@
 #include "exec/ddl/table_options.h"
 #include "exec/session/names.h"
 #include "sql/parse/keywords.h"
+#include "sql/parse/lexer.h"
 #include "sql/rowkey.h"
 
 static void append_family(struct buffer *out, const struct table *table, uint32_t family)
@@ -32,14 +33,29 @@ void definition_of_default(struct buffer *out, const struct column *column)
         buffer_append_text(out, column->default_value.sql);
 }
 
+/* In parentheses, unless one pair is around all of it already. */
+static void append_enclosed(struct buffer *out, const char *sql)
+{
+    struct slice rest = slice_of(sql);
+    int depth = 0;
+    do {
+        enum lexeme kind;
+        size_t size = lexer_scan(rest, &kind);
+        depth += (rest.data[0] == '(') - (rest.data[0] == ')');
+        rest = slice_skip(rest, size);
+    } while (depth > 0 && rest.size > 0);
+    buffer_printf(out, sql[0] == '(' && rest.size == 0 ? "%s" : "(%s)", sql);
+}
+
 void definition_of_key(struct buffer *out, const struct key_field *fields, uint32_t count)
 {
     for (uint32_t i = 0; i < count && fields[i].value.sql != NULL; i++) {
         const struct stored_expr *value = &fields[i].value;
         bool bare = value->expr->kind == EXPR_COLUMN && strchr(value->sql, ':') == NULL &&
                     strchr(value->sql, '(') == NULL;
-        buffer_printf(out, "%s%s%s%s%s", i > 0 ? ", " : "", bare ? "" : "(", value->sql,
-                      bare ? "" : ")", fields[i].descending ? " DESC" : "");
+        buffer_append_text(out, i > 0 ? ", " : "");
+        (bare ? buffer_append_text : append_enclosed)(out, value->sql);
+        buffer_append_text(out, fields[i].descending ? " DESC" : "");
     }
 }
 
@@ -336,8 +352,10 @@ void definition_of_index(struct buffer *out, const struct table *table, const st
     names_append(out, table->schema_name, table->name);
     buffer_append_byte(out, ' ');
     append_index_columns(out, table, index);
-    if (index->predicate.sql != NULL)
-        buffer_printf(out, " WHERE (%s)", index->predicate.sql);
+    if (index->predicate.sql != NULL) {
+        buffer_append_text(out, " WHERE ");
+        append_enclosed(out, index->predicate.sql);
+    }
     size_t start = open_gap(out);
     append_keyspace_options(out, start, schema, index->declared_fields);
     append_family_options(out, start, table, 0, schema->families[0],

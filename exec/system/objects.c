@@ -48,7 +48,8 @@ enum status system_tables(struct system_rows *rows, const struct object *object,
                                      stored ? number(regions.total.row_estimate) : VALUE_NULL,
                                      stored ? number(regions.total.bytes) : VALUE_NULL,
                                      system_text(table->comment), system_take_text(rows),
-                                     number(table->id)),
+                                     number(table->id),
+                                     system_text(role_name(rows->catalog, object->owner))),
                           err);
 }
 
@@ -186,7 +187,7 @@ static enum status add_regions(struct system_rows *rows, const struct table *tab
 
 enum status system_regions(struct system_rows *rows, const struct object *object, struct error *err)
 {
-    if (!system_is_stored(object))
+    if (!system_is_readable(rows, object))
         return STATUS_OK;
     const struct table *table = &object->table;
     TRY(add_regions(rows, table, &table->keyspace, err));

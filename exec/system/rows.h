@@ -1,7 +1,7 @@
 /* What the code of a system view makes its rows with. */
 #pragma once
 
-#include "exec/session/session.h"
+#include "exec/access/privileges.h"
 
 struct system_rows {
     const struct execution *execution;
@@ -41,10 +41,17 @@ typedef enum status system_object_reader(struct system_rows *rows, const struct 
                                          struct error *err);
 
 system_object_reader system_schemas, system_tables, system_columns, system_indexes,
-    system_constraints, system_sequences, system_regions, system_advice, system_coprocessors;
-system_reader system_settings, system_functions, system_keywords;
+    system_constraints, system_sequences, system_regions, system_advice, system_coprocessors,
+    system_roles, system_grants;
+system_reader system_settings, system_functions, system_keywords, system_sessions, system_metrics;
 
 static inline bool system_is_stored(const struct object *object)
 {
     return object->kind == OBJECT_TABLE && object->table.kind == TABLE_STORED;
+}
+
+/* For the views that show keys, or what follows from them. */
+static inline bool system_is_readable(const struct system_rows *rows, const struct object *object)
+{
+    return system_is_stored(object) && access_allows(rows->session, object, PRIVILEGE_SELECT);
 }

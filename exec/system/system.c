@@ -1,7 +1,7 @@
 #include "exec/system/system.h"
 
+#include "exec/access/privileges.h"
 #include "exec/catalog/image.h"
-#include "exec/session/names.h"
 #include "exec/system/rows.h"
 
 #define SYSTEM_SCHEMA_ID 10
@@ -15,6 +15,10 @@
 #define BIGINT(name)       \
     {                      \
 #name, TYPE_BIGINT \
+    }
+#define TIME(name)              \
+    {                           \
+#name, TYPE_TIMESTAMPTZ \
     }
 #define BOOLEAN(name)       \
     {                       \
@@ -36,7 +40,8 @@ static const struct system_view {
      system_tables,
      NULL,
      {TEXT(schema_name), TEXT(table_name), TEXT(kind), TEXT(primary_key), TEXT(options),
-      BIGINT(row_estimate), BIGINT(bytes), TEXT(comment), TEXT(definition), BIGINT(id)}},
+      BIGINT(row_estimate), BIGINT(bytes), TEXT(comment), TEXT(definition), BIGINT(id),
+      TEXT(owner)}},
     {"columns",
      system_columns,
      NULL,
@@ -80,13 +85,34 @@ static const struct system_view {
      NULL,
      {TEXT(schema_name), TEXT(table_name), TEXT(name), TEXT(library), BIGINT(priority),
       TEXT(arguments), BOOLEAN(loaded), TEXT(definition)}},
+    {"sessions",
+     NULL,
+     system_sessions,
+     {BIGINT(pid), TEXT(role_name), TEXT(application_name), TEXT(address), TIME(connected_at),
+      TEXT(state), TIME(query_start), TEXT(query)}},
+    {"roles",
+     system_roles,
+     NULL,
+     {TEXT(role_name), BOOLEAN(is_superuser), BOOLEAN(can_login), BOOLEAN(has_password),
+      BIGINT(connection_limit), TIME(valid_until), TEXT(member_of), BIGINT(id)}},
+    {"grants",
+     system_grants,
+     NULL,
+     {TEXT(schema_name), TEXT(table_name), TEXT(grantee), TEXT(privilege)}},
+    {"metrics", NULL, system_metrics, {TEXT(name), BIGINT(value)}},
 };
 
-static enum status give_image(const struct object *object, record_visitor *visit, void *context,
+/* Everyone may use what is built in. */
+static enum status give_image(struct object *object, record_visitor *visit, void *context,
                               struct error *err)
 {
+    struct grant grant = {ROLE_PUBLIC,
+                          object->kind == OBJECT_SCHEMA ? PRIVILEGE_USAGE : PRIVILEGE_SELECT};
     struct buffer image = {0};
+    object->grants = &grant;
+    object->grant_count = 1;
     image_encode(&image, object);
+    object->grants = NULL;
     enum status status = buffer_check(&image, err);
     if (status == STATUS_OK)
         status = visit(context, object->id, buffer_slice(&image), err);
@@ -153,7 +179,7 @@ static enum status read_view(const struct system_view *view, struct system_rows 
     for (size_t i = 0; i < catalog_count(rows->catalog); i++) {
         const struct object *object = catalog_at(rows->catalog, i);
         arena_reset(&rows->arena);
-        if (names_can_see(rows->session, object))
+        if (access_can_see(rows->session, object))
             TRY(view->read_object(rows, object, err));
     }
     return STATUS_OK;
