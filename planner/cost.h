@@ -32,6 +32,10 @@
 #define COST_NEW_GROUP 40.0
 #define COST_SUBQUERY 1000.0
 
+/* Rows in key order stream out at once and need no memory, which is worth this much time. */
+#define COST_LOST_ORDER 1e6
+#define COST_LOST_GROUP_ORDER 1e7
+
 /* Of sorting `rows`, of which only the first `kept` are wanted. */
 static inline double cost_sort(double rows, double kept)
 {

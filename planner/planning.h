@@ -147,6 +147,8 @@ MUST_USE enum status stream_filter(struct planning *planning, struct stream *str
 /* Gives `ids`. Each is computed by its entry of `exprs`, if there is one that is not NULL. */
 MUST_USE enum status stream_project(struct planning *planning, struct stream *stream, id_list ids,
                                     const struct expr *const *exprs, struct error *err);
+MUST_USE enum status stream_distinct(struct planning *planning, struct stream *stream,
+                                     struct error *err);
 /* `kept` is how many of the rows will be read. */
 MUST_USE enum status stream_sort(struct planning *planning, struct stream *stream, sort_list order,
                                  double kept, struct error *err);

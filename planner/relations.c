@@ -222,20 +222,6 @@ static NO_INLINE enum status plan_distinct_on(struct planning *planning,
     return planning_groups(planning, relation->distinct_on, node->rows, &node->rows, err);
 }
 
-static NO_INLINE enum status remove_duplicates(struct planning *planning, struct stream *stream,
-                                               struct error *err)
-{
-    TRY(stream_wrap(planning, stream, PLAN_AGGREGATE, err));
-    struct plan_node *node = stream->node;
-    for (uint32_t i = 0; i < node->width; i++) {
-        const struct expr *key;
-        TRY(expr_column(planning->arena, node->types[i], i, &key, err));
-        TRY_PUSH(planning->arena, &node->aggregate.keys, err, key);
-    }
-    node->cost += node->rows * COST_NEW_GROUP;
-    return STATUS_OK;
-}
-
 static NO_INLINE enum status plan_set(struct planning *planning, const struct relation *relation,
                                       const struct wish *wish, struct stream *stream,
                                       struct error *err)
@@ -254,7 +240,7 @@ static NO_INLINE enum status plan_set(struct planning *planning, const struct re
     enum plan_kind kind = recursive ? PLAN_RECURSIVE : appends ? PLAN_APPEND : PLAN_SET;
     TRY(stream_combine(planning, kind, inputs, count, relation->set.ids, stream, err));
     if (appends)
-        return relation->set.all ? STATUS_OK : remove_duplicates(planning, stream, err);
+        return relation->set.all ? STATUS_OK : stream_distinct(planning, stream, err);
     struct plan_node *node = stream->node;
     node->set.operation = relation->set.operation;
     node->set.all = relation->set.all;

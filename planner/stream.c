@@ -180,6 +180,19 @@ enum status stream_sort(struct planning *planning, struct stream *stream, sort_l
     return planning_translate_order(planning, order, &stream->node->limit.order, err);
 }
 
+enum status stream_distinct(struct planning *planning, struct stream *stream, struct error *err)
+{
+    TRY(stream_wrap(planning, stream, PLAN_AGGREGATE, err));
+    struct plan_node *node = stream->node;
+    for (uint32_t i = 0; i < node->width; i++) {
+        const struct expr *key;
+        TRY(expr_column(planning->arena, node->types[i], i, &key, err));
+        TRY_PUSH(planning->arena, &node->aggregate.keys, err, key);
+    }
+    node->cost += node->rows * COST_NEW_GROUP;
+    return STATUS_OK;
+}
+
 /* Makes a sort over a scan the scan's own top-N. */
 static void push_top(struct stream *stream)
 {

@@ -6,9 +6,6 @@
 /* Skipping must be able to pass over this many rows for each seek. */
 #define SKIPPED_ROWS_MIN 8
 #define TUPLE_OPERANDS_MIN 200
-/* Rows in key order stream out at once and need no memory, which is worth this much time. */
-#define COST_LOST_ORDER 1e6
-#define COST_LOST_GROUP_ORDER 1e7
 /* A value is much commoner than others if it has this many times their rows, and this many rows. */
 #define SKEW_FACTOR 8
 #define SKEW_ROWS_MIN 500
@@ -106,7 +103,11 @@ static enum status estimate_skips(struct choosing *choosing, struct path *path, 
     /* A long list of tuples is tested far faster as keys than as an expression. */
     bool lists_tuples =
         path->keys->condition->test == TEST_OR && shape.operands > TUPLE_OPERANDS_MIN;
-    if (values * shape.ranges * SKIPPED_ROWS_MIN > spanned.rows && !hinted && !lists_tuples)
+    /* Even if it steps over each entry, it fetches only the rows that match. */
+    TRY(path_set_method(choosing->planning->arena, choosing->need, true, path, err));
+    bool saves_fetches = path->fetch && (shape.bounded & 1);
+    if (values * shape.ranges * SKIPPED_ROWS_MIN > spanned.rows && !hinted && !lists_tuples &&
+        !saves_fetches)
         return STATUS_OK;
     TRY(guess_keys(choosing, path, err));
     path->estimate.rows = MIN(path->estimate.rows, spanned.rows);

@@ -9,6 +9,7 @@ struct scan_need {
     struct scan_hints hints;
     bool past; /* It reads FOR SYSTEM_TIME. */
     expr_list conditions;
+    size_t derived;   /* The last so many of them follow from the rest, and only serve keys. */
     id_list columns;  /* Those that are wanted above the filter. */
     struct wish wish; /* Only its lengths count unless it is `orderable`. */
     bool orderable;
@@ -28,7 +29,7 @@ struct path {
     const struct keyspace *keyspace;
     struct key_filter *keys;
     const struct key_condition **terms; /* For each condition, what `keys` has of it, or NULL. */
-    bool *implied;     /* For each condition, whether a partial index ensures it. */
+    bool *implied;     /* For each condition, whether no filter needs to test it. */
     expr_list unkeyed; /* The conditions that are neither. */
     struct key_order order;
     struct key_estimate estimate; /* Of the keys that match. */
@@ -78,6 +79,10 @@ struct path_choice {
 
 MUST_USE enum status path_choose(struct planning *planning, const struct scan_need *need,
                                  struct path_choice *choice, struct error *err);
+
+/* Appends a derived condition for each generated key column whose inputs the conditions fix. */
+MUST_USE enum status derive_generated_keys(struct arena *arena, struct scan_need *need,
+                                           struct error *err);
 
 typedef LIST(struct path) path_list;
 

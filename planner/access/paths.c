@@ -24,6 +24,8 @@ static enum status find_terms(struct planning *planning, const struct scan_need 
             continue;
         if (__builtin_popcountll(term->shape.touched) > 1 && ++spanning > SPANNING_TERMS_MAX)
             continue;
+        if (i >= need->conditions.count - need->derived)
+            ((struct key_condition *)term)->derived = true;
         found->terms[i] = term;
         found->shape.bounded |= term->shape.bounded;
         found->shape.listed |= term->shape.listed;
@@ -93,6 +95,8 @@ enum status paths_add(struct planning *planning, const struct scan_need *need,
     if (index != NULL && (note->verdict = index_availability(need, index)) != INDEX_CHOSEN)
         return STATUS_OK;
     TRY_NEW(path.implied, planning->arena, need->conditions.count, err);
+    for (size_t i = need->conditions.count - need->derived; i < need->conditions.count; i++)
+        path.implied[i] = true;
     bool usable = true;
     if (index != NULL && index->predicate.expr != NULL)
         TRY(conditions_imply(&planning->estimator, need->conditions, index->predicate.expr, &usable,

@@ -182,7 +182,7 @@ static enum status plan_arms(const struct scanning *scanning, size_t position, d
     struct scan_need need = {scanning->need.table, .columns = scanning->need.columns,
                              .wish = *NO_WISH};
     expr_list common = {0};
-    for (size_t i = 0; i < scanning->need.conditions.count; i++)
+    for (size_t i = 0; i < scanning->need.conditions.count - scanning->need.derived; i++)
         if (i != position)
             TRY_PUSH(planning->arena, &common, err, scanning->need.conditions.items[i]);
     struct stream *arms;
@@ -268,6 +268,8 @@ NO_INLINE enum status plan_scan(struct planning *planning, const struct relation
     if (scan->scan.table->kind == TABLE_SYSTEM)
         return plan_system_scan(&scanning, conditions, stream, err);
     TRY(translate_conditions(&scanning, conditions, err));
+    if (scan->scan.table->kind == TABLE_STORED)
+        TRY(derive_generated_keys(planning->arena, &scanning.need, err));
     TRY(translate_wish(&scanning, wish, err));
     TRY(planning_translate(planning, scan->scan.as_of, &scanning.as_of, err));
 

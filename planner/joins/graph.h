@@ -38,7 +38,7 @@ struct join_predicate {
     double share;      /* Of all pairs of rows, those that meet it. */
     uint32_t equals;   /* If not 0, only one predicate with this number is needed in a join. */
     uint32_t siblings; /* The other equalities between the same leaves. */
-    bool deferred; /* It runs a subquery, and is placed only once the order is chosen. */
+    bool deferred;     /* It runs a subquery, and is placed only once the order is chosen. */
     bool released;     /* Its columns no longer count as used. */
 };
 
@@ -104,6 +104,10 @@ MUST_USE enum status join_graph_flatten(struct join_graph *graph, const struct r
 /* Once the leaves are planned: works out what each predicate reads and keeps. */
 MUST_USE enum status join_graph_analyze(struct join_graph *graph, sort_list order,
                                         struct error *err);
+/* Copies an analysed graph with its small semi joins made inner. `loose` stays zeroed if it has
+ * none. */
+MUST_USE enum status join_graph_loosen(const struct join_graph *graph, struct join_graph *loose,
+                                       struct error *err);
 /* Sets `found` to the predicates that apply where the two sets are joined. */
 void join_graph_connect(struct join_graph *graph, uint64_t left, uint64_t right);
 

@@ -102,9 +102,8 @@ static double cost_hash(const struct join_tree *tree, enum join_kind kind, doubl
     double probe = (tree->build_left ? tree->right : tree->left)->rows;
     bool sifts = kind == JOIN_INNER || kind == JOIN_SEMI || (tree->build_left && kind != JOIN_FULL);
     double misses = build > CACHED_BUILD_ROWS ? 2 : 1;
-    return COST_HASH_START +
-           misses * (build * COST_HASH_BUILD + probe * COST_HASH_SIEVE +
-                     (sifts ? MIN(probe, matches) : probe) * COST_HASH_PROBE);
+    return COST_HASH_START + misses * (build * COST_HASH_BUILD + probe * COST_HASH_SIEVE +
+                                       (sifts ? MIN(probe, matches) : probe) * COST_HASH_PROBE);
 }
 
 /* What looking up one row of `left` in the leaf `right` costs. */
@@ -357,7 +356,7 @@ static enum status try_merging(struct search *search, struct error *err)
     bool ordered = order_starts_with(wishes[0].order, order) ||
                    (leaves[1]->kind == JOIN_INNER && order_starts_with(wishes[1].order, order));
     double total = merge->cost + (ordered ? 0 : cost_sort(merge->rows, search->wish->rows));
-    if (total >= search->total)
+    if (total >= search->total + (ordered && order.count > 0 ? COST_LOST_ORDER : 0))
         return STATUS_OK;
     merge->method = PLAN_MERGE_JOIN;
     merge->build_left = false;
@@ -376,6 +375,22 @@ static enum status search_unordered(struct join_graph *graph, const struct join_
     return *best == NULL ? search_greedily(graph, best, err) : STATUS_OK;
 }
 
+static enum status try_loosening(struct join_graph *graph, const struct join_tree **best,
+                                 struct error *err)
+{
+    struct join_graph loose;
+    const struct join_tree *tree;
+    TRY(join_graph_loosen(graph, &loose, err));
+    if (loose.planning == NULL)
+        return STATUS_OK;
+    TRY(search_unordered(&loose, &tree, err));
+    if (tree->cost < (*best)->cost) {
+        *graph = loose;
+        *best = tree;
+    }
+    return STATUS_OK;
+}
+
 /* Has the predicate applied at the join with the fewest rows among those that have its leaves. */
 static void place_deferred(struct join_predicate *predicate, const struct join_tree *tree)
 {
@@ -392,6 +407,7 @@ enum status join_search(struct join_graph *graph, const struct wish *wish,
 {
     struct search search = {graph, wish};
     TRY(search_unordered(graph, &search.best, err));
+    TRY(try_loosening(graph, &search.best, err));
     const struct join_tree *unordered = search.best;
     search.total = unordered->cost;
     if (wish->order.count > 0)

@@ -106,6 +106,33 @@ static struct key_shape atom_shape(const struct key_condition *atom, bool inject
     };
 }
 
+static bool is_count(const struct expr *expr, int64_t most)
+{
+    return expr->kind == EXPR_CONSTANT && type_is_integer(expr->type) && !expr->constant.null &&
+           expr->constant.integer >= 1 && expr->constant.integer <= most;
+}
+
+/* The field, if `subject` takes its first characters; otherwise -1. Adapts `atom` to the field. */
+static int find_prefixed_field(const struct analysis *analysis, const struct expr *subject,
+                               struct key_condition *atom)
+{
+    if (subject->kind != EXPR_CALL || atom->test != TEST_COMPARE ||
+        (atom->compare != COMPARE_EQ && atom->compare != COMPARE_GT && atom->compare != COMPARE_GE))
+        return -1;
+    const char *name = subject->function->name;
+    bool cuts = subject->count == 3
+                    ? (strcmp(name, "substr") == 0 || strcmp(name, "substring") == 0) &&
+                          is_count(subject->args[1], 1)
+                    : subject->count == 2 && strcmp(name, "left") == 0;
+    if (!cuts || !type_is_text(subject->args[0]->type) ||
+        !is_count(subject->args[subject->count - 1], INT32_MAX))
+        return -1;
+    atom->exact = false;
+    if (atom->compare == COMPARE_EQ)
+        atom->test = TEST_PREFIX;
+    return find_field(analysis, subject->args[0]);
+}
+
 /* Completes `atom`, a test of `subject`, if that is a field. */
 static enum status make_atom(const struct analysis *analysis, const struct expr *subject,
                              struct key_condition atom, const struct key_condition **condition,
@@ -116,6 +143,8 @@ static enum status make_atom(const struct analysis *analysis, const struct expr 
     if (field < 0 && (atom.test == TEST_COMPARE || atom.test == TEST_ANY) &&
         atom.compare != COMPARE_NOT_DISTINCT)
         TRY(find_function(analysis, subject, &atom, &field, &injective, err));
+    if (field < 0)
+        field = find_prefixed_field(analysis, subject, &atom);
     if (field < 0 || (atom.negated && !atom.exact))
         return STATUS_OK;
     for (size_t i = 0; i < atom.count; i++)

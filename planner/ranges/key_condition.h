@@ -39,6 +39,7 @@ struct key_condition {
     bool negated;
     bool exact; /* The keys that it picks are those for which the condition is true, and no more. */
     bool zoned;
+    bool derived; /* Its operand is what a row would have stored: if that fails, there is no row. */
     uint32_t field;
     /* The order-preserving function of the field, as column 0, that is compared; or NULL. */
     const struct expr *subject;

@@ -16,7 +16,7 @@ static enum status find_equalities(struct arena *arena, const struct keyspace *k
     TRY_NEW(operands, arena, count, err);
     for (size_t i = 0; i < count; i++) {
         if (terms[i]->test != TEST_COMPARE || terms[i]->compare != COMPARE_EQ ||
-            terms[i]->subject != NULL)
+            terms[i]->subject != NULL || terms[i]->derived)
             return STATUS_OK;
         operands[terms[i]->field] = terms[i]->operands[0];
     }

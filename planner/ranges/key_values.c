@@ -194,7 +194,9 @@ static enum status add_operand(struct atom_spans *out, const struct expr *operan
     if (needs_stand_in(out->evaluation, operand))
         return add_stand_in(out, operand, err);
     struct value value;
-    TRY(operand_value(out->evaluation->arena, operand, out->evaluation->env, &value, err));
+    if (operand_value(out->evaluation->arena, operand, out->evaluation->env, &value, err) !=
+        STATUS_OK)
+        return out->atom->derived ? evaluation_forgive(err) : STATUS_ERROR;
     if (out->atom->test == TEST_COMPARE || value.null)
         return add_value(out, operand->type, &value, err);
     if (out->atom->test == TEST_ANY)

@@ -77,6 +77,13 @@ static void add_subquery(struct joins *joins)
         " AND EXISTS (SELECT 1", " AND NOT EXISTS (SELECT 1", " AND a.c1 IN (SELECT s.c1",
         " AND a.c1 NOT IN (SELECT s.c1", " AND a.c1 < (SELECT count(*)"};
     const struct random_table *table = random_table(joins);
+    if (chance(joins->random, 25)) {
+        buffer_printf(&joins->query.text, " AND a.c%d IN (SELECT s.c%d FROM %s s WHERE true",
+                      2 * below(joins, 2), below(joins, 3), table->name);
+        add_filter(joins, table, 's');
+        buffer_append_text(&joins->query.text, ")");
+        return;
+    }
     buffer_printf(&joins->query.text, "%s FROM %s s WHERE ", starts[below(joins, COUNT_OF(starts))],
                   table->name);
     add_link(joins, 's');

@@ -36,8 +36,15 @@ static const struct column_kind kinds[] = {
     {{{"%s", "float8", VALUES(FRACTIONS, "1e-300", "Infinity")},
       {"%s", "integer", VALUES(INTEGERS)}},
      true},
-    {{{"%s", "text", VALUES(TEXTS, "A", "Ab")}}, true, true, "lower(%s)"},
-    {{{"%s", "varchar", VALUES(TEXTS)}, {"%s", "text", VALUES(TEXTS, "ac", "ê")}}, true, true},
+    {{{"%s", "text", VALUES(TEXTS, "A", "Ab")}, {"left(%s, 2)", "text", VALUES(TEXTS)}},
+     true,
+     true,
+     "lower(%s)"},
+    {{{"%s", "varchar", VALUES(TEXTS)},
+      {"%s", "text", VALUES(TEXTS, "ac", "ê")},
+      {"substr(%s, 1, 1)", "text", VALUES(TEXTS)}},
+     true,
+     true},
     {{{"%s", "char(3)", VALUES("", "a", "a!", "a b", "ab", "abc", "é")},
       {"%s", "text", VALUES(TEXTS)}},
      true,
@@ -231,6 +238,8 @@ void random_table_create(struct random_table *table)
     for (uint32_t i = 0; i < table->column_count; i++)
         if (table->columns[i] == NULL)
             table->columns[i] = &kinds[random_below(table->random, COUNT_OF(kinds))];
+    /* PostgreSQL's index scans miss local times next to a change of the clocks. */
+    oracle_run(table->oracle, NULL, "SET enable_indexscan = off; SET enable_bitmapscan = off");
     create_table(table);
     create_index(table);
     upsert_rows(table, table->size);

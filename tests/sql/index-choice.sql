@@ -123,6 +123,29 @@ EXPLAIN SELECT o.id, name FROM orders o JOIN users u ON o.id = u.id ORDER BY o.i
 -- has: MERGE JOIN
 -- lacks: SORT
 
+-- case: IN over a few rows starts from them, once each
+CREATE TABLE big (id INTEGER PRIMARY KEY, v INTEGER);
+CREATE TABLE few (id INTEGER PRIMARY KEY, big_id BIGINT);
+UPSERT INTO big SELECT n, n FROM generate_series(1, 3000) AS g(n);
+UPSERT INTO few VALUES (1, 7), (2, 7), (3, NULL), (4, 9), (5, 5000000000);
+EXPLAIN SELECT v FROM big WHERE id IN (SELECT big_id FROM few);
+-- has: POINT LOOKUP OVER big
+SELECT v FROM big WHERE id IN (SELECT big_id FROM few) ORDER BY v;
+-- expect: 7 ; 9
+SELECT count(*) FROM big WHERE id IN (SELECT id / 2 FROM few);
+-- expect: 2
+EXPLAIN DELETE FROM big WHERE id IN (SELECT id FROM big ORDER BY id LIMIT 3 FOR UPDATE SKIP LOCKED);
+-- has: POINT LOOKUP OVER big
+
+-- case: conditions on later index columns are tested before rows are fetched
+CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER, b INTEGER, v INTEGER);
+CREATE INDEX t_ab ON t (a, b);
+UPSERT INTO t SELECT n, n, n % 100, n FROM generate_series(1, 5000) AS g(n);
+EXPLAIN ANALYZE SELECT v FROM t WHERE a <= 300 AND b = 7;
+-- has: SKIP SCAN OVER t_ab
+-- has: actual_rows=3
+-- lacks: FILTER
+
 -- case: EXPLAIN as JSON keeps the user's text inside its strings
 CREATE TABLE "a""b" (k TEXT PRIMARY KEY);
 EXPLAIN (FORMAT JSON) SELECT * FROM "a""b" WHERE k > E'x"\n';

@@ -118,6 +118,26 @@ SELECT k FROM t WHERE starts_with(k, 'a%') ORDER BY k;
 EXPLAIN SELECT k FROM t WHERE k LIKE '%b';
 -- has: FULL SCAN OVER t
 
+-- case: the first characters of a key
+CREATE TABLE t (k VARCHAR(9) PRIMARY KEY);
+UPSERT INTO t VALUES ('a'), ('ab'), ('abc'), ('b');
+EXPLAIN SELECT k FROM t WHERE substr(k, 1, 2) = 'ab';
+-- has: RANGE SCAN OVER t
+SELECT k FROM t WHERE left(k, 2) IN ('a', 'b') ORDER BY k;
+-- expect: a ; b
+
+-- case: a generated key column follows from its inputs
+CREATE TABLE t (bucket SMALLINT GENERATED ALWAYS AS (100 / id) STORED, id INTEGER, v TEXT, PRIMARY KEY (bucket, id));
+INSERT INTO t (id, v) VALUES (7, 'a'), (50, 'b'), (49, 'c');
+EXPLAIN SELECT v FROM t WHERE id = 50;
+-- has: POINT LOOKUP OVER t
+SELECT v FROM t WHERE id = 50;
+-- expect: b
+SELECT v FROM t WHERE id = 0;
+-- expect: (no rows)
+SELECT v FROM t WHERE id = 5000000000;
+-- expect: (no rows)
+
 -- case: a skip scan serves a missing leading column that has few values
 CREATE TABLE t (shop INTEGER, id INTEGER, v INTEGER, PRIMARY KEY (shop, id));
 UPSERT INTO t SELECT n % 3, n / 3, n FROM generate_series(0, 5999) AS g(n);
