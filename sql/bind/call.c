@@ -7,8 +7,8 @@
 static enum status bind_coalesce(struct binder *b, const struct syntax_expr *syntax,
                                  const struct expr **expr)
 {
-    bool conditional = b->level->conditional;
-    b->level->conditional = true;
+    const char *conditional = b->level->conditional;
+    b->level->conditional = "COALESCE";
     const struct expr **args;
     TRY(bind_args(b, syntax, &args));
     b->level->conditional = conditional;
@@ -332,13 +332,11 @@ static NO_INLINE enum status bind_set_call(struct binder *b, uint32_t position,
                                            const struct expr **expr)
 {
     struct level *level = b->level;
-    if (level->clause != CLAUSE_SELECT && level->clause != CLAUSE_ORDER_BY &&
-        level->clause != CLAUSE_GROUP_BY)
+    bool allowed = level->clause == CLAUSE_SELECT || level->clause == CLAUSE_ORDER_BY ||
+                   level->clause == CLAUSE_GROUP_BY || level->clause == CLAUSE_ROW;
+    if (!allowed || level->conditional != NULL)
         return FAIL(position, UNSUPPORTED, "set-returning functions are not allowed in %s",
-                    clause_name(level->clause));
-    if (level->conditional)
-        return FAIL(position, UNSUPPORTED,
-                    "set-returning functions are not allowed in CASE or COALESCE");
+                    allowed ? level->conditional : clause_name(level->clause));
     size_t place = 0;
     while (place < level->sets.count && !expr_equal(level->sets.items[place].call, *expr))
         place++;

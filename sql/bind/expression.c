@@ -18,6 +18,7 @@ const char *clause_name(enum clause clause)
         [CLAUSE_LIMIT] = "LIMIT",
         [CLAUSE_OFFSET] = "OFFSET",
         [CLAUSE_VALUES] = "VALUES",
+        [CLAUSE_ROW] = "VALUES",
         [CLAUSE_UPDATE] = "UPDATE",
         [CLAUSE_RETURNING] = "RETURNING",
         [CLAUSE_CONSTANT] = "constant expressions",
@@ -161,8 +162,8 @@ static NO_INLINE enum status make_case(struct binder *b, uint32_t position,
 static NO_INLINE enum status bind_case(struct binder *b, const struct syntax_expr *syntax,
                                        const struct expr **expr)
 {
-    bool conditional = b->level->conditional;
-    b->level->conditional = true;
+    const char *conditional = b->level->conditional;
+    b->level->conditional = "CASE";
     const struct expr **args;
     TRY(bind_args(b, syntax, &args));
     b->level->conditional = conditional;

@@ -370,7 +370,8 @@ static enum status bind_source(struct binder *b, const struct syntax_source *sou
         break;
     }
     b->nesting--;
-    if (b->level->ranges.count > LIMIT_NESTING)
+    b->level->source_count += range != NULL;
+    if (b->level->source_count > LIMIT_NESTING)
         return FAIL(source->position, TOO_COMPLEX, "query joins more than the limit of %d tables",
                     LIMIT_NESTING);
     return range != NULL ? add_range(b, source, range) : STATUS_OK;
@@ -391,6 +392,6 @@ enum status from_bind(struct binder *b, const syntax_source_list *sources, struc
         (*top)->join.lateral = reads_left(b->level, (struct side){0}, right);
     }
     b->level->clause = CLAUSE_SELECT;
-    TRY(binder_reach(b, b->height + MAX(b->level->ranges.count, 1) - 1));
+    TRY(binder_reach(b, b->height + MAX(b->level->source_count, 1) - 1));
     return *top != NULL ? STATUS_OK : relation_unit(b->arena, top, b->err);
 }

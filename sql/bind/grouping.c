@@ -167,6 +167,7 @@ enum status grouping_bind(struct binder *b, struct selection_state *s)
 struct regrouping {
     struct binder *binder;
     struct relation *aggregate;
+    const struct expr *subquery; /* The last that was met. */
 };
 
 static uint64_t common_keys(const struct relation *aggregate)
@@ -215,6 +216,11 @@ static enum status read_ungrouped(struct regrouping *r, const struct expr *colum
             name = range->columns.items[j].name;
         }
     }
+    for (uint32_t i = 0; r->subquery != NULL && i < r->subquery->count; i++)
+        if (r->subquery->args[i] == column)
+            return FAIL(column->position, GROUPING_ERROR,
+                        "subquery uses ungrouped column \"%s%s%s\" from outer query",
+                        alias != NULL ? alias : "", alias != NULL ? "." : "", name);
     return FAIL(column->position, GROUPING_ERROR,
                 "column \"%s%s%s\" must appear in the GROUP BY clause or be used in an aggregate "
                 "function",
@@ -266,6 +272,8 @@ static enum status regroup_node(void *context, const struct expr *expr,
         *replacement = expr;
         return STATUS_OK;
     }
+    if (expr->kind == EXPR_SUBQUERY)
+        r->subquery = expr;
     size_t place = find_key(r->aggregate, expr);
     if (place == keys->count) {
         if (expr->kind != EXPR_COLUMN || b->origins.items[expr->index].depth != b->level->depth)
@@ -293,14 +301,13 @@ static enum status regroup(void *context, const struct expr **expr, struct error
 
 static enum status regroup_window(struct regrouping *r, struct pending_window *window)
 {
-    struct window_call *call = &window->call;
-    struct frame_bound start = call->frame.start;
-    struct frame_bound end = call->frame.end;
-    struct relation relation = {RELATION_WINDOW,
-                                .window = {window->partition, window->order, {call, 1, 1}}};
+    struct relation relation = {
+        RELATION_WINDOW, .window = {window->partition, window->order, {&window->call, 1, 1}}};
+    struct window_frame before = window->call.frame;
     TRY(relation_visit(&relation, regroup, r, r->binder->err));
-    call->frame.start.offset = start.offset;
-    call->frame.end.offset = end.offset;
+    /* An offset is no key, even where a key is the same constant. */
+    window->call.frame.start.offset = before.start.offset;
+    window->call.frame.end.offset = before.end.offset;
     return STATUS_OK;
 }
 

@@ -103,6 +103,17 @@ static enum status add_target(struct binder *b, struct bound_write *write,
     return STATUS_OK;
 }
 
+/* A lone row that has set-returning calls is a select list. */
+static enum status multiply_row(struct binder *b, const struct relation *row)
+{
+    computed_list columns = {0};
+    for (size_t i = 0; i < row->values.ids.count; i++)
+        PUSH(&columns, (struct computed_column){row->values.ids.items[i], row->values.cells[i]});
+    TRY(relation_unit(b->arena, &b->query->root, b->err));
+    TRY(select_stack_sets(b, ROLE_SET, &b->query->root));
+    return relation_stack_project(b->arena, columns, &b->query->root, b->err);
+}
+
 static enum status bind_values(struct binder *b, const struct syntax_write *syntax,
                                target_list *targets, struct bound_write *write)
 {
@@ -122,7 +133,7 @@ static enum status bind_values(struct binder *b, const struct syntax_write *synt
     NEW(cells, values->cells.count);
     relation->values.cells = cells;
     relation->values.row_count = values->row_count;
-    b->level->clause = CLAUSE_VALUES;
+    b->level->clause = values->row_count == 1 ? CLAUSE_ROW : CLAUSE_VALUES;
     struct syntax_expr *const *cell = values->cells.items;
     for (size_t row = 0; row < values->row_count; row++) {
         for (size_t i = 0; i < targets->count; i++) {
@@ -130,7 +141,7 @@ static enum status bind_values(struct binder *b, const struct syntax_write *synt
             cells += !targets->items[i].dropped;
         }
     }
-    return STATUS_OK;
+    return b->level->sets.count > 0 ? multiply_row(b, relation) : STATUS_OK;
 }
 
 static enum status bind_rows(struct binder *b, const struct syntax_write *syntax,

@@ -134,8 +134,7 @@ static void mark_needed_set(void *context, uint32_t id)
     }
 }
 
-/* Joins each row to what the calls give for it: those of them whose columns have this role. */
-static enum status stack_sets(struct binder *b, enum column_role role, struct relation **top)
+enum status select_stack_sets(struct binder *b, enum column_role role, struct relation **top)
 {
     struct level *level = b->level;
     for (uint32_t nesting = 1; nesting <= level->sets.count; nesting++) {
@@ -168,7 +167,7 @@ static enum status stack_grouping(struct binder *b, struct selection_state *s)
     /* Calls that the keys read come before grouping, and are then inputs like any other. */
     for (size_t i = 0; i < s->aggregate->aggregate.keys.count; i++)
         expr_visit_columns(s->aggregate->aggregate.keys.items[i].expr, mark_needed_set, b);
-    TRY(stack_sets(b, ROLE_PLAIN, &s->relation));
+    TRY(select_stack_sets(b, ROLE_PLAIN, &s->relation));
     TRY(grouping_apply(b, s));
     s->aggregate->input = s->relation;
     s->relation = s->aggregate;
@@ -361,7 +360,7 @@ static NO_INLINE enum status stack_result(struct binder *b, struct selection_sta
 {
     bool distinct = s->syntax->kind == SYNTAX_QUERY_SELECT && s->syntax->select.distinct;
     TRY(window_stack(b, &s->relation));
-    TRY(stack_sets(b, ROLE_SET, &s->relation));
+    TRY(select_stack_sets(b, ROLE_SET, &s->relation));
     TRY(stack_items(b, s, distinct));
     if (distinct)
         TRY(stack_distinct(b, s));

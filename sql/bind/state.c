@@ -1,9 +1,8 @@
 #include "sql/bind/state.h"
 
-#include <pthread.h>
+#include "base/stack.h"
 
-/* The stack that a thread is sure to have, and what binding, planning and running may take. */
-#define STACK_SIZE_LEAST ((size_t)512 << 10)
+/* The stack that binding the next levels may take, and planning or running one query. */
 #define STACK_FOR_NESTING ((size_t)128 << 10)
 #define STACK_FOR_A_QUERY ((size_t)4 << 10)
 /* How many levels may go by without a look at the stack. */
@@ -90,27 +89,9 @@ enum status binder_finish(struct binder *b)
     return STATUS_OK;
 }
 
-/* Asking costs a read of /proc on the main thread, so only deep statements do. */
-static NO_INLINE uintptr_t find_stack_end(uintptr_t here)
-{
-    uintptr_t end = here - STACK_SIZE_LEAST / 2;
-    pthread_attr_t attributes;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        void *low;
-        size_t size;
-        if (pthread_attr_getstack(&attributes, &low, &size) == 0 && here - (uintptr_t)low < size)
-            end = (uintptr_t)low;
-        pthread_attr_destroy(&attributes);
-    }
-    return end;
-}
-
 static enum status need_stack(struct binder *b, size_t size)
 {
-    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
-    if (b->stack_end == 0)
-        b->stack_end = find_stack_end(here);
-    if (here > b->stack_end + size)
+    if (stack_has_room(&b->stack_end, size))
         return STATUS_OK;
     FAIL(0, TOO_COMPLEX, "statement is nested too deeply for this thread's stack");
     return error_hint(b->err, "Flatten the statement, or run it on a thread with a larger stack.");

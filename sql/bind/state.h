@@ -32,6 +32,7 @@ enum clause {
     CLAUSE_LIMIT,
     CLAUSE_OFFSET,
     CLAUSE_VALUES,
+    CLAUSE_ROW, /* The only row of an INSERT. */
     CLAUSE_UPDATE,
     CLAUSE_RETURNING,
     /* From here on there is no query, so no subquery either. */
@@ -87,8 +88,9 @@ struct level {
     struct level *outer;
     uint16_t depth;
     enum clause clause;
-    bool conditional; /* Inside CASE or COALESCE. */
+    const char *conditional; /* "CASE" or "COALESCE" inside one. */
     LIST(struct range *) ranges;
+    size_t source_count;  /* The items of FROM that are not joins. */
     size_t first_visible; /* The ranges before this cannot be named here. */
     id_list lateral_reads;
     expr_list join_conditions; /* Of inner joins, for a lock's recheck. */
@@ -365,6 +367,9 @@ enum status select_bind(struct binder *b, const struct syntax_query *syntax, str
 /* Applies the ORDER BY and LIMIT of VALUES or of a set operation. */
 enum status select_bind_tail(struct binder *b, const struct syntax_query *syntax,
                              struct bound *bound);
+/* Joins each row to what the level's set-returning calls give: those whose columns have the role.
+ */
+enum status select_stack_sets(struct binder *b, enum column_role role, struct relation **top);
 /* The output that a name or number in `construct` means. Leaves `*item` as SIZE_MAX if none. */
 enum status select_find_output(struct binder *b, const struct selection_state *s,
                                const struct syntax_expr *syntax, const char *construct,

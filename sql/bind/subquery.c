@@ -52,6 +52,14 @@ static enum status close_subquery(struct capture *capture, struct type type, uin
                                   const struct expr **expr)
 {
     struct binder *b = capture->binder;
+    /* Only ANY's result may read the inputs when its relation does not. */
+    struct subquery *subquery = &capture->subquery;
+    if (subquery->kind == SUBQUERY_SCALAR && subquery->result->kind != EXPR_COLUMN) {
+        computed_list columns = {0};
+        TRY(binder_compute(b, &columns, "?column?", &subquery->result));
+        b->origins.items[subquery->result->index].depth = capture->depth;
+        TRY(relation_stack_project(b->arena, columns, &subquery->relation, b->err));
+    }
     TRY(relation_visit_tree(capture->subquery.relation, capture_columns, capture, b->err));
     TRY(capture_columns(capture, &capture->subquery.result, b->err));
     struct expr model = {

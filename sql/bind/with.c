@@ -18,6 +18,9 @@ struct cte {
     output_list outputs;
     size_t reference_count;
     struct relation *reference;
+    struct bound spare; /* The first binding of a repeated one, until a reference takes it. */
+    uint32_t spare_depth;
+    uint16_t lowest_read;
 
     /* While it is being bound. */
     uint32_t subquery_depth;
@@ -70,12 +73,16 @@ static enum status define(struct binder *b, struct cte *cte)
     struct bound bound;
     TRY(bind_body(b, cte, &bound));
     bool correlated = b->lowest_read <= cte->level->depth;
+    cte->lowest_read = b->lowest_read;
     b->lowest_read = MIN(b->lowest_read, lowest_read);
     cte->height = b->height;
     b->height = height;
     cte->keep = cte->syntax->mode == SYNTAX_CTE_MATERIALIZED || b->volatile_calls > volatile_calls;
-    if (correlated || (cte->syntax->mode == SYNTAX_CTE_INLINED && !cte->keep))
+    if (correlated || (cte->syntax->mode == SYNTAX_CTE_INLINED && !cte->keep)) {
+        cte->spare = bound;
+        cte->spare_depth = b->subquery_depth;
         return STATUS_OK;
+    }
     struct common_table table = {cte->syntax->name.name, bound.relation};
     for (size_t i = 0; i < bound.outputs.count; i++)
         PUSH(&table.ids, bound.outputs.items[i].expr->index);
@@ -211,6 +218,15 @@ enum status with_reference(struct binder *b, const struct syntax_name *name, str
     }
     if (cte->state == CTE_UNBOUND)
         TRY(define(b, cte));
+    /* Inside a subquery its columns would look like outer ones. */
+    if (cte->spare.relation != NULL && cte->spare_depth == b->subquery_depth) {
+        *bound = cte->spare;
+        cte->spare.relation = NULL;
+        for (size_t i = 0; i < bound->outputs.count; i++)
+            b->origins.items[bound->outputs.items[i].expr->index].depth = b->level->depth;
+        b->lowest_read = MIN(b->lowest_read, cte->lowest_read);
+        return binder_reach(b, cte->height);
+    }
     if (cte->state == CTE_REPEATED)
         return bind_body(b, cte, bound);
     TRY(read_rows(b, RELATION_CTE, cte->index, &cte->outputs, bound));

@@ -26,13 +26,13 @@
 /* More than any statement within the limit on nesting needs. */
 #define STACK_DEPTH_MAX (20 * LIMIT_NESTING)
 
-/* An action ends the parse with these, once the error is set. */
-#define REQUIRE(condition)          \
-    do {                            \
-        if (!(condition)) {         \
-            p->failed = true;       \
-            return YY_ERROR_ACTION; \
-        }                           \
+/* An action ends the parse with these, once the error is set, by going to the error state. */
+#define REQUIRE(condition)                                      \
+    do {                                                        \
+        if (!(condition)) {                                     \
+            p->failed = true;                                   \
+            return yypParser->yytos->stateno = YY_ERROR_ACTION; \
+        }                                                       \
     } while (0)
 #define DO(call) REQUIRE((call) == STATUS_OK)
 #define MAKE(pointer, call) REQUIRE(((pointer) = (call)) != NULL)

@@ -1,0 +1,1 @@
+SELECT (SELECT count(*) FROM u WHERE u.k = t.k), k IN (SELECT k FROM v) FROM t WHERE EXISTS (SELECT FROM u WHERE k = t.k) OR n NOT IN (SELECT n FROM t)
