@@ -1,7 +1,6 @@
 #include "cli/sql_text.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 struct sql_token sql_next_token(struct slice *rest)
 {
@@ -51,24 +50,4 @@ void sql_append_qualified(struct buffer *out, const char *qualifier, const char 
 void sql_append_string(struct buffer *out, const char *text)
 {
     buffer_append_quoted(out, slice_of(text), '\'');
-}
-
-bool text_is_space(char byte)
-{
-    return byte == ' ' || (byte >= '\t' && byte <= '\r');
-}
-
-struct slice text_trim(struct slice text)
-{
-    while (text.size > 0 && text_is_space(text.data[0]))
-        text = slice_skip(text, 1);
-    while (text.size > 0 && text_is_space(text.data[text.size - 1]))
-        text.size--;
-    return text;
-}
-
-bool text_is_word(struct slice text, const char *word)
-{
-    return text.size == strlen(word) &&
-           (text.size == 0 || strncasecmp(text.data, word, text.size) == 0);
 }

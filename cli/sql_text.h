@@ -1,6 +1,8 @@
 /* Reading and writing small pieces of SQL. */
 #pragma once
 
+#include <strings.h>
+
 #include "api/bennu.h"
 #include "base/buffer.h"
 
@@ -20,7 +22,23 @@ void sql_append_name(struct buffer *out, const char *name);
 void sql_append_qualified(struct buffer *out, const char *qualifier, const char *name);
 void sql_append_string(struct buffer *out, const char *text);
 
-bool text_is_space(char byte);
-struct slice text_trim(struct slice text);
+static inline bool text_is_space(char byte)
+{
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
+static inline struct slice text_trim(struct slice text)
+{
+    while (text.size > 0 && text_is_space(text.data[0]))
+        text = slice_skip(text, 1);
+    while (text.size > 0 && text_is_space(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
 /* Ignores the case of ASCII letters. */
-bool text_is_word(struct slice text, const char *word);
+static inline bool text_is_word(struct slice text, const char *word)
+{
+    return text.size == strlen(word) &&
+           (text.size == 0 || strncasecmp(text.data, word, text.size) == 0);
+}

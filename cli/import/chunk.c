@@ -107,13 +107,15 @@ static enum status read_record(struct work *work, struct slice *text, bool suspe
     return STATUS_OK;
 }
 
-static enum status profile_record(struct chunk *chunk, size_t line, struct error *err)
+/* Plain text in a column of numbers or dates ends the import, unless its rows can be rejected. */
+static enum status profile_record(const struct import *import, struct chunk *chunk, size_t line,
+                                  struct error *err)
 {
     const struct record *record = &chunk->record;
     while (chunk->profiles.count < record->count)
         TRY_PUSH(&chunk->arena, &chunk->profiles, err, (struct profile){0});
     for (size_t i = 0; i < record->count; i++)
-        profile_add(&chunk->profiles.items[i], record->fields[i], line);
+        profile_add(&chunk->profiles.items[i], record->fields[i], line, import->rejects == NULL);
     struct slice label = record->count > 0 ? text_trim(record->fields[0].text) : SLICE("");
     bool is_total = text_is_word(label, "total") || text_is_word(label, "totals") ||
                     text_is_word(label, "grand total");
@@ -142,7 +144,7 @@ static const char *append_date(struct buffer *out, const struct source_column *c
                                enum value_style style, struct slice text)
 {
     struct date date;
-    if (!date_read(text, &date)) {
+    if (date_is_plain(text, style != STYLE_DATE) || !date_read(text, &date)) {
         append_escaped(out, text);
         return NULL;
     }
@@ -172,7 +174,8 @@ static const char *append_value(struct work *work, const struct source_column *c
         buffer_append_text(out, "\\N");
     } else if (style == STYLE_DATE || style == STYLE_TIMESTAMP) {
         return append_date(out, column, style, text);
-    } else if (style != STYLE_NUMBER || !number_read(text, column->decimal_mark, &number, out)) {
+    } else if (style != STYLE_NUMBER || number_is_plain(text, column->decimal_mark) ||
+               !number_read(text, column->decimal_mark, &number, out)) {
         append_escaped(out, text);
     }
     return NULL;
@@ -221,7 +224,7 @@ static enum status work_on_records(struct work *work, struct error *err)
         if (record->is_blank)
             continue;
         if (record->fault == NULL && pass->is_survey)
-            TRY(profile_record(chunk, line, err));
+            TRY(profile_record(pass->import, chunk, line, err));
         else if (record->fault == NULL)
             convert_record(work);
         if (record->fault != NULL && pass->import->rejects == NULL)

@@ -152,6 +152,8 @@ static bool take_time(struct slice *text, struct date *date)
     if ((!take_byte(text, 'T') && !take_byte(text, ' ')) || !take_clock(text, date))
         return false;
     date->has_time = true;
+    if (text->size == 0)
+        return true;
     take_byte(text, ' ');
     int half = take_name(text, halves, COUNT_OF(halves), 2);
     if (half != 0) {
@@ -180,6 +182,25 @@ bool time_is_plain(struct slice text)
     struct date date = {0};
     return text.size >= strlen("00:00:00") && text.data[5] == ':' && take_clock(&text, &date) &&
            text.size == 0;
+}
+
+bool text_has_shape(struct slice text, struct slice shape)
+{
+    bool same = text.size == shape.size;
+    for (size_t i = 0; same && i < text.size; i++) {
+        char byte = text.data[i];
+        bool is_digit = byte >= '0' && byte <= '9';
+        same = shape.data[i] == '9'   ? is_digit
+               : shape.data[i] == 'f' ? is_digit || (byte >= 'a' && byte <= 'f')
+                                      : byte == shape.data[i];
+    }
+    return same;
+}
+
+bool date_is_plain(struct slice text, bool may_have_time)
+{
+    return text_has_shape(text, SLICE("9999-99-99")) ||
+           (may_have_time && text_has_shape(text, SLICE("9999-99-99 99:99:99")));
 }
 
 static bool exists(int year, int month, int day)

@@ -2,6 +2,7 @@
 #include "cli/sql_text.h"
 
 #define PHONE_DIGITS_MIN 7
+#define SAFE_DIGITS 19 /* Fewer always fit a BIGINT. */
 #define EXPONENT_MAX 270
 
 static size_t count_digits(struct slice text)
@@ -111,6 +112,13 @@ static bool read_magnitude(struct slice text, char mark, struct number *number, 
 bool number_read(struct slice text, char mark, struct number *number, struct buffer *out)
 {
     *number = (struct number){0};
+    if (out == NULL && text.size > 0 && text.size < SAFE_DIGITS &&
+        count_digits(text) == text.size) {
+        *number = (struct number){.whole_digits = text.size,
+                                  .fits_bigint = true,
+                                  .is_code = text.data[0] == '0' && text.size > 1};
+        return true;
+    }
     size_t start = out != NULL ? out->size : 0;
     bool negative = take(&text, SLICE("-")) || take(&text, SLICE("\u2212"));
     bool has_plus = !negative && take(&text, SLICE("+"));
@@ -129,4 +137,12 @@ bool number_read(struct slice text, char mark, struct number *number, struct buf
     if (out != NULL && is_special)
         buffer_append(out, text);
     return is_special;
+}
+
+bool number_is_plain(struct slice text, char mark)
+{
+    bool plain = true;
+    for (size_t i = 0; i < text.size; i++)
+        plain &= ((uint8_t)(text.data[i] - '0') <= 9) | ((text.data[i] == '.') & (mark == '.'));
+    return plain;
 }

@@ -3,6 +3,7 @@
 #include "cli/sql_text.h"
 
 #define FITS(reading) (1U << (reading))
+#define TEXTS_BEFORE_GIVING_UP 32
 
 static void note_example(struct example *example, struct slice text, size_t line)
 {
@@ -68,7 +69,9 @@ static unsigned add_date(struct profile *profile, struct slice text, size_t line
     if (!date_read(text, &date))
         return 0;
     unsigned fits = 0;
-    for (enum date_order order = 0; order < ORDER_UNKNOWN; order++)
+    if (date.form == DATE_CLEAR && date_spell(&date, ORDER_YMD, NULL))
+        fits = FITS(READ_YMD_DATE) | FITS(READ_DMY_DATE) | FITS(READ_MDY_DATE);
+    for (enum date_order order = 0; date.form != DATE_CLEAR && order < ORDER_UNKNOWN; order++)
         fits |= date_spell(&date, order, NULL) ? FITS(READ_YMD_DATE + order) : 0;
     profile->has_time |= date.has_time;
     profile->dates_with_zone += date.zone.size > 0;
@@ -82,14 +85,7 @@ static unsigned add_date(struct profile *profile, struct slice text, size_t line
 /* Only in lower case, which is how it would be printed. */
 static bool is_uuid(struct slice text)
 {
-    static const char shape[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
-    for (size_t i = 0; text.size == strlen(shape) && i < text.size; i++) {
-        char byte = text.data[i];
-        if (shape[i] == '-' ? byte != '-'
-                            : !((byte >= '0' && byte <= '9') || (byte >= 'a' && byte <= 'f')))
-            return false;
-    }
-    return text.size == strlen(shape);
+    return text_has_shape(text, SLICE("ffffffff-ffff-ffff-ffff-ffffffffffff"));
 }
 
 static unsigned classify(struct profile *profile, struct slice text, enum field_kind kind,
@@ -110,13 +106,18 @@ static unsigned classify(struct profile *profile, struct slice text, enum field_
     return fits;
 }
 
-void profile_add(struct profile *profile, struct field field, size_t line)
+void profile_add(struct profile *profile, struct field field, size_t line, bool may_give_up)
 {
     profile->has_bare_field |= field.kind != FIELD_QUOTED;
     struct slice text = text_trim(field.text);
     if (text.size == 0 && field.kind != FIELD_JSON_STRING)
         return;
+    if (may_give_up && profile->values >= TEXTS_BEFORE_GIVING_UP && !profile->has_fit) {
+        profile->values++;
+        return;
+    }
     unsigned fits = classify(profile, text, field.kind, line);
+    profile->has_fit |= fits != 0;
     for (unsigned rest = fits; rest != 0; rest &= rest - 1)
         profile->fits[__builtin_ctz(rest)]++;
     for (unsigned rest = ~(fits | profile->refuted) & (FITS(READING_COUNT) - 1); rest != 0;

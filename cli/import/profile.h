@@ -41,6 +41,7 @@ struct profile {
     struct number_range numbers[2]; /* With a point, and with a comma. */
     size_t finite_numbers;
     size_t dates_with_zone;
+    bool has_fit;
     bool has_code;
     bool has_time;
     bool has_bare_field;
@@ -50,7 +51,8 @@ struct profile {
     bool has_short_year;
 };
 
-void profile_add(struct profile *profile, struct field field, size_t line);
+/* With `may_give_up`, values are only counted once many in a row have fitted nothing. */
+void profile_add(struct profile *profile, struct field field, size_t line, bool may_give_up);
 /* `later` comes from further down the file. */
 void profile_merge(struct profile *profile, const struct profile *later);
 

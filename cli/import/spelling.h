@@ -21,6 +21,9 @@ struct number {
  */
 bool number_read(struct slice text, char mark, struct number *number, struct buffer *out);
 
+/* Whether `text` is only digits, and points if they are the mark, and so needs no new spelling. */
+bool number_is_plain(struct slice text, char mark);
+
 enum date_form {
     DATE_CLEAR,     /* The year comes first, or the month is a name. */
     DATE_YEAR_LAST, /* 03/04/2026 */
@@ -45,3 +48,8 @@ bool date_read(struct slice text, struct date *date);
 bool date_spell(const struct date *date, enum date_order order, struct buffer *out);
 /* Whether `text` is a time of day with seconds, such as 09:30:00. */
 bool time_is_plain(struct slice text);
+/* Whether `text` is spelt as 2026-01-31 or, if it may have a time, as 2026-01-31 09:30:00. */
+bool date_is_plain(struct slice text, bool may_have_time);
+/* Whether `text` is `shape` with a digit for each 9, and a lower-case hexadecimal one for each f.
+ */
+bool text_has_shape(struct slice text, struct slice shape);
