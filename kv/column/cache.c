@@ -1,5 +1,6 @@
 #include "kv/column/cache.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "base/huge.h"
@@ -7,6 +8,9 @@
 /* A zone takes to huge pages after this much, so that a few lookups touch none. */
 #define ZONE_THRESHOLD ((size_t)256 << 10)
 #define ZONE_OBJECT_SIZE_MAX (HUGE_PAGE_SIZE / 4)
+/* How far the cache's size may move, as a share of the limit, before free memory is given back. */
+#define TRIM_SHARE 16
+#define TRIM_SIZE_MIN ((size_t)8 << 20)
 #define ROOMY_SPARE_MIN ((size_t)256 << 20)
 /* How many objects that cannot go an eviction passes over before it gives up for now. */
 #define PATIENCE_TO_ALLOCATE 64
@@ -43,9 +47,24 @@ void cache_lock(struct cache *cache)
     pthread_mutex_lock(&cache->mutex);
 }
 
+/*
+ * When the cache shrinks or grows, memory passes between it and other users, who may take theirs
+ * from another of malloc()'s heaps or from the system. Unless the freed memory goes back to the
+ * system, it is then resident twice.
+ */
 void cache_unlock(struct cache *cache)
 {
+    size_t size = cache->probation.bytes + cache->proven.bytes;
+    size_t moved = MAX(size, cache->trimmed_size) - MIN(size, cache->trimmed_size);
+    size_t limit = atomic_load_explicit(&cache->budget->limit, memory_order_relaxed);
+    bool trims = moved > MAX(limit / TRIM_SHARE, TRIM_SIZE_MIN);
+    if (trims)
+        cache->trimmed_size = size;
     pthread_mutex_unlock(&cache->mutex);
+#ifdef __GLIBC__
+    if (trims)
+        malloc_trim(0);
+#endif
 }
 
 /* ---- Memory ---- */

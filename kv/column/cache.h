@@ -38,7 +38,8 @@ struct cache {
     pthread_mutex_t mutex;
     struct budget *budget;
     struct cache_queue probation, proven;
-    size_t count; /* Of objects. */
+    size_t count;        /* Of objects. */
+    size_t trimmed_size; /* Its bytes when the allocator last gave memory back. */
 };
 
 void cache_init(struct cache *cache, struct budget *budget);
