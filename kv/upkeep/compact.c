@@ -1,5 +1,6 @@
 /* Merging a region's runs, and putting the result in their place. */
 #include "kv/run/merge.h"
+#include "kv/run/warm.h"
 #include "kv/upkeep/upkeep.h"
 
 /* Results are installed after about this much, rather than when all regions are done. */
@@ -67,7 +68,9 @@ static enum status choose_batch(struct compaction *compaction, const struct edit
                                 .input_count = count,
                                 .bottom = all,
                                 .expired_until = all ? compact_expired_until(space, region) : 0,
-                                .cancel = plan->cancel};
+                                .cancel = plan->cancel,
+                                .hurried = plan->hurry_after != 0 &&
+                                           region->activity->written_at > plan->hurry_after};
         TRY_PUSH(&compaction->arena, &compaction->batch, err,
                  (struct region_compaction){.space = space->id, .job = job});
         struct region_compaction *item = &compaction->batch.items[compaction->batch.count - 1];
@@ -83,9 +86,12 @@ static enum status merge_region(void *context, unsigned index, struct error *err
     struct compaction *compaction = context;
     struct region_compaction *item = &compaction->batch.items[index];
     TRY(cancel_check(compaction->plan->cancel, err));
-    if (run_merge(compaction->store->runs, &item->job, &item->outcome, err) == STATUS_OK)
-        return STATUS_OK;
-    return policy_note_failure(item->region, err);
+    if (run_merge(compaction->store->runs, &item->job, &item->outcome, err) != STATUS_OK)
+        return policy_note_failure(item->region, err);
+    if (item->outcome.run != NULL)
+        run_warm_like(item->outcome.run, item->job.inputs[item->job.input_count - 1],
+                      item->job.cancel);
+    return STATUS_OK;
 }
 
 static enum status install_runs(void *context, struct edition *draft, struct error *err)

@@ -1,4 +1,5 @@
 /* Sealing memtables and writing them as runs. */
+#include "kv/run/warm.h"
 #include "kv/run/writer.h"
 #include "kv/upkeep/upkeep.h"
 
@@ -97,7 +98,12 @@ static enum status write_region(void *context, unsigned index, struct error *err
 {
     struct flush *flush = context;
     TRY(cancel_check(flush->plan->cancel, err));
-    return flush_write_run(flush->store->runs, &flush->batch.items[index].job, err);
+    struct region_flush *item = &flush->batch.items[index];
+    const struct region *region = item->region;
+    TRY(flush_write_run(flush->store->runs, &item->job, err));
+    if (item->job.run != NULL && region->run_count > 0)
+        run_warm_like(item->job.run, region->runs[region->run_count - 1], item->job.cancel);
+    return STATUS_OK;
 }
 
 static enum status install_runs(void *context, struct edition *draft, struct error *err)

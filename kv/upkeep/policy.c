@@ -449,7 +449,8 @@ enum status policy_compact(struct upkeep_round *round, bool *found, struct error
     bool shares = round->store->deepest_region > 1 ||
                   pool_threads(round->store->options.pool) >= SHARING_THREADS_MIN;
     struct pool *pool = shares ? upkeep_pool(round->store) : NULL;
-    struct compaction_plan plan = {runs_due, round, pool, round->cancel};
+    struct compaction_plan plan = {runs_due, round, pool, round->cancel,
+                                   MAX(round->now - PAUSE, 0)};
     TRY(compact_regions(round->store, &plan, found, err));
     *found |= reshaped;
     return STATUS_OK;

@@ -189,6 +189,22 @@ TEST(reading_brings_a_region_down_to_one_run)
     fixture_finish(&fixture);
 }
 
+TEST(a_compaction_leaves_warm_rows_warm)
+{
+    struct error err;
+    struct store_fixture fixture;
+    fixture_start(&fixture, (struct store_options){.manual_upkeep = true});
+    uint32_t space = numbers_create(fixture.session, NULL);
+    commit_noise(fixture.session, space, 0, 100000);
+    for (int round = 0; round < 2; round++) {
+        assert_ok(store_compact(fixture.session, space, &err));
+        uint64_t misses = store_read_metrics(fixture.store).cache_misses;
+        assert_int_equal(numbers_total(fixture.store, fixture.session, space).rows, 100000);
+        assert_int_equal(store_read_metrics(fixture.store).cache_misses == misses, round == 1);
+    }
+    fixture_finish(&fixture);
+}
+
 TEST(many_brief_sessions_leave_a_small_database)
 {
     struct store_fixture fixture;
@@ -228,6 +244,7 @@ int main(void)
         cmocka_unit_test(expired_rows_give_their_space_back_and_never_return),
         cmocka_unit_test(a_queue_keeps_few_dead_rows_before_its_head),
         cmocka_unit_test(reading_brings_a_region_down_to_one_run),
+        cmocka_unit_test(a_compaction_leaves_warm_rows_warm),
         cmocka_unit_test(many_brief_sessions_leave_a_small_database),
         cmocka_unit_test(memtables_stay_within_the_memory_limit),
     };

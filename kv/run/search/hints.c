@@ -36,7 +36,7 @@ static enum status add_block(struct run_group *group, uint32_t block, uint16_t *
     return STATUS_OK;
 }
 
-static enum status make_hints(struct run_group *group, struct error *err)
+enum status hints_make(struct run_group *group, struct error *err)
 {
     struct cache *cache = &group->run->pool->cache;
     size_t size = (hints_capacity(group) + OVERFLOW_ENTRIES) * sizeof(uint16_t);
@@ -65,7 +65,7 @@ enum status hints_consider(struct run_group *group, struct error *err)
     const struct budget *budget = group->run->pool->budget;
     enum status status = STATUS_OK;
     if (budget_has_room(budget, BUDGET_CACHE, budget_ceiling(budget, BUDGET_CACHE) / 4))
-        status = make_hints(group, err);
+        status = hints_make(group, err);
     atomic_store_explicit(&group->searches, 0, memory_order_relaxed);
     return status;
 }

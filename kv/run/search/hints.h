@@ -37,6 +37,7 @@ static inline void hints_prefetch(const struct run_group *group, uint64_t hash)
         PREFETCH(hints + hints_place(group, hash));
 }
 
+MUST_USE enum status hints_make(struct run_group *group, struct error *err);
 /* Counts a search of a group that has no hints, and makes them when that seems worth it. */
 MUST_USE enum status hints_consider(struct run_group *group, struct error *err);
 
