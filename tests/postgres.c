@@ -15,14 +15,13 @@
 #define NOBODY 65534
 #define START_ATTEMPTS 1200
 
-static enum status find_programs(struct postgres *postgres, struct error *err)
+enum status postgres_find_programs(char folder[PATH_MAX], struct error *err)
 {
     const char *named = getenv("BENNU_POSTGRES");
     glob_t found;
     if (glob(named != NULL ? named : "/usr/lib/postgresql/[1-9][0-9]/bin", 0, NULL, &found) != 0)
         return error_set(err, SQLSTATE_UNDEFINED_FILE, "PostgreSQL is not installed");
-    snprintf(postgres->programs, sizeof postgres->programs, "%s",
-             found.gl_pathv[found.gl_pathc - 1]);
+    snprintf(folder, PATH_MAX, "%s", found.gl_pathv[found.gl_pathc - 1]);
     globfree(&found);
     return STATUS_OK;
 }
@@ -53,7 +52,7 @@ enum status postgres_start(struct postgres *postgres, const char *folder, const 
                            struct error *err)
 {
     *postgres = (struct postgres){0};
-    TRY(find_programs(postgres, err));
+    TRY(postgres_find_programs(postgres->programs, err));
     if (geteuid() == 0 && chown(folder, NOBODY, NOBODY) != 0)
         return error_system(err, errno, "could not hand over \"%s\"", folder);
     if (!succeeds(postgres, folder,

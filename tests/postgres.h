@@ -20,3 +20,5 @@ struct postgres {
 MUST_USE enum status postgres_start(struct postgres *postgres, const char *folder,
                                     const char *settings, struct error *err);
 void postgres_stop(struct postgres *postgres);
+/* Finds the folder of the programs without starting any. */
+MUST_USE enum status postgres_find_programs(char folder[PATH_MAX], struct error *err);

@@ -46,6 +46,8 @@ static const char *const after_rows[] = {
     " FROM system.indexes WHERE state = 'disabled' ORDER BY 1",
     "SELECT 'ALTER TABLE ' || " TABLE " || ' ADD CONSTRAINT ' || quote_ident(constraint_name) || "
     "' ' || definition, " TABLE " FROM system.constraints WHERE kind = 'foreign key' ORDER BY 1",
+    "SELECT definition, " TABLE
+    " FROM system.coprocessors WHERE definition IS NOT NULL ORDER BY 2, priority",
 };
 
 static const char views[] =
@@ -177,6 +179,12 @@ static enum status write_dump(struct dump *dump, char *const *patterns, struct e
         TRY(write_views(dump, err));
         TRY(write_statements(dump, comments, COUNT_OF(comments), err));
     }
+    TRY(client_query(dump->conn, "SELECT 1 FROM system.roles WHERE role_name <> current_user", NULL,
+                     &dump->rows, err));
+    if (dump->rows.row_count > 0)
+        report_notice(
+            "WARNING",
+            "the dump leaves roles, owners and grants behind; BACKUP TO 'directory' keeps them");
     return output_printf(&dump->output, err, "-- The dump is complete.\n");
 }
 

@@ -12,7 +12,8 @@ add_library(bench_keyed OBJECT EXCLUDE_FROM_ALL workloads/orders.c workloads/ycs
 add_library(bench_keyed_sql OBJECT EXCLUDE_FROM_ALL engines/keyed_sql.c)
 add_library(bench_sql OBJECT EXCLUDE_FROM_ALL queries.c workloads/plans.c
             workloads/scans.c workloads/tpch.c)
-foreach(part main keyed keyed_sql sql)
+add_library(bench_served OBJECT EXCLUDE_FROM_ALL workloads/pgbench.c)
+foreach(part main keyed keyed_sql sql served)
   target_link_libraries(bench_${part} PRIVATE bennu_system)
 endforeach()
 
@@ -33,8 +34,10 @@ function(bench_peer name library header)
   endif()
 endfunction()
 
-bench_worker(bennu bench_keyed bench_keyed_sql bench_sql bennu_inner)
+bench_worker(bennu bench_keyed bench_keyed_sql bench_sql bench_served test_postgres bennu_inner)
+target_compile_definitions(bench_bennu PRIVATE BENNU_PROGRAM="$<TARGET_FILE:bennu>")
+add_dependencies(bench_bennu bennu)
 bench_peer(sqlite sqlite3 sqlite3.h bench_keyed bench_keyed_sql bench_sql)
 bench_peer(rocksdb rocksdb rocksdb/c.h bench_keyed)
 bench_peer(duckdb duckdb stdint.h bench_sql)
-bench_peer(postgres pq libpq-fe.h bench_sql test_postgres)
+bench_peer(postgres pq libpq-fe.h bench_sql bench_served test_postgres)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "tests/bench/worker.h"
 
@@ -41,6 +42,16 @@ void sql_bind_time(struct sql_stmt *stmt, int n, int64_t micros);
 void sql_bind_text(struct sql_stmt *stmt, int n, struct slice text);
 int64_t sql_column_integer(struct sql_stmt *stmt, int column);
 int64_t sql_column_time(struct sql_stmt *stmt, int column);
+
+struct sql_server {
+    pid_t process;
+    char connection[PATH_MAX + 64]; /* For libpq. */
+    void *state;
+};
+
+/* Only the engines that speak PostgreSQL's protocol define these. */
+void sql_serve(const struct job *job, struct sql_server *server);
+void sql_stop_serving(struct sql_server *server);
 
 /* ---- queries.c ---- */
 

@@ -121,7 +121,7 @@ int main(int argc, char **argv)
     } workloads[] = {{"orders", workload_orders},   {"indexed", workload_indexed},
                      {"commits", workload_commits}, {"ycsb", workload_ycsb},
                      {"scans", workload_scans},     {"plans", workload_plans},
-                     {"tpch", workload_tpch}};
+                     {"tpch", workload_tpch},       {"pgbench", workload_pgbench}};
     setvbuf(stdout, NULL, _IOLBF, 0);
     make_filler();
     for (size_t i = 0; argc == 6 && i < COUNT_OF(workloads); i++) {

@@ -19,7 +19,7 @@ struct job {
 typedef void workload_fn(const struct job *job);
 /* Each worker links only those that its engine takes part in. */
 __attribute__((weak)) workload_fn workload_orders, workload_indexed, workload_commits,
-    workload_ycsb, workload_scans, workload_plans, workload_tpch;
+    workload_ycsb, workload_scans, workload_plans, workload_tpch, workload_pgbench;
 
 /* What the engines must agree on. Numbers are apart, because each rounds quotients its own way. */
 struct answer {

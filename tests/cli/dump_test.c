@@ -64,6 +64,8 @@ TEST(what_is_left_behind_is_said)
     const char *warning = run("bennu dump db").err;
     assert_has(warning, "older versions, and the rows' ages");
     assert_has(warning, "BACKUP");
+    assert_lacks(warning, "roles");
+    assert_has(run("bennu db -c 'CREATE ROLE readers'; bennu dump db").err, "roles");
     assert_round_trip("SELECT * FROM t (e int) ORDER BY k");
 }
 

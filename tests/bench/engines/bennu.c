@@ -1,5 +1,9 @@
 /* Bennu, with its default settings. */
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "api/bennu.h"
 #include "tests/bench/sql.h"
@@ -133,4 +137,36 @@ int64_t sql_column_integer(struct sql_stmt *stmt, int column)
 int64_t sql_column_time(struct sql_stmt *stmt, int column)
 {
     return bennu_column_timestamp(stmt->stmt, column);
+}
+
+void sql_serve(const struct job *job, struct sql_server *server)
+{
+    int log[2];
+    if (pipe(log) != 0 || (server->process = fork()) < 0)
+        die("bennu: cannot start the server: %m");
+    if (server->process == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        dup2(log[1], STDERR_FILENO);
+        execl(BENNU_PROGRAM, "bennu", "serve", job->database, "--host=127.0.0.1", "--port=0",
+              "--socket-dir", job->inputs, "--slow-query-ms=-1", NULL);
+        _exit(EXIT_FAILURE);
+    }
+    close(log[1]);
+    server->state = fdopen(log[0], "r");
+    char line[PATH_MAX];
+    const char *port = NULL;
+    while (port == NULL && fgets(line, sizeof line, server->state) != NULL)
+        port = strstr(line, " port ");
+    if (port == NULL)
+        die("bennu: the server did not start");
+    snprintf(server->connection, sizeof server->connection,
+             "host=%s port=%ld user=bennu dbname=bennu", job->inputs,
+             strtol(port + strlen(" port "), NULL, 10));
+}
+
+void sql_stop_serving(struct sql_server *server)
+{
+    kill(server->process, SIGTERM);
+    waitpid(server->process, NULL, 0);
+    fclose(server->state);
 }

@@ -88,3 +88,15 @@ struct slice sql_column_text(struct sql_stmt *stmt, int column)
 {
     return slice_of(PQgetvalue(stmt->result, stmt->rows_stepped - 1, column));
 }
+
+void sql_serve(const struct job *job, struct sql_server *server)
+{
+    struct sql_db *db = sql_open(job, true);
+    *server = (struct sql_server){.process = db->postgres.server, .state = db};
+    snprintf(server->connection, sizeof server->connection, "%s", db->postgres.connection);
+}
+
+void sql_stop_serving(struct sql_server *server)
+{
+    sql_close(server->state);
+}
