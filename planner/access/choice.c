@@ -83,6 +83,7 @@ static enum status estimate_skips(struct choosing *choosing, struct path *path, 
     struct estimator *estimator = &choosing->planning->estimator;
     struct key_shape shape = path_shape(path);
     struct key_estimate spanned;
+    TRY(fix_constant_keys(choosing->planning, path, err));
     TRY(estimate_keys(estimator, path->keyspace, path->keys, &spanned, err));
     if (!spanned.known)
         TRY(estimate_space_rows(estimator, path->keyspace, &spanned.rows, err));
@@ -116,15 +117,31 @@ static enum status estimate_skips(struct choosing *choosing, struct path *path, 
     return STATUS_OK;
 }
 
-static enum status estimate_path(struct choosing *choosing, struct path *path, struct error *err)
+static enum status estimate_paths(struct choosing *choosing, struct error *err)
 {
-    TRY(fix_constant_keys(choosing->planning, path, err));
-    if (path->skips)
-        return estimate_skips(choosing, path, err);
-    if (!path->unique && path->keys != NULL)
-        TRY(estimate_keys(&choosing->planning->estimator, path->keyspace, path->keys,
-                          &path->estimate, err));
-    return path->estimate.known ? STATUS_OK : guess_keys(choosing, path, err);
+    double fewest = INFINITY;
+    for (size_t i = 0; i < choosing->paths.count; i++) {
+        struct path *path = &choosing->paths.items[i];
+        if (path->skips)
+            continue;
+        TRY(fix_constant_keys(choosing->planning, path, err));
+        if (!path->unique && path->keys != NULL)
+            TRY(estimate_keys(&choosing->planning->estimator, path->keyspace, path->keys,
+                              &path->estimate, err));
+        if (!path->estimate.known)
+            TRY(guess_keys(choosing, path, err));
+        fewest = MIN(fewest, path->estimate.rows);
+    }
+    /* Skipping takes samples to judge, and cannot beat a path that is already short. */
+    for (size_t i = 0; i < choosing->paths.count; i++) {
+        struct path *path = &choosing->paths.items[i];
+        if (path->skips)
+            path->estimate.seeks = INFINITY;
+        if (path->skips && (fewest > SKIPPED_ROWS_MIN || choosing->need->hints.skip_scan ||
+                            choosing->need->hints.index != NULL))
+            TRY(estimate_skips(choosing, path, err));
+    }
+    return STATUS_OK;
 }
 
 /* Judges by the path that leaves least to the samples. */
@@ -278,8 +295,8 @@ static enum status weigh_paths(struct choosing *choosing, struct error *err)
 {
     const struct scan_need *need = choosing->need;
     int best = 0;
+    TRY(estimate_paths(choosing, err));
     for (size_t i = 0; i < choosing->paths.count; i++) {
-        TRY(estimate_path(choosing, &choosing->paths.items[i], err));
         if (isfinite(choosing->paths.items[i].estimate.seeks))
             best = MAX(best, obedience(need, &choosing->paths.items[i]));
     }

@@ -173,9 +173,12 @@ static enum status make_scan(const struct scanning *scanning, const struct scan_
     return fill_fragment(planning->arena, need, path, &node->scan, err);
 }
 
-/* Each arm gives the rows that no arm before it has. Leaves no node if they cost over `budget`. */
+/*
+ * Each arm gives the rows that no arm before it has. If they cost over `budget` it leaves no node,
+ * and has `rival` watch the estimates that said so.
+ */
 static enum status plan_arms(const struct scanning *scanning, size_t position, double budget,
-                             struct stream *stream, struct error *err)
+                             struct access_notes *rival, struct stream *stream, struct error *err)
 {
     struct planning *planning = scanning->planning;
     const struct expr *any = scanning->need.conditions.items[position];
@@ -193,6 +196,9 @@ static enum status plan_arms(const struct scanning *scanning, size_t position, d
         need.conditions = (expr_list){common.items, common.count};
         TRY(expr_conjuncts(planning->arena, any->args[i], &need.conditions, err));
         TRY(path_choose(planning, &need, &choice, err));
+        for (size_t j = 0; j < choice.notes->watches.count; j++)
+            if (choice.notes->watches.items[j].keys != NULL)
+                TRY_PUSH(planning->arena, &rival->watches, err, choice.notes->watches.items[j]);
         budget -= choice.path.cost;
         if (budget <= 0 || path_shape(&choice.path).bounded == 0)
             return STATUS_OK;
@@ -220,7 +226,7 @@ static enum status try_unions(const struct scanning *scanning, const struct path
         const struct expr *any = need->conditions.items[i];
         if (any->kind == EXPR_OR && any->count <= OR_ARMS_MAX && choice->path.terms[i] == NULL &&
             !(any->traits & EXPR_VOLATILE) && tried++ < ORS_TRIED_MAX)
-            TRY(plan_arms(scanning, i, budget, stream, err));
+            TRY(plan_arms(scanning, i, budget, choice->notes, stream, err));
     }
     return STATUS_OK;
 }
