@@ -4,8 +4,8 @@
 
 #define GROUPING_ARGUMENTS_MAX 31
 
-static enum status bind_coalesce(struct binder *b, const struct syntax_expr *syntax,
-                                 const struct expr **expr)
+static NO_INLINE enum status bind_coalesce(struct binder *b, const struct syntax_expr *syntax,
+                                           const struct expr **expr)
 {
     const char *conditional = b->level->conditional;
     b->level->conditional = "COALESCE";
@@ -81,6 +81,21 @@ static NO_INLINE enum status call_as_cast(struct binder *b, const char *name,
     return typing_cast(&b->typing, expr, type, CAST_EXPLICIT, b->err);
 }
 
+/* The keys of WITHIN GROUP follow the others. */
+static const struct syntax_expr *argument_of(const struct syntax_expr *call, size_t index)
+{
+    if (index >= call->args.count)
+        return call->call->order.items[index - call->args.count].expr;
+    const struct syntax_expr *argument = call->args.items[index];
+    const char *name = call->call->name.name;
+    /* These take a sequence's name as text, which pg_dump casts to regclass. */
+    if (argument->kind == SYNTAX_CAST && strcmp(argument->type->name, "regclass") == 0 &&
+        (strcmp(name, "nextval") == 0 || strcmp(name, "currval") == 0 ||
+         strcmp(name, "setval") == 0))
+        return argument->args.items[0];
+    return argument;
+}
+
 enum status bind_function(struct binder *b, const struct syntax_expr *syntax,
                           const struct expr **expr)
 {
@@ -89,18 +104,13 @@ enum status bind_function(struct binder *b, const struct syntax_expr *syntax,
     if (call->name.qualifier != NULL && strcmp(call->name.qualifier, "pg_catalog") != 0)
         return FAIL(syntax->position, UNDEFINED_FUNCTION, "function %s.%s does not exist",
                     call->name.qualifier, name);
-    if (strcmp(name, "coalesce") == 0 && syntax->args.count > 0)
-        return bind_coalesce(b, syntax, expr);
     if (strcmp(name, "make_interval") == 0)
         return bind_make_interval(b, syntax, expr);
     size_t count = syntax->args.count + (call->within_group ? call->order.count : 0);
     const struct expr **args;
     NEW(args, count);
     for (size_t i = 0; i < count; i++)
-        TRY(bind_expr(b,
-                      i < syntax->args.count ? syntax->args.items[i]
-                                             : call->order.items[i - syntax->args.count].expr,
-                      &args[i]));
+        TRY(bind_expr(b, argument_of(syntax, i), &args[i]));
     struct typing *typing = binder_at(b, syntax->position);
     if (count == 1 && takes_precision(name))
         return call_with_precision(b, name, args[0], expr);
@@ -350,6 +360,22 @@ static NO_INLINE enum status bind_set_call(struct binder *b, uint32_t position,
     return bind_record(b, &columns.outputs, expr);
 }
 
+/* PostgreSQL's drivers call this for an array's elements `x` and their subscripts `n`. */
+static NO_INLINE enum status bind_expand_array(struct binder *b, const struct syntax_expr *syntax,
+                                               const struct expr **expr)
+{
+    const struct expr *args[2];
+    struct output fields[2] = {{.name = "x"}, {.name = "n"}};
+    TRY(bind_expr(b, syntax->args.items[0], &args[0]));
+    TRY(expr_constant(b->arena, TYPE(INTEGER), value_integer(1), &args[1], b->err));
+    for (size_t i = 0; i < 2; i++) {
+        TRY(typing_call(binder_at(b, syntax->position), i == 0 ? "unnest" : "generate_subscripts",
+                        args, i + 1, &fields[i].expr, b->err));
+        TRY(bind_set_call(b, syntax->position, &fields[i].expr));
+    }
+    return bind_record(b, &(output_list){fields, 2}, expr);
+}
+
 static NO_INLINE enum status check_plain_call(struct binder *b, const struct syntax_expr *syntax)
 {
     const struct syntax_call *call = syntax->call;
@@ -374,6 +400,12 @@ enum status bind_call(struct binder *b, const struct syntax_expr *syntax, const 
     if (strcmp(syntax->call->name.name, "grouping") == 0 && syntax->args.count > 0) {
         TRY(check_plain_call(b, syntax));
         return bind_grouping(b, syntax, expr);
+    }
+    if (strcmp(syntax->call->name.name, "_pg_expandarray") == 0 && syntax->args.count == 1)
+        return bind_expand_array(b, syntax, expr);
+    if (strcmp(syntax->call->name.name, "coalesce") == 0 && syntax->args.count > 0) {
+        TRY(check_plain_call(b, syntax));
+        return bind_coalesce(b, syntax, expr);
     }
     TRY(bind_function(b, syntax, expr));
     enum function_kind kind =

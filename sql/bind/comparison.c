@@ -3,7 +3,6 @@
  * fields, so that nothing later needs to know about rows.
  */
 #include "sql/bind/state.h"
-#include "sql/functions/function.h"
 
 /* No operator is spelled so. It stands for IS DISTINCT FROM. */
 #define DISTINCT_NAME "distinct"
@@ -138,16 +137,18 @@ enum status bind_operator(struct binder *b, const struct syntax_expr *syntax,
     return binder_negate(b, syntax->negated, expr);
 }
 
-/* A row is NULL if all its fields are, and NOT NULL if none is. */
+/* A row is NULL if all its fields are, and NOT NULL if none is. `*expr` is any other operand. */
 static NO_INLINE enum status bind_null_test(struct binder *b, const struct syntax_expr *syntax,
                                             const struct expr **expr)
 {
-    struct operand operand;
-    TRY(bind_operand(b, syntax->args.items[0], &operand));
+    struct operand operand = {0};
+    const struct expr *whole = is_row(syntax->args.items[0]) ? NULL : *expr;
+    if (whole == NULL)
+        TRY(bind_operand(b, syntax->args.items[0], &operand));
+    else
+        PUSH(&operand.fields, whole);
     expr_list *fields = &operand.fields;
-    const struct expr *whole = operand.row ? NULL : fields->items[0];
-    if (whole != NULL && whole->kind == EXPR_CALL &&
-        strcmp(whole->function->name, "named_row") == 0) {
+    if (whole != NULL && expr_is_record(whole)) {
         fields->count = 0;
         for (uint32_t i = 1; i < whole->count; i += 2)
             PUSH(fields, whole->args[i]);
@@ -165,14 +166,12 @@ static NO_INLINE enum status bind_null_test(struct binder *b, const struct synta
     return expr_junction(b->arena, EXPR_AND, fields->items, fields->count, expr, b->err);
 }
 
-enum status bind_test(struct binder *b, const struct syntax_expr *syntax, const struct expr **expr)
+static NO_INLINE enum status bind_truth_test(struct binder *b, const struct syntax_expr *syntax,
+                                             const struct expr **expr)
 {
     static const char *const names[][2] = {
         {"IS TRUE", "IS NOT TRUE"}, {"IS FALSE", "IS NOT FALSE"}, {"IS UNKNOWN", "IS NOT UNKNOWN"}};
-    if (syntax->kind == SYNTAX_IS_NULL)
-        return bind_null_test(b, syntax, expr);
-    const struct expr *value;
-    TRY(bind_expr(b, syntax->args.items[0], &value));
+    const struct expr *value = *expr;
     TRY(typing_condition(binder_at(b, syntax->args.items[0]->position), &value,
                          names[syntax->kind - SYNTAX_IS_TRUE][syntax->negated], b->err));
     if (syntax->kind == SYNTAX_IS_UNKNOWN) {
@@ -183,6 +182,14 @@ enum status bind_test(struct binder *b, const struct syntax_expr *syntax, const 
                       b->err));
     return typing_compare(&b->typing, syntax->negated ? COMPARE_DISTINCT : COMPARE_NOT_DISTINCT,
                           value, *expr, expr, b->err);
+}
+
+enum status bind_test(struct binder *b, const struct syntax_expr *syntax, const struct expr **expr)
+{
+    bool null = syntax->kind == SYNTAX_IS_NULL;
+    if (!null || !is_row(syntax->args.items[0]))
+        TRY(bind_expr(b, syntax->args.items[0], expr));
+    return null ? bind_null_test(b, syntax, expr) : bind_truth_test(b, syntax, expr);
 }
 
 static enum status within(struct binder *b, const struct syntax_expr *syntax,

@@ -105,10 +105,8 @@ static NO_INLINE enum status bind_array(struct binder *b, const struct syntax_ex
 static NO_INLINE enum status bind_cast(struct binder *b, const struct syntax_expr *syntax,
                                        const struct expr **expr)
 {
-    /* Sequence functions take their names as text, which pg_dump casts to regclass. */
-    struct type type = TYPE(TEXT);
-    if (strcmp(syntax->type->name, "regclass") != 0)
-        TRY(bind_type(syntax->type, &type, b->err));
+    struct type type;
+    TRY(bind_type(syntax->type, &type, b->err));
     const struct syntax_expr *value = syntax->args.items[0];
     struct type element = type;
     element.array = false;
@@ -215,6 +213,11 @@ enum status bind_record(struct binder *b, const output_list *fields, const struc
     return typing_call(&b->typing, "named_row", args, 2 * fields->count, expr, b->err);
 }
 
+bool expr_is_record(const struct expr *expr)
+{
+    return expr->kind == EXPR_CALL && strcmp(expr->function->name, "named_row") == 0;
+}
+
 /* The fields of a star, or of a record that is a table's row or comes from a function. */
 static enum status expand_fields(struct binder *b, const struct syntax_expr *syntax,
                                  output_list *fields)
@@ -226,7 +229,10 @@ static enum status expand_fields(struct binder *b, const struct syntax_expr *syn
     if (record->type.id != TYPE_RECORD)
         return FAIL(syntax->position, WRONG_OBJECT_TYPE, "type %s is not composite",
                     type_name(record->type));
-    if (record->kind != EXPR_CALL || strcmp(record->function->name, "named_row") != 0)
+    if (record->kind == EXPR_COLUMN && b->table == NULL &&
+        b->origins.items[record->index].record != NULL)
+        record = b->origins.items[record->index].record;
+    if (!expr_is_record(record))
         return FAIL(syntax->position, UNSUPPORTED, "cannot select a field of an anonymous record");
     for (uint32_t i = 0; i < record->count; i += 2) {
         struct output field = {record->args[i + 1]};

@@ -45,7 +45,7 @@ enum status scope_add_outputs(struct binder *b, const struct bound *bound, const
     (*range)->alias = alias;
     for (size_t i = 0; i < bound->outputs.count; i++) {
         const struct output *output = &bound->outputs.items[i];
-        b->origins.items[output->expr->index] = (struct column_origin){b->level->depth};
+        binder_adopt(b, output->expr->index);
         PUSH(&(*range)->columns, (struct range_column){output->name, .id = output->expr->index});
     }
     return STATUS_OK;

@@ -3,7 +3,7 @@
 #include "base/stack.h"
 
 /* The stack that binding the next levels may take, and planning or running one query. */
-#define STACK_FOR_NESTING ((size_t)128 << 10)
+#define STACK_FOR_NESTING ((size_t)80 << 10)
 #define STACK_FOR_A_QUERY ((size_t)4 << 10)
 /* How many levels may go by without a look at the stack. */
 #define LEVELS_UNCHECKED 32
@@ -173,6 +173,35 @@ enum status binder_default_type(struct binder *b, const struct expr **expr)
     return typing_cast(binder_at(b, (*expr)->position), expr, TYPE(TEXT), CAST_IMPLICIT, b->err);
 }
 
+/* No function takes a record apart, so its fields are computed beside it, if they are read. */
+static enum status compute_fields(struct binder *b, computed_list *columns,
+                                  const struct expr *record, uint32_t id)
+{
+    const struct expr **args;
+    NEW(args, record->count);
+    for (uint32_t i = 0; i < record->count; i++) {
+        args[i] = record->args[i];
+        if (i % 2 == 0)
+            continue;
+        uint32_t field;
+        TRY(binder_add_column(b, "field", args[i]->type, &field));
+        PUSH(columns, (struct computed_column){field, args[i]});
+        TRY(binder_column(b, field, 0, &args[i]));
+    }
+    struct expr model = *record;
+    model.args = args;
+    return expr_make(b->arena, &model, &b->origins.items[id].record, b->err);
+}
+
+void binder_adopt(struct binder *b, uint32_t id)
+{
+    struct column_origin *origin = &b->origins.items[id];
+    origin->depth = b->level->depth;
+    origin->role = ROLE_PLAIN;
+    for (uint32_t i = 1; origin->record != NULL && i < origin->record->count; i += 2)
+        b->origins.items[origin->record->args[i]->index].depth = b->level->depth;
+}
+
 enum status binder_compute(struct binder *b, computed_list *columns, const char *name,
                            const struct expr **expr)
 {
@@ -182,6 +211,8 @@ enum status binder_compute(struct binder *b, computed_list *columns, const char 
     uint32_t id;
     TRY(binder_add_column(b, name, (*expr)->type, &id));
     PUSH(columns, (struct computed_column){id, *expr});
+    if (expr_is_record(*expr))
+        TRY(compute_fields(b, columns, *expr, id));
     return binder_column(b, id, (*expr)->position, expr);
 }
 

@@ -107,6 +107,7 @@ enum column_role { ROLE_PLAIN, ROLE_AGGREGATE, ROLE_WINDOW, ROLE_SET };
 struct column_origin {
     uint16_t depth; /* Of the level that it belongs to. */
     uint8_t role;
+    const struct expr *record; /* If it holds one: the same, made of a column for each field. */
 };
 
 struct output {
@@ -197,6 +198,8 @@ enum status binder_default_type(struct binder *b, const struct expr **expr);
 /* Replaces an expression by a column of this level, which it adds to `columns` if need be. */
 enum status binder_compute(struct binder *b, computed_list *columns, const char *name,
                            const struct expr **expr);
+/* Makes a subquery's output a column of the current level. */
+void binder_adopt(struct binder *b, uint32_t id);
 /* Makes every output a column. */
 enum status binder_settle(struct binder *b, struct bound *bound);
 /* The first column in `expr` that is of this depth and role, or NULL. */
@@ -239,6 +242,8 @@ enum status bind_args(struct binder *b, const struct syntax_expr *syntax,
 /* A select list, with its stars expanded and its columns named. */
 enum status bind_targets(struct binder *b, const syntax_target_list *targets, output_list *outputs);
 enum status bind_record(struct binder *b, const output_list *fields, const struct expr **expr);
+/* Whether bind_record() made it. Its arguments are each field's name and then its value. */
+bool expr_is_record(const struct expr *expr);
 /* The clause as errors name it. */
 const char *clause_name(enum clause clause);
 
@@ -268,7 +273,7 @@ enum status bind_quantified(struct binder *b, const struct syntax_expr *syntax,
 /* ---- call.c and window.c ---- */
 
 enum status bind_call(struct binder *b, const struct syntax_expr *syntax, const struct expr **expr);
-/* An EXPR_CALL of any kind of function, left as it is; or what the special ones stand for. */
+/* An EXPR_CALL of any kind of function, left as it is; or what a special one stands for. */
 enum status bind_function(struct binder *b, const struct syntax_expr *syntax,
                           const struct expr **expr);
 /* New columns for what a set-returning call gives. `name` is for a lone one that has none. */

@@ -223,7 +223,7 @@ enum status with_reference(struct binder *b, const struct syntax_name *name, str
         *bound = cte->spare;
         cte->spare.relation = NULL;
         for (size_t i = 0; i < bound->outputs.count; i++)
-            b->origins.items[bound->outputs.items[i].expr->index].depth = b->level->depth;
+            binder_adopt(b, bound->outputs.items[i].expr->index);
         b->lowest_read = MIN(b->lowest_read, cte->lowest_read);
         return binder_reach(b, cte->height);
     }

@@ -96,7 +96,10 @@ static enum status fill_type(struct parser *p, struct syntax_type *type,
     if (modifiers.count > COUNT_OF(type->modifiers))
         return error_at(p->err, name.position, SQLSTATE_INVALID_PARAMETER_VALUE,
                         "invalid type modifier");
-    type->name = name.name;
+    /* In quotes or with its schema, "char" is the one-letter text of PostgreSQL's catalogs. */
+    bool letter = strcmp(name.name, "char") == 0 &&
+                  (name.qualifier != NULL || p->reader.sql.data[name.position - 1] == '"');
+    type->name = letter ? "text" : name.name;
     type->position = name.position;
     for (size_t i = 0; i < modifiers.count; i++) {
         const struct syntax_expr *modifier = modifiers.items[i];

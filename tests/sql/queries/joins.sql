@@ -147,6 +147,8 @@ SELECT generate_series(1, count(*)) FROM dept;
 -- expect: 1 ; 2 ; 3
 SELECT (jsonb_each('{"p": 1, "q": 2}')).*;
 -- expect: p|1 ; q|2
+SELECT (keys).x, s.n, (s.d).name FROM (SELECT information_schema._pg_expandarray(ARRAY[5, id]) AS keys, (information_schema._pg_expandarray(ARRAY[5, id])).n, d FROM dept d) s WHERE (keys).x < 3 ORDER BY 1;
+-- expect: 1|2|ops ; 2|2|lab
 SELECT 1 WHERE generate_series(1, 2) = 1;
 -- error: 0A000
 SELECT sum(generate_series(1, 2));

@@ -95,6 +95,8 @@ SELECT CAST(1 AS double precision) / 4, 'abcd'::character varying(2), 'a'::char(
 -- expect: 0.25|ab|a |1.3|{1}|1.01|2026-01-01 10:00:01|3
 SELECT INTERVAL '90' DAY, INTERVAL '1.5' HOUR, INTERVAL '1-2' YEAR TO MONTH, INTERVAL '1:30' MINUTE TO SECOND, INTERVAL '-3' MONTH, INTERVAL '1 2:03:04' DAY TO MINUTE, INTERVAL '1.5' SECOND;
 -- expect: 90 days|01:00:00|1 year 2 mons|00:01:30|-3 mons|1 day 02:03:00|00:00:01.5
+SELECT 'r'::"char" = 'r', 'a' COLLATE pg_catalog.default < 'b' COLLATE "default";
+-- expect: t|t
 SELECT 1::nothing;
 -- error: 42704
 
