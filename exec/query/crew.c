@@ -95,6 +95,23 @@ enum status crew_work(struct crew *crew, batch_consumer *consume, void *context,
     return status;
 }
 
+enum status crew_next_batch(struct crew *crew, struct batch *batch, struct error *err)
+{
+    enum status status = STATUS_OK;
+    atomic_store(&crew->paused, false);
+    crew->leader->scope->crew = crew;
+    *batch = (struct batch){0};
+
+    for (unsigned i = 0; i < crew->size && status == STATUS_OK && batch->selection.count == 0;
+         i++) {
+        if (!crew->members[i].done)
+            status = stage_next_batch(crew->members[i].stage, batch, err);
+        crew->members[i].done = batch->selection.count == 0;
+    }
+    crew->leader->scope->crew = NULL;
+    return status;
+}
+
 static NO_INLINE enum status drain_shares(struct stage *stage, unsigned size,
                                           batch_consumer *consume, void *context, struct error *err)
 {

@@ -29,6 +29,9 @@ void crew_disband(struct crew *crew);
 MUST_USE enum status crew_work(struct crew *crew, batch_consumer *consume, void *context,
                                bool *done, struct error *err);
 
+/* A batch of any share, worked out on the caller's thread. No rows once all shares are done. */
+MUST_USE enum status crew_next_batch(struct crew *crew, struct batch *batch, struct error *err);
+
 static inline void crew_pause(struct crew *crew)
 {
     atomic_store_explicit(&crew->paused, true, memory_order_relaxed);

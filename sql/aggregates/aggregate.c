@@ -97,14 +97,3 @@ enum status state_bytes_resize(struct call *call, struct state_bytes *bytes, siz
     bytes->size = size;
     return STATUS_OK;
 }
-
-enum status state_bytes_append(struct call *call, struct state_bytes *bytes, struct slice more,
-                               struct error *err)
-{
-    size_t end = bytes->size;
-    if (more.size == 0)
-        return STATUS_OK;
-    TRY(state_bytes_resize(call, bytes, end + more.size, err));
-    slice_write(bytes->data + end, more);
-    return STATUS_OK;
-}

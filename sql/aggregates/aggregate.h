@@ -24,6 +24,7 @@ struct aggregate_rows {
     size_t stride;
     const uint32_t *groups; /* By row; NULL if all rows are for group 0. */
     uint32_t group_count;
+    uint64_t rows_before; /* How many rows the groups have had, or 0 if that is not known. */
 };
 
 /* No function sees a row with a NULL argument, unless it has FUNCTION_TAKES_NULLS. */
@@ -45,6 +46,12 @@ struct aggregate {
                             struct error *err);
     /* Optional: the aggregate to use in place of this one, given the arguments' types. */
     const struct aggregate *(*specialize)(const struct expr *call);
+    /*
+     * Optional, for an `ordered` one whose last argument is an integer or a real. This one takes
+     * the rows in any order, and gives the result for that argument's ascending order. It has
+     * `add_rows`.
+     */
+    const struct aggregate *self_sorting;
 };
 
 /* What runs a call of an aggregate function. */
@@ -61,9 +68,14 @@ static inline int aggregate_variant(const struct call *call)
     return call->expr->function->aggregate->variant;
 }
 
+static inline void *aggregate_group(const struct aggregate_rows *rows, size_t group)
+{
+    return rows->states + group * rows->stride;
+}
+
 static inline void *aggregate_state(const struct aggregate_rows *rows, size_t row)
 {
-    return rows->states + (rows->groups != NULL ? rows->groups[row] * rows->stride : 0);
+    return aggregate_group(rows, rows->groups != NULL ? rows->groups[row] : 0);
 }
 
 /* These two leave out the rows that the function must not see. */
@@ -83,8 +95,19 @@ void aggregate_load(const struct aggregate *aggregate, struct reader *in, void *
 /* Makes the bytes `size` long, and keeps their content. */
 MUST_USE enum status state_bytes_resize(struct call *call, struct state_bytes *bytes, size_t size,
                                         struct error *err);
-MUST_USE enum status state_bytes_append(struct call *call, struct state_bytes *bytes,
-                                        struct slice more, struct error *err);
+
+MUST_USE static inline enum status state_bytes_append(struct call *call, struct state_bytes *bytes,
+                                                      struct slice more, struct error *err)
+{
+    const size_t end = bytes->size;
+    if (more.size == 0)
+        return STATUS_OK;
+    if (end + more.size > bytes->capacity)
+        TRY(state_bytes_resize(call, bytes, end + more.size, err));
+    bytes->size = end + more.size;
+    slice_write(bytes->data + end, more);
+    return STATUS_OK;
+}
 
 static inline struct slice state_bytes_slice(const struct state_bytes *bytes)
 {

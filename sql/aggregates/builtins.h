@@ -4,8 +4,9 @@
 #include "sql/aggregates/aggregate.h"
 
 /* sums.c */
-extern const struct aggregate aggregate_count, aggregate_exact_sum, aggregate_exact_avg,
-    aggregate_real_sum, aggregate_real_avg, aggregate_interval_sum, aggregate_interval_avg;
+extern const struct aggregate aggregate_count, aggregate_narrow_sum, aggregate_exact_sum,
+    aggregate_exact_avg, aggregate_real_sum, aggregate_real_avg, aggregate_interval_sum,
+    aggregate_interval_avg;
 
 /* extremes.c */
 extern const struct aggregate aggregate_min, aggregate_max, aggregate_any_value, aggregate_bit_and,
@@ -13,11 +14,12 @@ extern const struct aggregate aggregate_min, aggregate_max, aggregate_any_value,
 
 /* statistics.c */
 #define SPREAD_STATISTICS(X) X(stddev_pop) X(stddev_samp) X(var_pop) X(var_samp)
-#define PAIR_STATISTICS(X)                                                                         \
-    X(corr)                                                                                        \
-    X(covar_pop)                                                                                   \
-    X(covar_samp) X(regr_avgx) X(regr_avgy) X(regr_intercept) X(regr_r2) X(regr_slope) X(regr_sxx) \
-        X(regr_sxy) X(regr_syy)
+#define PAIR_STATISTICS(X)                                                                       \
+    X(corr)                                                                                      \
+    X(covar_pop)                                                                                 \
+    X(covar_samp)                                                                                \
+    X(regr_avgx) X(regr_avgy) X(regr_intercept) X(regr_r2) X(regr_slope) X(regr_sxx) X(regr_sxy) \
+        X(regr_syy)
 #define DECLARE_REAL(name) extern const struct aggregate aggregate_##name;
 #define DECLARE_EXACT(name) extern const struct aggregate aggregate_exact_##name;
 SPREAD_STATISTICS(DECLARE_REAL)

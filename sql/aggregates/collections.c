@@ -1,10 +1,12 @@
 /*
  * The aggregates that gather all their values: into text, JSON or an array, or to pick from them
- * by rank. Those of the last kind are called WITHIN GROUP, so their rows arrive sorted.
+ * by rank. Those of the last kind are called WITHIN GROUP, so their rows arrive sorted; except that
+ * percentiles of plain numbers, in ascending order, are quicker found than sorted for.
  */
 #include <math.h>
 
 #include "sql/aggregates/builtins.h"
+#include "sql/aggregates/select.h"
 #include "sql/types/array.h"
 #include "sql/types/interval.h"
 #include "sql/types/json.h"
@@ -195,7 +197,8 @@ enum { PERCENTILE_DISCRETE, PERCENTILE_CONTINUOUS };
 struct ranking {
     enum value_kind kind;
     int64_t count;
-    struct slice *marks;
+    struct slice *marks; /* For a sorted list. Otherwise the selector has the values. */
+    struct selector selector;
 };
 
 static enum status rank_list(struct call *call, const struct collection *list,
@@ -212,8 +215,10 @@ static enum status rank_list(struct call *call, const struct collection *list,
     return STATUS_OK;
 }
 
-static struct value value_at_rank(const struct ranking *ranking, double rank)
+static struct value value_at_rank(struct ranking *ranking, double rank)
 {
+    if (ranking->marks == NULL)
+        return selector_find(&ranking->selector, (size_t)rank);
     struct reader items = {ranking->marks[(int64_t)rank / RANKS_PER_MARK]};
     for (int64_t skipped = (int64_t)rank % RANKS_PER_MARK; skipped > 0; skipped--)
         read_item(&items, ranking->kind);
@@ -232,7 +237,7 @@ static enum status interpolate_intervals(struct call *call, struct interval low,
     return interval_to_value(step, call->arena, result, err);
 }
 
-static enum status percentile(struct call *call, const struct ranking *ranking, double fraction,
+static enum status percentile(struct call *call, struct ranking *ranking, double fraction,
                               struct value *result, struct error *err)
 {
     if (!(fraction >= 0 && fraction <= 1))
@@ -254,28 +259,71 @@ static enum status percentile(struct call *call, const struct ranking *ranking, 
     return STATUS_OK;
 }
 
-static enum status percentile_finish(struct call *call, const void *state, struct value *result,
-                                     struct error *err)
+static enum status percentiles(struct call *call, const struct collection *list,
+                               struct ranking *ranking, struct value *result, struct error *err)
 {
-    const struct collection *list = state;
-    *result = VALUE_NULL;
-    if (list->count == 0)
-        return STATUS_OK;
-    struct ranking ranking;
-    TRY(rank_list(call, list, &ranking, err));
     struct reader lead = {state_bytes_slice(&list->bytes)};
     const struct value direct = value_decode(&lead, type_kind(call_type(call, 0)));
     if (!call_type(call, 0).array)
-        return percentile(call, &ranking, direct.real, result, err);
+        return percentile(call, ranking, direct.real, result, err);
 
     struct value *values;
     TRY(array_unpack(direct.bytes, KIND_REAL, 0, call->arena, &values, err));
     for (uint32_t i = 0; i < array_count(direct.bytes); i++) {
         if (!values[i].null)
-            TRY(percentile(call, &ranking, values[i].real, &values[i], err));
+            TRY(percentile(call, ranking, values[i].real, &values[i], err));
     }
-    return array_make(ranking.kind, values, array_count(direct.bytes), call->arena, result, err);
+    return array_make(ranking->kind, values, array_count(direct.bytes), call->arena, result, err);
 }
+
+static enum status percentile_finish(struct call *call, const void *state, struct value *result,
+                                     struct error *err)
+{
+    const struct collection *list = state;
+    struct ranking ranking;
+    if (list->count == 0)
+        return give(result, VALUE_NULL);
+    TRY(rank_list(call, list, &ranking, err));
+    return percentiles(call, list, &ranking, result, err);
+}
+
+/* For these two an item is just the eight bytes of a number. */
+static enum status numbers_add_rows(struct call *call, const struct aggregate_rows *rows,
+                                    struct error *err)
+{
+    for (uint32_t i = 0; i < rows->selection.count; i++) {
+        const uint32_t row = selection_row(rows->selection, i);
+        struct collection *list = aggregate_state(rows, row);
+        if (UNLIKELY(list->count++ == 0)) {
+            const struct value direct = vector_get(&rows->args[0], row);
+            TRY_TEXT(lead, call, err);
+            value_encode(lead, rows->args[0].kind, &direct);
+            TRY(buffer_check(lead, err));
+            TRY(state_bytes_append(call, &list->bytes, buffer_slice(lead), err));
+            list->first_lead = lead->size;
+        }
+        const int64_t word = vector_get(&rows->args[1], row).integer;
+        TRY(state_bytes_append(call, &list->bytes, slice_make(&word, sizeof word), err));
+    }
+    return STATUS_OK;
+}
+
+static enum status numbers_finish(struct call *call, const void *state, struct value *result,
+                                  struct error *err)
+{
+    const struct collection *list = state;
+    struct ranking ranking = {type_kind(item_type(call)), list->count};
+    if (list->count == 0)
+        return give(result, VALUE_NULL);
+    TRY(selector_init(&ranking.selector, ranking.kind, items_of(list), call->arena, err));
+    return percentiles(call, list, &ranking, result, err);
+}
+
+static const struct aggregate unsorted_percentile = {.size = sizeof(struct collection),
+                                                     .has_bytes = true,
+                                                     .add_rows = numbers_add_rows,
+                                                     .merge = list_merge,
+                                                     .finish = numbers_finish};
 
 #define DEFINE(name, ...)                       \
     const struct aggregate aggregate_##name = { \
@@ -286,6 +334,6 @@ DEFINE(json_agg, .add = json_add, .merge = text_merge, .finish = json_finish)
 DEFINE(array_agg, .add = array_add, .merge = list_merge, .finish = array_finish)
 DEFINE(mode, .add = list_add, .merge = list_merge, .finish = mode_finish)
 DEFINE(percentile_disc, .variant = PERCENTILE_DISCRETE, .add = list_add, .merge = list_merge,
-       .finish = percentile_finish)
+       .finish = percentile_finish, .self_sorting = &unsorted_percentile)
 DEFINE(percentile_cont, .variant = PERCENTILE_CONTINUOUS, .add = list_add, .merge = list_merge,
-       .finish = percentile_finish)
+       .finish = percentile_finish, .self_sorting = &unsorted_percentile)

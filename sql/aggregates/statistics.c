@@ -179,6 +179,16 @@ static enum status exact_moments_add(struct call *call, void *state, const struc
                                   : decimal_of_integer(args->integer);
     if (sums->count++ == 0)
         sums->origin = distance;
+    /* Mostly the scales agree and the distance is short, so that nothing can overflow. */
+    const uint128 near = (uint128)distance.units - (uint128)sums->origin.units + INT32_MAX;
+    if (near < UINT32_MAX && distance.scale >= 0 && distance.scale == sums->origin.scale &&
+        distance.scale == sums->sum.scale && 2 * distance.scale == sums->squares.scale &&
+        sums->squares.units < decimal_powers[DECIMAL_DIGITS_MAX - 1]) {
+        const int64_t units = (int64_t)near - INT32_MAX;
+        sums->sum.units += units;
+        sums->squares.units += units * units;
+        return STATUS_OK;
+    }
     TRY(decimal_subtract(distance, sums->origin, &distance, err));
     TRY(decimal_add(sums->sum, distance, &sums->sum, err));
     return add_product(&sums->squares, distance, distance, err);

@@ -28,8 +28,14 @@ static bool worth_tallying(const struct aggregate_rows *rows)
     return rows->group_count <= TALLY_GROUPS && rows->selection.count >= 8 * rows->group_count;
 }
 
+struct tally {
+    int64_t count;
+    int128 sum;
+};
+
 /* `packed` is at most four bytes wide, or NULL just to count. */
-static void tally(const struct aggregate_rows *rows, const struct vector *packed, uint64_t *totals)
+static void tally(const struct aggregate_rows *rows, const struct vector *packed,
+                  struct tally *totals)
 {
     uint64_t lanes[TALLY_GROUPS][TALLY_LANES];
     const uint32_t *restrict groups = rows->groups;
@@ -50,9 +56,12 @@ static void tally(const struct aggregate_rows *rows, const struct vector *packed
     }
 #undef TALLY
     for (uint32_t group = 0; group < rows->group_count; group++) {
-        totals[group] = 0;
+        uint64_t both = 0;
         for (size_t lane = 0; lane < TALLY_LANES; lane++)
-            totals[group] += lanes[group][lane];
+            both += lanes[group][lane];
+        const int64_t count = (int64_t)(both >> TALLY_COUNT_SHIFT);
+        totals[group] = (struct tally){count, (int128)(packed != NULL ? packed->base : 0) * count +
+                                                  both % TALLY_ROW};
     }
 }
 
@@ -74,10 +83,10 @@ static enum status count_add_rows(struct call *call UNUSED, const struct aggrega
     if (groups == NULL) {
         *(int64_t *)states += rows->selection.count;
     } else if (worth_tallying(rows)) {
-        uint64_t totals[TALLY_GROUPS];
+        struct tally totals[TALLY_GROUPS];
         tally(rows, NULL, totals);
         for (uint32_t group = 0; group < rows->group_count; group++)
-            *(uint64_t *)(states + group * stride) += totals[group] >> TALLY_COUNT_SHIFT;
+            *(int64_t *)aggregate_group(rows, group) += totals[group].count;
     } else {
         FOR_EACH_SELECTED(rows->selection, row, ++*(int64_t *)(states + groups[row] * stride));
     }
@@ -175,14 +184,13 @@ KERNEL static int128 sum_packed(const struct vector *packed, struct selection se
 static enum status exact_add_tallied(const struct aggregate_rows *rows, const struct vector *packed,
                                      int32_t scale, struct error *err)
 {
-    uint64_t totals[TALLY_GROUPS];
+    struct tally totals[TALLY_GROUPS];
     tally(rows, packed, totals);
     for (uint32_t group = 0; group < rows->group_count; group++) {
-        int64_t count = (int64_t)(totals[group] >> TALLY_COUNT_SHIFT);
-        int128 units = (int128)packed->base * count + totals[group] % TALLY_ROW;
-        if (count != 0)
-            TRY(exact_add_total((struct exact_sum *)(rows->states + group * rows->stride),
-                                (struct decimal){units, scale}, count, err));
+        if (totals[group].count != 0)
+            TRY(exact_add_total(aggregate_group(rows, group),
+                                (struct decimal){totals[group].sum, scale}, totals[group].count,
+                                err));
     }
     return STATUS_OK;
 }
@@ -245,12 +253,6 @@ static enum status exact_finish(struct call *call, const void *state, struct val
         *result = VALUE_NULL;
         return STATUS_OK;
     }
-    if (call->expr->type.id == TYPE_BIGINT) {
-        if (total.units != (int64_t)total.units)
-            return error_set(err, SQLSTATE_NUMBER_OUT_OF_RANGE, "bigint out of range");
-        *result = value_integer((int64_t)total.units);
-        return STATUS_OK;
-    }
     if (decimal_magnitude(total) >= (uint128)decimal_powers[DECIMAL_DIGITS_MAX]) {
         /* Small terms were added unchecked. Adding the halves rounds or fails as `+` does. */
         struct decimal half = {total.units / 2, total.scale};
@@ -262,6 +264,82 @@ static enum status exact_finish(struct call *call, const void *state, struct val
     *result = value_decimal(total);
     return STATUS_OK;
 }
+
+/* ---- sum() of smallint or integer ---- */
+
+/*
+ * With many groups the time goes to cache misses, so this commonest of states is a single word: the
+ * total with its sign bit flipped, which leaves 0 to mean "no rows".
+ */
+ALWAYS_INLINE enum status narrow_add_total(int64_t *state, int64_t total, struct error *err)
+{
+    if (UNLIKELY(__builtin_add_overflow(*state != 0 ? *state ^ INT64_MIN : 0, total, &total) ||
+                 total == INT64_MIN))
+        return error_set(err, SQLSTATE_NUMBER_OUT_OF_RANGE, "bigint out of range");
+    *state = total ^ INT64_MIN;
+    return STATUS_OK;
+}
+
+static enum status narrow_add(struct call *call UNUSED, void *state, const struct value *args,
+                              struct error *err)
+{
+    return narrow_add_total(state, args->integer, err);
+}
+
+static enum status narrow_add_rows(struct call *call, const struct aggregate_rows *rows,
+                                   struct error *err)
+{
+    if (!vector_has_words(rows->args))
+        return aggregate_add_each(call, rows, err);
+    const struct vector packed = vector_as_packed(rows->args);
+    const struct aggregate_rows batch = *rows;
+    if (batch.groups == NULL)
+        return narrow_add_total(aggregate_state(rows, 0),
+                                (int64_t)sum_packed(&packed, batch.selection), err);
+    if (packed.width < sizeof(int64_t) && worth_tallying(rows)) {
+        struct tally totals[TALLY_GROUPS];
+        tally(rows, &packed, totals);
+        for (uint32_t group = 0; group < batch.group_count; group++) {
+            if (totals[group].count != 0)
+                TRY(narrow_add_total(aggregate_group(rows, group), (int64_t)totals[group].sum,
+                                     err));
+        }
+        return STATUS_OK;
+    }
+#define ADD(width, type)                                                                     \
+    case width:                                                                              \
+        FOR_EACH_SELECTED(batch.selection, row, {                                            \
+            uint64_t value = (uint64_t)packed.base + ((const type *)packed.data)[row];       \
+            TRY(narrow_add_total(aggregate_group(&batch, batch.groups[row]), (int64_t)value, \
+                                 err));                                                      \
+        });                                                                                  \
+        break;
+    switch (packed.width) {
+        VECTOR_WIDTHS(ADD)
+    }
+#undef ADD
+    return STATUS_OK;
+}
+
+static enum status narrow_merge(struct call *call UNUSED, void *state, const void *later,
+                                struct error *err)
+{
+    const int64_t other = *(const int64_t *)later;
+    return other != 0 ? narrow_add_total(state, other ^ INT64_MIN, err) : STATUS_OK;
+}
+
+static enum status narrow_finish(struct call *call UNUSED, const void *state, struct value *result,
+                                 struct error *err UNUSED)
+{
+    const int64_t word = *(const int64_t *)state;
+    return give(result, word != 0 ? value_integer(word ^ INT64_MIN) : VALUE_NULL);
+}
+
+const struct aggregate aggregate_narrow_sum = {.size = sizeof(int64_t),
+                                               .add = narrow_add,
+                                               .add_rows = narrow_add_rows,
+                                               .merge = narrow_merge,
+                                               .finish = narrow_finish};
 
 /* ---- Reals ---- */
 
@@ -306,6 +384,27 @@ KERNEL static double sum_in_lanes(const double *restrict data, struct selection 
     return total;
 }
 
+/* As tally() does, with a sum and a count side by side. False if a sum is not finite. */
+static bool tally_reals(const struct aggregate_rows *rows, struct real_sum *totals)
+{
+    typedef double pair __attribute__((vector_size(2 * sizeof(double))));
+    pair lanes[TALLY_GROUPS][TALLY_LANES];
+    const uint32_t *restrict groups = rows->groups;
+    const double *restrict data = rows->args->data;
+    bool finite = true;
+    memset(lanes, 0, rows->group_count * sizeof *lanes);
+    FOR_EACH_SELECTED(rows->selection, row,
+                      lanes[groups[row]][row % TALLY_LANES] += (pair){data[row], 1});
+    for (uint32_t group = 0; group < rows->group_count; group++) {
+        pair both = {0};
+        for (size_t lane = 0; lane < TALLY_LANES; lane++)
+            both += lanes[group][lane];
+        totals[group] = (struct real_sum){both[0], (int64_t)both[1]};
+        finite &= isfinite(both[0]) != 0;
+    }
+    return finite;
+}
+
 static enum status real_add_rows(struct call *call, const struct aggregate_rows *rows,
                                  struct error *err)
 {
@@ -313,7 +412,14 @@ static enum status real_add_rows(struct call *call, const struct aggregate_rows 
         return aggregate_add_each(call, rows, err);
     const double *data = rows->args->data;
     const struct aggregate_rows batch = *rows;
-    if (batch.groups == NULL && ((struct real_sum *)batch.states)->count >= REAL_ROWS_IN_ORDER) {
+    struct real_sum totals[TALLY_GROUPS];
+    if (batch.rows_before >= REAL_ROWS_IN_ORDER && batch.groups != NULL && worth_tallying(rows) &&
+        tally_reals(rows, totals)) {
+        for (uint32_t group = 0; group < batch.group_count; group++)
+            TRY(real_merge(call, aggregate_group(rows, group), &totals[group], err));
+        return STATUS_OK;
+    }
+    if (batch.rows_before >= REAL_ROWS_IN_ORDER && batch.groups == NULL) {
         struct real_sum part = {sum_in_lanes(data, batch.selection), batch.selection.count};
         if (isfinite(part.total))
             return real_merge(call, batch.states, &part, err);

@@ -6,6 +6,7 @@
 #include "exec/query/rows/key_index.h"
 #include "exec/query/rows/memory.h"
 
+#define PREFETCHED_STATE_BYTES ((size_t)1 << 20)
 #define STATES_KEPT VECTOR_SIZE
 #define PARALLEL_MERGE_GROUPS 32768
 
@@ -26,6 +27,7 @@ struct group_table {
     char *states;
     uint32_t count;
     uint32_t capacity;
+    uint64_t rows; /* That have been located. */
     struct call *calls;
     struct arena state_bytes;
     struct arena result_bytes;
@@ -35,11 +37,11 @@ struct group_table {
 enum status group_layout_complete(struct group_layout *layout, struct arena *arena,
                                   struct error *err)
 {
-    TRY_NEW(layout->aggregates, arena, layout->call_count, err);
+
     TRY_NEW(layout->offsets, arena, layout->call_count, err);
     TRY_NEW(layout->partial_kinds, arena, layout->key_count + 1, err);
     for (uint32_t i = 0; i < layout->call_count; i++) {
-        layout->aggregates[i] = aggregate_of(layout->calls[i]);
+
         layout->offsets[i] = layout->stride;
         layout->stride += aggregate_stride(layout->aggregates[i]);
     }
@@ -135,6 +137,7 @@ void group_table_free(struct group_table *table)
 void group_table_clear(struct group_table *table)
 {
     memory_hold(&table->memory, 0);
+    table->rows = 0;
     if (table->state_bytes.size != 0)
         arena_reset(&table->state_bytes);
     for (uint32_t i = 0; i < table->layout->call_count; i++)
@@ -211,6 +214,7 @@ enum status group_table_locate(struct group_table *table, const struct vector *k
                                struct selection selection, struct error *err)
 {
     const uint32_t key_count = key_count_of(table);
+    table->rows += selection.count;
     if (key_count == 0)
         return STATUS_OK;
     uint32_t codes[VECTOR_SIZE];
@@ -218,6 +222,15 @@ enum status group_table_locate(struct group_table *table, const struct vector *k
         TRY(locate_by_code(table, keys, codes, selection, err));
     else
         TRY(locate_by_value(table, keys, selection, err));
+    /* The updates' loops branch on what they load, and so would wait for one miss at a time. */
+    const size_t stride = table->layout->stride;
+    if (table->count * stride >= PREFETCHED_STATE_BYTES) {
+        FOR_EACH_SELECTED(selection, row, {
+            const char *states = table->states + table->probe.found[row] * stride;
+            PREFETCH(states);
+            PREFETCH(states + stride - 1);
+        });
+    }
     return STATUS_OK;
 }
 
@@ -230,7 +243,8 @@ enum status group_table_update(struct group_table *table, uint32_t call, const s
                                         .states = table->states + layout->offsets[call],
                                         .stride = layout->stride,
                                         .groups = table->count > 1 ? table->probe.found : NULL,
-                                        .group_count = table->count};
+                                        .group_count = table->count,
+                                        .rows_before = table->rows};
     return aggregate_add_rows(layout->aggregates[call], &table->calls[call], &rows, err);
 }
 

@@ -13,8 +13,8 @@ struct group_layout {
     uint32_t key_count;
     const struct expr *const *calls;
     uint32_t call_count;
+    const struct aggregate *const *aggregates; /* By call. */
     /* group_layout_complete() sets the rest. */
-    const struct aggregate **aggregates;
     size_t *offsets;
     size_t stride;
     enum value_kind *partial_kinds; /* Of a partial row: the keys, then all states as bytes. */

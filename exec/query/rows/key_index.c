@@ -10,6 +10,7 @@
 #define SLOT_BITS_KEPT 8
 /* Below this a table lies in the nearer caches, and prefetching only costs. */
 #define SLOT_BITS_PREFETCHED 14
+#define HASHED_CODES_MAX (VECTOR_SIZE / 2)
 #define SPAN_MIN 256
 /* An array with this many entries for each key is no larger than a hash table may be. */
 #define SPAN_PER_KEY 8
@@ -25,6 +26,7 @@ enum status key_probe_init(struct key_probe *probe, const struct type *types, ui
     TRY_NEW(probe->normalizers, arena, width, err);
     TRY_NEW(probe->keys, arena, width, err);
     TRY_NEW(probe->flat, arena, width, err);
+    TRY_NEW(probe->buffers, arena, width, err);
     TRY_NEW(probe->kinds, arena, width, err);
     for (uint32_t i = 0; i < width; i++) {
         TRY(normalizer_init(&probe->normalizers[i], types[i], arena, err));
@@ -49,13 +51,28 @@ static enum status flatten_keys(struct key_probe *probe, struct selection select
                                 struct error *err)
 {
     for (uint32_t i = 0; i < probe->width; i++) {
-        struct vector *key = &probe->keys[i];
-        if (key->form != VECTOR_FLAT) {
-            TRY(vector_buffer_ensure(&probe->flat[i], key->kind, probe->arena, err));
-            *key = vector_flatten(key, selection, &probe->flat[i]);
-        }
+        const struct vector *key = &probe->keys[i];
+        if (key->form != VECTOR_FLAT)
+            TRY(vector_buffer_ensure(&probe->buffers[i], key->kind, probe->arena, err));
+        probe->flat[i] =
+            key->form == VECTOR_FLAT ? *key : vector_flatten(key, selection, &probe->buffers[i]);
     }
     return STATUS_OK;
+}
+
+/* As hash_column(), but hashes each value of a small dictionary only once. */
+static void hash_codes(const struct vector *key, struct selection selection, bool first,
+                       uint64_t *hashes)
+{
+    uint64_t parts[HASHED_CODES_MAX];
+    const struct vector codes = *key;
+    for (uint32_t code = 0; code < codes.dictionary->count; code++)
+        parts[code] = hash_bytes(vector_get(&codes.dictionary->values, code).bytes);
+    FOR_EACH_SELECTED(selection, row, {
+        uint64_t part =
+            vector_is_null(&codes, row) ? HASH_OF_NULL : parts[vector_unsigned(&codes, row)];
+        hashes[row] = hash_combine(first ? 0 : hashes[row], part);
+    });
 }
 
 KERNEL static void hash_column(const struct vector *key, struct selection selection, bool first,
@@ -64,6 +81,8 @@ KERNEL static void hash_column(const struct vector *key, struct selection select
     const uint8_t *nulls = key->nulls;
     const uint64_t *restrict integers = key->data;
     const struct slice *bytes = key->data;
+    if (key->kind == KIND_BYTES)
+        FOR_EACH_SELECTED(selection, row, PREFETCH(bytes[row].data));
     if (key->kind == KIND_INTEGER && nulls == NULL && first) {
         FOR_EACH_SELECTED(selection, row, hashes[row] = hash_combine(0, integers[row]));
     } else if (key->kind == KIND_INTEGER && nulls == NULL) {
@@ -84,8 +103,14 @@ enum status key_probe_hash(struct key_probe *probe, struct selection selection, 
     TRY(flatten_keys(probe, selection, err));
     if (probe->width == 0)
         FOR_EACH_SELECTED(selection, row, probe->hashes[row] = 0);
-    for (uint32_t i = 0; i < probe->width; i++)
-        hash_column(&probe->keys[i], selection, i == 0, probe->hashes);
+    for (uint32_t i = 0; i < probe->width; i++) {
+        const struct vector *key = &probe->keys[i];
+        if (key->form == VECTOR_DICTIONARY && key->kind == KIND_BYTES &&
+            key->dictionary->count <= selection.count / 2)
+            hash_codes(key, selection, i == 0, probe->hashes);
+        else
+            hash_column(&probe->flat[i], selection, i == 0, probe->hashes);
+    }
     return STATUS_OK;
 }
 
@@ -134,8 +159,8 @@ ALWAYS_INLINE uint64_t *search(const struct key_index *index, const struct key_p
             continue;
         uint32_t other = (uint32_t)*slot - 1;
         bool equal = LIKELY(other < stored)
-                         ? keys_equal(probe->keys, row, index->rows->columns, other, index->width)
-                         : keys_equal(probe->keys, row, probe->keys, probe->missed[other - stored],
+                         ? keys_equal(probe->flat, row, index->rows->columns, other, index->width)
+                         : keys_equal(probe->flat, row, probe->flat, probe->missed[other - stored],
                                       index->width);
         if (LIKELY(equal))
             return slot;
@@ -150,19 +175,26 @@ static void prefetch(const struct key_index *index, const struct key_probe *prob
         return;
     const uint64_t *hashes = probe->hashes;
     FOR_EACH_SELECTED(selection, row, PREFETCH(&index->slots[home_slot(index, hashes[row])]));
+    const size_t mask = ((size_t)1 << index->slot_bits) - 1;
     uint32_t likely[VECTOR_SIZE], count = 0;
     FOR_EACH_SELECTED(selection, row, {
-        uint64_t slot = index->slots[home_slot(index, hashes[row])];
+        /* Nearly every key is in its home slot or the next. */
+        const size_t home = home_slot(index, hashes[row]);
+        uint64_t slot = index->slots[home], next = index->slots[(home + 1) & mask];
+        slot = ((slot ^ hashes[row]) & TAG_MASK) == 0 ? slot : next;
         likely[count] = (uint32_t)slot - 1;
-        count += slot != 0 && ((slot ^ hashes[row]) & TAG_MASK) == 0;
+        count += (slot != 0) & (((slot ^ hashes[row]) & TAG_MASK) == 0);
     });
     for (const struct vector *key = index->rows->columns; key < index->rows->columns + index->width;
          key++) {
         const size_t size = vector_element_size(key->kind);
         for (size_t i = 0; i < count; i++)
             PREFETCH((const char *)key->data + likely[i] * size);
-        for (size_t i = 0; i < count && key->kind == KIND_BYTES; i++)
-            PREFETCH(((const struct slice *)key->data)[likely[i]].data);
+        for (size_t i = 0; i < count && key->kind == KIND_BYTES; i++) {
+            const struct slice bytes = ((const struct slice *)key->data)[likely[i]];
+            PREFETCH(bytes.data);
+            PREFETCH(bytes.data + bytes.size);
+        }
     }
 }
 
@@ -306,9 +338,11 @@ KERNEL static bool find_in_array(const struct key_index *index, const struct vec
 static enum status search_array(const struct key_index *index, struct key_probe *probe,
                                 struct selection selection, bool *any_missing, struct error *err)
 {
-    if (probe->keys->form != VECTOR_PACKED)
+    const bool has_words = vector_has_words(probe->keys);
+    if (!has_words)
         TRY(flatten_keys(probe, selection, err));
-    *any_missing = find_in_array(index, probe->keys, selection, probe->found);
+    *any_missing =
+        find_in_array(index, has_words ? probe->keys : probe->flat, selection, probe->found);
     return STATUS_OK;
 }
 
@@ -342,14 +376,14 @@ static enum status add_to_array(struct key_index *index, struct key_probe *probe
         missing.count += found[row] == ROW_NONE;
     });
     TRY(flatten_keys(probe, missing, err));
-    TRY(cover(index, vector_range(probe->keys, missing), index->count + missing.count, err));
+    TRY(cover(index, vector_range(probe->flat, missing), index->count + missing.count, err));
     if (index->hashed)
         return add_hashed(index, probe, missing, added, err);
     uint32_t count = 0;
     for (uint32_t i = 0; i < missing.count; i++) {
         uint16_t row = rows[i];
         uint32_t fresh = index->count + count;
-        uint32_t before = exchange_in_array(index, probe->keys, row, fresh, false);
+        uint32_t before = exchange_in_array(index, probe->flat, row, fresh, false);
         found[row] = before == ROW_NONE ? fresh : before;
         rows[count] = row;
         count += before == ROW_NONE;

@@ -16,7 +16,8 @@ struct key_probe {
     struct normalizer *normalizers;
     enum value_kind *kinds; /* Of the normalised keys. */
     struct vector *keys;    /* Normalised; the caller may also set them itself. */
-    struct vector_buffer *flat;
+    struct vector *flat;    /* The same, once they have been hashed. */
+    struct vector_buffer *buffers;
     struct arena *arena;
     uint64_t *hashes; /* By row, as `found` is. */
     uint32_t *found;
@@ -28,7 +29,7 @@ MUST_USE enum status key_probe_init(struct key_probe *probe, const struct type *
 /* Normalises the selected rows of `values` into `keys`. */
 MUST_USE enum status key_probe_load(struct key_probe *probe, const struct vector *values,
                                     struct selection selection, struct error *err);
-/* Sets `hashes`, and leaves `keys` flat. */
+/* Sets `hashes` and `flat`. */
 MUST_USE enum status key_probe_hash(struct key_probe *probe, struct selection selection,
                                     struct error *err);
 

@@ -4,6 +4,7 @@
 
 #include "exec/query/rows/memory.h"
 
+#define SHARED_CODES_MAX 4096
 #define CAPACITY_MIN 32
 #define CAPACITY_KEPT (2 * VECTOR_SIZE)
 
@@ -12,6 +13,9 @@ struct column_memory {
     void *data;
     uint8_t *nulls; /* Allocated at the first NULL. */
     bool has_scale;
+    /* Rows that came with one code of a small dictionary share one copy of its bytes. */
+    uint64_t dictionary;
+    const char **copies; /* By code; NULL until one is made. */
 };
 
 static void empty_columns(struct row_buffer *buffer)
@@ -22,6 +26,7 @@ static void empty_columns(struct row_buffer *buffer)
         column->form = column->kind == KIND_DECIMAL ? VECTOR_PACKED : VECTOR_FLAT;
         column->nulls = NULL;
         buffer->memory[i].has_scale = false;
+        buffer->memory[i].dictionary = 0;
     }
 }
 
@@ -31,6 +36,7 @@ static void release(void *object)
     for (uint32_t i = 0; i < buffer->width; i++) {
         free(buffer->memory[i].data);
         free(buffer->memory[i].nulls);
+        free(buffer->memory[i].copies);
         buffer->memory[i] = (struct column_memory){0};
     }
     buffer->capacity = 0;
@@ -229,6 +235,38 @@ static enum status copy_bytes(const struct vector *from, struct selection select
     return STATUS_OK;
 }
 
+static enum status share_bytes(struct column_memory *memory, const struct vector *from,
+                               struct selection selection, struct slice *out, struct arena *arena,
+                               struct error *err)
+{
+    const struct vector source = *from;
+    if (memory->copies == NULL)
+        TRY_ALLOC(memory->copies = malloc(SHARED_CODES_MAX * sizeof *memory->copies), err);
+    if (memory->dictionary != source.dictionary->id)
+        memset(memory->copies, 0, source.dictionary->count * sizeof *memory->copies);
+    memory->dictionary = source.dictionary->id;
+    for (uint32_t i = 0; i < selection.count; i++) {
+        const uint32_t row = selection_row(selection, i);
+        const struct value value = vector_get(&source, row);
+        out[i] = SLICE("");
+        if (value.null)
+            continue;
+        const char **copy = &memory->copies[vector_unsigned(&source, row)];
+        if (*copy == NULL)
+            TRY_ALLOC(*copy = arena_copy(arena, value.bytes.data, value.bytes.size), err);
+        out[i] = slice_make(*copy, value.bytes.size);
+    }
+    return STATUS_OK;
+}
+
+static bool worth_sharing(const struct column_memory *memory, const struct vector *from,
+                          uint32_t rows)
+{
+    return from->form == VECTOR_DICTIONARY &&
+           (from->dictionary->id == memory->dictionary ||
+            from->dictionary->count <= MIN(16 * rows, SHARED_CODES_MAX));
+}
+
 static enum status copy_nulls(struct row_buffer *buffer, uint32_t index, const uint8_t *nulls,
                               struct selection selection, struct error *err)
 {
@@ -270,9 +308,12 @@ static enum status add_vector(struct row_buffer *buffer, uint32_t index, const s
         return STATUS_OK;
     }
     TRY(copy_nulls(buffer, index, from->nulls, selection, err));
-    if (from->kind == KIND_BYTES)
-        return copy_bytes(from, selection, (struct slice *)memory->data + buffer->count,
-                          &buffer->bytes, err);
+    if (from->kind == KIND_BYTES) {
+        struct slice *out = (struct slice *)memory->data + buffer->count;
+        return worth_sharing(memory, from, selection.count)
+                   ? share_bytes(memory, from, selection, out, &buffer->bytes, err)
+                   : copy_bytes(from, selection, out, &buffer->bytes, err);
+    }
     copy_words(from, selection, (int64_t *)memory->data + buffer->count);
     return STATUS_OK;
 }

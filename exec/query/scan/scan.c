@@ -164,7 +164,7 @@ static void vector_scan_stop(struct stage *stage)
 static uint64_t vector_scan_shareable(struct stage *stage)
 {
     struct vector_scan *scan = (struct vector_scan *)stage;
-    uint64_t done = scan->done_rows;
+    uint64_t done = scan->done_rows + scan->unreported_rows;
     return scan->exhausted ? 0 : scan->total_rows - MIN(done, scan->total_rows);
 }
 

@@ -394,6 +394,15 @@ static enum status plan_detour(struct aggregate_stage *stage, uint32_t index, st
                           &planned->distinct, err);
 }
 
+static const struct aggregate *choose_aggregate(const struct aggregate_call *call)
+{
+    const struct aggregate *aggregate = aggregate_of(call->call);
+    if (aggregate->self_sorting == NULL || call->order.count != 1 || call->order.items->descending)
+        return aggregate;
+    enum value_kind kind = type_kind(call->order.items->expr->type);
+    return kind == KIND_INTEGER || kind == KIND_REAL ? aggregate->self_sorting : aggregate;
+}
+
 static enum status plan_groups(struct aggregate_stage *stage, struct error *err)
 {
     const struct aggregation *aggregation = stage->aggregation;
@@ -402,17 +411,20 @@ static enum status plan_groups(struct aggregate_stage *stage, struct error *err)
     const uint32_t call_count = (uint32_t)aggregation->calls.count;
     struct type *types;
     const struct expr **calls;
+    const struct aggregate **aggregates;
     TRY_NEW(types, scope->arena, key_count + call_count, err);
     TRY_NEW(calls, scope->arena, call_count, err);
+    TRY_NEW(aggregates, scope->arena, call_count, err);
     for (uint32_t i = 0; i < key_count; i++)
         types[i] = i < aggregation->keys.count ? aggregation->keys.items[i]->type : TYPE(BIGINT);
     for (uint32_t i = 0; i < call_count; i++) {
         calls[i] = aggregation->calls.items[i].call;
+        aggregates[i] = choose_aggregate(&aggregation->calls.items[i]);
         types[key_count + i] = calls[i]->type;
     }
     stage->base.types = types;
     stage->base.width = key_count + call_count;
-    stage->layout = (struct group_layout){types, key_count, calls, call_count};
+    stage->layout = (struct group_layout){types, key_count, calls, call_count, aggregates};
     TRY(group_layout_complete(&stage->layout, scope->arena, err));
 
     stage->scratch_width = key_count;

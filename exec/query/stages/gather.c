@@ -2,19 +2,21 @@
  * Gives one reader the rows of a pipeline that several threads work through.
  *
  * The crew works in rounds, and keeps a round's rows until they have been read. Rounds start short,
- * for a reader that wants few rows, and grow. A pipeline that filters nothing is read directly, as
+ * for a reader that wants few rows, and grow. A pipeline that filters little is read directly, as
  * copying its rows would cost more than the threads save.
  */
 #include "exec/query/crew.h"
 #include "exec/query/stages/stages.h"
 
 #define ROUND_ROWS_MAX 8192
+#define DENSE_SHARE 4 /* One row in so many. */
 #define ROUND_BYTES_MAX ((size_t)1 << 20)
 
 struct gather {
     struct stage base;
     struct crew crew; /* Of size 0 while the input is read directly. */
     bool crew_done;
+    bool dense;
     uint32_t round_rows;
     struct row_buffer *kept; /* By member. */
     struct vector *columns;
@@ -44,9 +46,22 @@ static enum status form_crew(struct gather *gather, unsigned size, struct error 
     TRY_NEW(gather->kept, arena, size, err);
     for (unsigned i = 0; i < size; i++)
         TRY(row_buffer_init(&gather->kept[i], kinds, input->width, arena, err));
-    gather->crew_done = false;
+    gather->crew_done = gather->dense = false;
     gather->round_rows = 1;
     gather->member = size;
+    return STATUS_OK;
+}
+
+static enum status work_round(struct gather *gather, struct error *err)
+{
+    const uint64_t before = stage_shareable(gather->base.input);
+    TRY(crew_work(&gather->crew, keep_batch, gather, &gather->crew_done, err));
+    uint64_t kept = 0, read = before - stage_shareable(gather->base.input);
+    for (unsigned i = 0; i < gather->crew.size; i++)
+        kept += gather->kept[i].count;
+    gather->dense = gather->round_rows == ROUND_ROWS_MAX && kept * DENSE_SHARE > read;
+    gather->round_rows = MIN(4 * gather->round_rows, ROUND_ROWS_MAX);
+    gather->member = gather->position = 0;
     return STATUS_OK;
 }
 
@@ -63,11 +78,9 @@ static enum status next_kept(struct gather *gather, struct batch *batch, struct 
                 return STATUS_OK;
             row_buffer_clear(kept);
         }
-        if (gather->crew_done)
-            return STATUS_OK;
-        TRY(crew_work(&gather->crew, keep_batch, gather, &gather->crew_done, err));
-        gather->round_rows = MIN(4 * gather->round_rows, ROUND_ROWS_MAX);
-        gather->member = gather->position = 0;
+        if (gather->crew_done || gather->dense)
+            return crew_next_batch(&gather->crew, batch, err);
+        TRY(work_round(gather, err));
     }
 }
 

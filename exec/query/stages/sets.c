@@ -201,6 +201,7 @@ enum status set_operation_create(struct scope *scope, const struct plan_node *no
     static const struct function count = {.name = "count", .aggregate = &aggregate_count};
     static const struct expr call = {.kind = EXPR_CALL, .type = {TYPE_BIGINT}, .function = &count};
     static const struct expr *const calls[] = {&call, &call};
+    static const struct aggregate *const counts[] = {&aggregate_count, &aggregate_count};
     struct set_stage *set;
     assert(node->set.inputs.count == COUNT_OF(set->inputs));
     TRY_NEW_STAGE(set, &methods, scope, NULL, err);
@@ -210,7 +211,7 @@ enum status set_operation_create(struct scope *scope, const struct plan_node *no
         TRY(stage_build(scope, node->set.inputs.items[i], &set->inputs[i], err));
     TRY_NEW(set->output, scope->arena, node->width, err);
     TRY_NEW(set->gathered, scope->arena, node->width, err);
-    set->layout = (struct group_layout){node->types, node->width, calls, COUNT_OF(calls)};
+    set->layout = (struct group_layout){node->types, node->width, calls, COUNT_OF(calls), counts};
     TRY(group_layout_complete(&set->layout, scope->arena, err));
     *stage = &set->base;
     return grouper_create(scope->arena, &set->layout, scope->run->worker_limit, &set->grouper, err);
