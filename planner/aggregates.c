@@ -34,6 +34,12 @@ static bool is_extreme(const struct aggregate_call *call)
            (call->call->traits & EXPR_HAS_COLUMN);
 }
 
+/* The order in which the first row decides a call of min() or max(). */
+static struct sort_key extreme_key(const struct expr *call)
+{
+    return (struct sort_key){call->args[0], strcmp(call->function->name, "max") == 0};
+}
+
 static bool can_seek_extremes(const struct planning *planning, const struct relation *relation)
 {
     aggregate_list calls = relation->aggregate.calls;
@@ -54,8 +60,7 @@ static bool can_seek_extremes(const struct planning *planning, const struct rela
 static enum status seek_extreme(struct planning *planning, const struct relation *input,
                                 const struct expr *call, struct stream *stream, struct error *err)
 {
-    bool greatest = strcmp(call->function->name, "max") == 0;
-    struct sort_key key = {call->args[0], greatest, greatest};
+    struct sort_key key = extreme_key(call);
     const struct expr *missing, *present, *one;
     TRY(expr_make(planning->arena,
                   &(struct expr){EXPR_IS_NULL, TYPE(BOOLEAN), .count = 1, .args = call->args},
@@ -127,7 +132,13 @@ static NO_INLINE enum status wish_for_groups(struct planning *planning,
         TRY_ALLOC(*below = arena_copy(planning->arena, NO_WISH, sizeof **below), err);
     for (size_t i = 0; i < check.keys.count; i++)
         TRY_PUSH(planning->arena, &(*below)->groups, err, check.keys.items[i].expr);
-    (*below)->distinct = check.keys.count > 0 && relation->aggregate.calls.count == 0;
+    aggregate_list calls = relation->aggregate.calls;
+    if (check.keys.count > 0 && calls.count == 0)
+        (*below)->enough = GROUP_ANY_ROW;
+    if (check.keys.count > 0 && calls.count == 1 && is_extreme(&calls.items[0])) {
+        (*below)->enough = GROUP_EXTREME_ROW;
+        (*below)->extreme = extreme_key(calls.items[0].call);
+    }
     return STATUS_OK;
 }
 

@@ -176,7 +176,7 @@ static bool is_worth_passing_on(const struct wish *wish)
     for (size_t i = 0; i < wish->groups.count; i++)
         if (wish->groups.items[i]->depth > depth_max)
             return false;
-    return true;
+    return wish->extreme.expr == NULL || wish->extreme.expr->depth <= depth_max;
 }
 
 enum status planning_substitute_wish(struct planning *planning, computed_list computed,
@@ -188,7 +188,8 @@ enum status planning_substitute_wish(struct planning *planning, computed_list co
     if (!is_worth_passing_on(wish))
         return STATUS_OK;
     TRY_NEW(made, planning->arena, 1, err);
-    *made = (struct wish){.distinct = wish->distinct, .rows = wish->rows};
+    *made = (struct wish){.enough = wish->enough, .extreme = wish->extreme, .rows = wish->rows};
+    TRY(planning_substitute(planning, computed, wish->extreme.expr, &made->extreme.expr, err));
     for (size_t i = 0; i < wish->order.count; i++) {
         struct sort_key key = wish->order.items[i];
         TRY(planning_substitute(planning, computed, key.expr, &key.expr, err));

@@ -34,7 +34,8 @@
 
 /* Rows in key order stream out at once and need no memory, which is worth this much time. */
 #define COST_LOST_ORDER 1e6
-#define COST_LOST_GROUP_ORDER 1e7
+/* More so for groups and bounded ranges, whose order is what the key was designed for. */
+#define COST_LOST_RANGE_ORDER 1e7
 
 /* Of sorting `rows`, of which only the first `kept` are wanted. */
 static inline double cost_sort(double rows, double kept)

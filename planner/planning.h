@@ -48,8 +48,14 @@ struct planning {
 struct wish {
     sort_list order;
     expr_list groups; /* Rows that are equal in these should come together. */
-    bool distinct;    /* One row of each group is enough. */
-    double rows;      /* How many rows, or groups, will be read. */
+    enum {
+        GROUP_WHOLE,
+        GROUP_ANY_ROW,     /* One row of each group is enough. */
+        GROUP_FIRST_ROW,   /* The first in `order` is; failing that order, all rows are sorted. */
+        GROUP_EXTREME_ROW, /* The first by `extreme` is. */
+    } enough;
+    struct sort_key extreme;
+    double rows; /* How many rows, or groups, will be read. */
 };
 
 #define NO_WISH (&(const struct wish){.rows = ALL_ROWS})

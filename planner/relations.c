@@ -145,6 +145,8 @@ static NO_INLINE enum status plan_sort(struct planning *planning, const struct r
     bool suits = order_starts_with(relation->sort, wish->order);
     struct wish below = {relation->sort,
                          .rows = suits && wish->groups.count == 0 ? wish->rows : ALL_ROWS};
+    if (wish->enough == GROUP_FIRST_ROW && wish->order.count == 0)
+        below = (struct wish){relation->sort, wish->groups, GROUP_FIRST_ROW, .rows = ALL_ROWS};
     planning_use_order(planning, relation->sort, 1);
     TRY(plan_relation(planning, relation->input, &below, stream, err));
     planning_use_order(planning, relation->sort, -1);
@@ -212,8 +214,10 @@ static NO_INLINE enum status plan_distinct_on(struct planning *planning,
                                               const struct relation *relation,
                                               struct stream *stream, struct error *err)
 {
+    struct wish below = {
+        .groups = relation->distinct_on, .enough = GROUP_FIRST_ROW, .rows = ALL_ROWS};
     planning_use_all(planning, relation->distinct_on, 1);
-    TRY(plan_relation(planning, relation->input, NO_WISH, stream, err));
+    TRY(plan_relation(planning, relation->input, &below, stream, err));
     planning_use_all(planning, relation->distinct_on, -1);
     stream->ordered = stream->grouped = false;
     TRY(stream_wrap(planning, stream, PLAN_DISTINCT_ON, err));

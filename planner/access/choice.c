@@ -205,7 +205,7 @@ static void cost_path(const struct choosing *choosing, struct path *path)
     bool sorts = wish->order.count > 0 && !path->order.ordered;
     bool streams = !sorts && (!groups || path->order.grouped);
     double share = streams ? MIN(MAX(wish->rows, 1) / choosing->groups, 1) : 1;
-    path->distinct = wish->distinct && path->order.grouped && path->filter.count == 0;
+    path->distinct = path->order.first_is_enough && path->filter.count == 0;
     path->cost =
         path->by_row ? cost_by_row(choosing, path, share) : cost_by_vector(choosing, path, share);
     path->total = path->cost;
@@ -215,11 +215,13 @@ static void cost_path(const struct choosing *choosing, struct path *path)
         path->cost += penalty;
         path->total = path->cost - penalty * 1e-6 * (path->index == NULL);
     }
-    if (groups && !path->order.grouped)
+    bool sorts_rows = wish->enough == GROUP_FIRST_ROW;
+    if (groups && !path->order.grouped && !sorts_rows)
         path->total += COST_HASH_START + choosing->choice->rows * COST_GROUP +
                        choosing->groups * COST_NEW_GROUP;
     if (sorts)
-        path->total += cost_sort(choosing->groups, wish->rows);
+        path->total +=
+            cost_sort(sorts_rows ? choosing->choice->rows : choosing->groups, wish->rows);
 }
 
 static void consider(struct choosing *choosing, const struct path *path)
@@ -265,7 +267,9 @@ static enum status consider_methods(struct choosing *choosing, struct path *path
         vector.order = (struct key_order){0};
         TRY(path_set_method(arena, need, false, &vector, err));
         cost_path(choosing, &vector);
-        double worth = need->wish.groups.count > 0 ? COST_LOST_GROUP_ORDER : COST_LOST_ORDER;
+        double worth = need->wish.groups.count > 0 || path_shape(path).bounded != 0
+                           ? COST_LOST_RANGE_ORDER
+                           : COST_LOST_ORDER;
         if (!vector.fetch && vector.total + (path->order.ordered ? worth : 0) < path->total) {
             consider(choosing, &vector);
             return STATUS_OK;

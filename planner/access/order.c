@@ -2,11 +2,11 @@
 #include "planner/access/path.h"
 
 static bool match_order(const struct scan_need *need, const struct keyspace *keyspace,
-                        uint64_t fixed, uint64_t present, bool *reverse)
+                        sort_list order, uint64_t fixed, uint64_t present, bool *reverse)
 {
     uint64_t settled = fixed;
-    for (size_t i = 0; i < need->wish.order.count; i++) {
-        const struct sort_key *key = &need->wish.order.items[i];
+    for (size_t i = 0; i < order.count; i++) {
+        const struct sort_key *key = &order.items[i];
         uint32_t next = fields_leading(settled);
         if (next >= keyspace->field_count && need->table->kind == TABLE_STORED)
             return true;
@@ -55,8 +55,20 @@ struct key_order key_order_match(const struct scan_need *need, const struct keys
         if (!order.grouped)
             return order;
     }
-    order.ordered =
-        need->wish.order.count > 0 && match_order(need, keyspace, fixed, present, &order.reverse);
+    const struct wish *wish = &need->wish;
+    order.ordered = wish->order.count > 0 &&
+                    match_order(need, keyspace, wish->order, fixed, present, &order.reverse);
     order.reverse &= order.ordered;
+    order.first_is_enough =
+        wish->enough == GROUP_ANY_ROW || (wish->enough == GROUP_FIRST_ROW && order.ordered);
+    bool reverse = order.reverse;
+    struct sort_key extreme = wish->extreme;
+    if (wish->enough == GROUP_EXTREME_ROW &&
+        match_order(need, keyspace, (sort_list){&extreme, 1},
+                    fixed | fields_before(order.group_fields), present, &reverse)) {
+        order.first_is_enough = true;
+        order.ordered &= reverse == order.reverse;
+        order.reverse = reverse;
+    }
     return order;
 }

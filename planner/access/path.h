@@ -21,6 +21,7 @@ struct key_order {
     bool ordered;
     bool grouped;
     bool reverse;
+    bool first_is_enough;  /* Of each group, in this direction. */
     uint32_t group_fields; /* How many leading fields decide the group. */
 };
 

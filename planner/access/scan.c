@@ -79,8 +79,11 @@ static enum status translate_wish(struct scanning *scanning, const struct wish *
         expr_visit_columns(wish->order.items[i].expr, check_own, scanning);
     for (size_t i = 0; i < wish->groups.count; i++)
         expr_visit_columns(wish->groups.items[i], check_own, scanning);
+    if (wish->extreme.expr != NULL)
+        expr_visit_columns(wish->extreme.expr, check_own, scanning);
     if (!need->orderable)
         return STATUS_OK;
+    TRY(planning_translate(scanning->planning, wish->extreme.expr, &need->wish.extreme.expr, err));
     TRY(planning_translate_order(scanning->planning, wish->order, &need->wish.order, err));
     return planning_translate_all(scanning->planning, wish->groups, &need->wish.groups, err);
 }

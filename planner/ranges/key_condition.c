@@ -2,6 +2,7 @@
 
 #include "planner/ranges/stretch.h"
 #include "sql/functions/function.h"
+#include "sql/types/scan.h"
 
 /*
  * Uniting arms that overlap on one field and differ on later ones takes quadratic time. An OR with
@@ -201,11 +202,43 @@ static bool starts_with_wildcard(const struct expr *pattern)
            slice_starts_with(pattern->constant.bytes, SLICE("_"));
 }
 
+/* The letters and digits with which every match of an anchored regular expression starts. */
+static struct slice anchored_prefix(struct slice pattern)
+{
+    if (!slice_starts_with(pattern, SLICE("^")) || memchr(pattern.data, '|', pattern.size) != NULL)
+        return SLICE("");
+    size_t end = 1;
+    while (end < pattern.size &&
+           (ascii_is_letter(pattern.data[end]) || ascii_is_digit(pattern.data[end])))
+        end++;
+    bool last_is_optional =
+        end > 1 && end < pattern.size && strchr("?*{(", pattern.data[end]) != NULL;
+    return slice_make(pattern.data + 1, end - 1 - last_is_optional);
+}
+
+static enum status find_regular_match(const struct analysis *analysis, const struct expr *call,
+                                      const struct key_condition **condition, struct error *err)
+{
+    const struct expr *pattern = call->args[1], **operand;
+    if (pattern->kind != EXPR_CONSTANT || pattern->constant.null || !type_is_string(pattern->type))
+        return STATUS_OK;
+    struct slice prefix = anchored_prefix(pattern->constant.bytes);
+    if (prefix.size == 0)
+        return STATUS_OK;
+    TRY_NEW(operand, analysis->arena, 1, err);
+    TRY(expr_constant(analysis->arena, pattern->type, value_bytes(prefix), operand, err));
+    return make_atom(analysis, call->args[0],
+                     (struct key_condition){TEST_PREFIX, .count = 1, .operands = operand},
+                     condition, err);
+}
+
 static enum status find_match(const struct analysis *analysis, const struct expr *call,
                               bool negated, const struct key_condition **condition,
                               struct error *err)
 {
     const char *name = call->function->name;
+    if (call->count == 2 && !negated && strcmp(name, "~") == 0)
+        return find_regular_match(analysis, call, condition, err);
     bool like = strcmp(name, "~~") == 0;
     if (call->count != 2 || (like && starts_with_wildcard(call->args[1])) ||
         (!like && strcmp(name, "starts_with") != 0 && strcmp(name, "^@") != 0))

@@ -1,7 +1,11 @@
 /* Evaluates a key condition: from its operands' values to a set of keys. */
+#include <float.h>
+#include <math.h>
+
 #include "planner/ranges/key_condition.h"
 #include "planner/ranges/stretch.h"
 #include "sql/types/array.h"
+#include "sql/types/decimal.h"
 
 /* The spans of one field that one test picks. */
 struct atom_spans {
@@ -100,6 +104,40 @@ static enum status add_solutions(struct atom_spans *out, const struct value *val
     return add_range(out, (struct key_range){from.start, to.end}, err);
 }
 
+/* Narrows `*range` to the numerics on one side of those that could round to `real`. */
+static enum status bound_numerics(struct atom_spans *out, double real, bool lower,
+                                  struct key_range *range, struct error *err)
+{
+    const double size_max = 1e30, relative_slack = 1e-13, least_slack = 1e-20;
+    if (!(fabs(real) < size_max))
+        return STATUS_OK;
+    double slack = fabs(real) * relative_slack + least_slack;
+    struct decimal bound;
+    struct value normal;
+    struct key_range point;
+    TRY(decimal_from_double(lower ? real - slack : real + slack, DBL_DIG, &bound, err));
+    struct value value = value_decimal(bound);
+    TRY(type_normalize(TYPE(NUMERIC), &value, out->evaluation->arena, &normal, err));
+    TRY(encode_range(out, &normal, 0, &point, err));
+    if (lower != out->part.descending)
+        range->start = point.start;
+    else
+        range->end = point.end;
+    return STATUS_OK;
+}
+
+/* A numeric field that is compared as a double. Its values are too many to search. */
+static enum status add_rounded(struct atom_spans *out, double real, struct error *err)
+{
+    enum compare_op compare = out->atom->compare;
+    struct key_range range = out->domain;
+    if (compare != COMPARE_LT && compare != COMPARE_LE)
+        TRY(bound_numerics(out, real, true, &range, err));
+    if (compare != COMPARE_GT && compare != COMPARE_GE)
+        TRY(bound_numerics(out, real, false, &range, err));
+    return add_range(out, range, err);
+}
+
 static enum status add_value(struct atom_spans *out, struct type type, const struct value *value,
                              struct error *err)
 {
@@ -108,6 +146,8 @@ static enum status add_value(struct atom_spans *out, struct type type, const str
     out->saw_null |= value->null;
     if (value->null)
         return STATUS_OK;
+    if (out->atom->subject != NULL && type_is(out->search.field, TYPE_NUMERIC))
+        return add_rounded(out, value->real, err);
     if (out->atom->subject != NULL)
         return add_solutions(out, value, err);
     struct value normal;

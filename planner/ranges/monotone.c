@@ -40,6 +40,10 @@ static bool descend_cast(struct monotone *function)
             !to.constrained && (!to_real || (to.id == TYPE_DOUBLE && from.id != TYPE_BIGINT));
         return true;
     }
+    if (type_is(from, TYPE_NUMERIC) && type_is(to, TYPE_DOUBLE)) {
+        function->total = function->injective = false;
+        return true;
+    }
     if (!is_instant(from) || !is_instant(to))
         return false;
     function->zoned |= (from.id == TYPE_TIMESTAMPTZ) != (to.id == TYPE_TIMESTAMPTZ);

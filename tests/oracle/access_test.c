@@ -44,6 +44,17 @@ static void add_order(struct random_query *query, const struct random_table *tab
                       (int)random_below(table->random, 3));
 }
 
+static void make_first_rows(struct random_query *query, const struct random_table *table,
+                            uint32_t first, uint32_t count)
+{
+    buffer_append_text(&query->text, "DISTINCT ON (");
+    add_columns(&query->text, table, first, count, false);
+    buffer_append_text(&query->text, ") ");
+    add_columns(&query->text, table, first, count + 1, false);
+    add_source(query, table);
+    add_order(query, table, first, count + 1);
+}
+
 static void make_query(struct random_query *query, const struct random_table *table)
 {
     uint64_t *random = table->random;
@@ -56,8 +67,16 @@ static void make_query(struct random_query *query, const struct random_table *ta
         add_source(query, table);
         return;
     }
-    bool distinct = form == 1, groups = form == 2, whole = form == 3 || form == 4;
-    buffer_append_text(&query->text, distinct ? "DISTINCT " : groups ? "count(*), " : "");
+    if (form == 5) {
+        make_first_rows(query, table, first, MIN(count, table->column_count - 1));
+        return;
+    }
+    uint32_t next = (first + count) % table->column_count;
+    bool distinct = form == 1, groups = form == 2 || form == 6, whole = form == 3 || form == 4;
+    if (form == 6 && table->columns[next]->has_extremes)
+        buffer_printf(&query->text, "%s(c%u), ", chance(random, 50) ? "min" : "max", next);
+    else
+        buffer_append_text(&query->text, distinct ? "DISTINCT " : groups ? "count(*), " : "");
     add_columns(&query->text, table, first, whole ? table->column_count : count, false);
     add_source(query, table);
     if (groups) {

@@ -28,6 +28,7 @@ static const struct column_kind kinds[] = {
      true},
     {{{"%s", "numeric", VALUES(FRACTIONS, "100.00", "0.001", "-1e20")},
       {"%s", "numeric", VALUES("1.50", "100", "0.0", "1.25")},
+      {"%s", "float8", VALUES(FRACTIONS, "0.001", "-1e20", "1e300")},
       {"%s", "integer", VALUES(INTEGERS)}},
      true},
     {{{"%s", "real", VALUES(FRACTIONS, "0.1", "-Infinity")},

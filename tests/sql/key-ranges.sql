@@ -126,6 +126,27 @@ EXPLAIN SELECT k FROM t WHERE substr(k, 1, 2) = 'ab';
 SELECT k FROM t WHERE left(k, 2) IN ('a', 'b') ORDER BY k;
 -- expect: a ; b
 
+-- case: anchored regular expressions
+CREATE TABLE t (k TEXT PRIMARY KEY);
+UPSERT INTO t VALUES ('a'), ('ab'), ('abc'), ('ac'), ('b');
+EXPLAIN ANALYZE SELECT k FROM t WHERE k ~ '^ab.';
+-- has: RANGE SCAN OVER t
+-- has: rows_read=2
+SELECT k FROM t WHERE k ~ '^ab?c' ORDER BY k;
+-- expect: abc ; ac
+SELECT k FROM t WHERE k ~ '^ab{0}$' OR k ~ '^ac|b$' ORDER BY k;
+-- expect: a ; ab ; ac ; b
+
+-- case: a numeric key compared with a double
+CREATE TABLE t (k NUMERIC, PRIMARY KEY (k DESC));
+UPSERT INTO t VALUES (0.1), (0.10000000000000000001), (0.11), (0);
+EXPLAIN SELECT k FROM t WHERE k = 0.1::float8;
+-- has: RANGE SCAN OVER t
+SELECT k FROM t WHERE k = 0.1::float8 ORDER BY k;
+-- expect: 0.1 ; 0.10000000000000000001
+SELECT k FROM t WHERE k > 0.1::float8;
+-- expect: 0.11
+
 -- case: a generated key column follows from its inputs
 CREATE TABLE t (bucket SMALLINT GENERATED ALWAYS AS (100 / id) STORED, id INTEGER, v TEXT, PRIMARY KEY (bucket, id));
 INSERT INTO t (id, v) VALUES (7, 'a'), (50, 'b'), (49, 'c');
@@ -184,6 +205,17 @@ EXPLAIN SELECT DISTINCT a FROM t;
 -- has: SEEK DISTINCT a
 SELECT DISTINCT a FROM t ORDER BY a DESC;
 -- expect: 3 ; 2 ; 1 ; 0
+EXPLAIN SELECT a, max(b) FROM t GROUP BY a;
+-- has: SEEK DISTINCT a
+-- has: REVERSE
+SELECT a, max(b) FROM t GROUP BY a ORDER BY a;
+-- expect: 0|2000 ; 1|1997 ; 2|1998 ; 3|1999
+EXPLAIN SELECT DISTINCT ON (a) a, v FROM t ORDER BY a, b;
+-- has: SEEK DISTINCT a
+SELECT DISTINCT ON (a) a, v FROM t ORDER BY a DESC, b DESC;
+-- expect: 3|1999 ; 2|1998 ; 1|1997 ; 0|NULL
+SELECT DISTINCT ON (a) a, b FROM t ORDER BY a, b DESC;
+-- expect: 0|2000 ; 1|1997 ; 2|1998 ; 3|1999
 EXPLAIN SELECT a, count(*) FROM t GROUP BY a ORDER BY a;
 -- has: STREAMING
 -- lacks: SORT
