@@ -23,6 +23,10 @@ struct session_hooks {
                                struct error *err);
     /* The adjacent overloads of a name that no built-in function has. The hook may be NULL. */
     size_t (*find_functions)(void *session, const char *name, const struct function **first);
+    /* For regclass and its kin; `type` is an `enum type_id`. Safe from any thread; may be NULL. */
+    enum status (*find_object)(void *session, int type, struct slice name, int64_t *oid,
+                               struct error *err);
+    void (*name_object)(void *session, int type, int64_t oid, struct buffer *out);
 };
 
 struct sql_context {

@@ -88,12 +88,19 @@ static enum status batch_by_rows(struct evaluator *evaluator, struct node *node,
     return STATUS_OK;
 }
 
-static enum status run_loop(struct evaluator *evaluator, struct node *node, loop_function *compute,
-                            struct selection selection, struct vector *result, bool *done,
-                            struct error *err)
+enum status node_try_loop(struct evaluator *evaluator, struct node *node, struct batch batch,
+                          struct vector *result, bool *done, struct error *err)
 {
     struct batch_state *state = node->state;
+    struct selection selection = batch.selection;
+    loop_function *compute = node->kind == EXPR_CAST ? cast_loop : node->expr->function->loop;
     *done = false;
+    TRY(node_prepare_output(evaluator, node, err));
+    TRY_ONCE(state->args, evaluator, node->expr->count, err);
+    for (uint32_t i = 0; i < node->expr->count; i++)
+        TRY(node_batch(evaluator, &node->args[i], batch, &state->args[i], err));
+    if (compute == NULL)
+        return STATUS_OK;
     for (uint32_t i = 0; i < node->expr->count; i++)
         if (state->args[i].form == VECTOR_CONSTANT && vector_is_null(&state->args[i], 0))
             return STATUS_OK;
@@ -143,13 +150,8 @@ static enum status apply_to_rows(struct evaluator *evaluator, struct node *node,
 static enum status batch_call(struct evaluator *evaluator, struct node *node, struct batch batch,
                               struct vector *result, struct error *err)
 {
-    bool done = false;
-    TRY_ONCE(node->state->args, evaluator, node->expr->count, err);
-    for (uint32_t i = 0; i < node->expr->count; i++)
-        TRY(node_batch(evaluator, &node->args[i], batch, &node->state->args[i], err));
-    loop_function *compute = node->kind == EXPR_CAST ? cast_loop : node->expr->function->loop;
-    if (compute != NULL)
-        TRY(run_loop(evaluator, node, compute, batch.selection, result, &done, err));
+    bool done;
+    TRY(node_try_loop(evaluator, node, batch, result, &done, err));
     return done ? STATUS_OK : apply_to_rows(evaluator, node, batch.selection, result, err);
 }
 

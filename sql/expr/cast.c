@@ -35,6 +35,9 @@ static unsigned least_context(struct type from, struct type to)
         return CAST_EXPLICIT;
     if (from.array || to.array)
         return CAST_NEVER;
+    if ((type_is_object(from) && type_is_integer(to)) ||
+        (type_is_integer(from) && type_is_object(to)))
+        return to.id == TYPE_INTEGER || to.id == TYPE_SMALLINT ? CAST_ASSIGNMENT : CAST_IMPLICIT;
     if (is_number(from) && is_number(to))
         return number_rank(from) < number_rank(to) ? CAST_IMPLICIT : CAST_ASSIGNMENT;
     if (from.id == TYPE_JSONB && (is_number(to) || to.id == TYPE_BOOLEAN))
@@ -72,6 +75,8 @@ bool cast_is_stable(struct type from, struct type to)
     if (from.id == to.id && from.array == to.array)
         return false;
     bool parsed = type_is_string(type_element(from)) || from.id == TYPE_UNKNOWN;
+    if (type_is_object(type_element(from)) || type_is_object(type_element(to)))
+        return parsed || type_is_string(type_element(to));
     return from.id == TYPE_TIMESTAMPTZ || from.id == TYPE_RECORD || to.id == TYPE_TIMESTAMPTZ ||
            (parsed && to.id >= TYPE_DATE && to.id <= TYPE_TIMESTAMP);
 }
@@ -82,6 +87,8 @@ bool cast_is_free(struct type from, struct type to)
         return type_equal(from, to);
     from.array = to.array = false;
     return from.id == to.id || (type_is_integer(from) && type_is_integer(to) && from.id < to.id) ||
+           (type_is_object(from) && to.id == TYPE_BIGINT) ||
+           (type_is_integer(from) && type_is_object(to)) ||
            (type_is_text(from) && type_is_string(to)) ||
            (from.id == TYPE_REAL && to.id == TYPE_DOUBLE) ||
            (from.id == TYPE_JSONB && to.id == TYPE_JSON);
@@ -205,6 +212,8 @@ static enum status convert(struct type from, struct type to, const struct sql_co
         return type_to_text(from, context, arena, value, err);
     if (is_number(from) && is_number(to))
         return convert_number(from, to, value, err);
+    if (type_is_object(from) || type_is_object(to))
+        return integer_check(to.id, value->integer, err);
     if (from.id == TYPE_JSONB)
         return to.id == TYPE_JSON ? STATUS_OK : convert_jsonb(to, value, err);
     if (from.id == TYPE_BOOLEAN || to.id == TYPE_BOOLEAN) {
@@ -237,7 +246,7 @@ enum status evaluate_cast(struct type from, struct type to, enum cast_context ca
             return error_set(err, SQLSTATE_CANNOT_CAST, "cannot cast type %s to %s",
                              type_name(from), type_name(to));
         if (!from.array || !to.array) {
-            TRY(convert(from, type_unmodified(to), context, arena, value, err));
+            TRY(convert(from, to.vector ? to : type_unmodified(to), context, arena, value, err));
             from = type_unmodified(to);
         }
     }

@@ -4,6 +4,9 @@
 /* Past this many bytes of kept text, the memo starts again. */
 #define MEMO_SIZE_MAX ((size_t)8 << 20)
 
+/* Once this share of a dictionary has been met, the rest is expected too. */
+#define EAGER_SHARE 64
+
 /* Both arrays have a slot for each code, and a last one for NULL. */
 struct memo {
     struct arena arena;
@@ -13,6 +16,8 @@ struct memo {
     uint8_t *marks; /* enum mark. True and false mean something only for booleans. */
     char *elements; /* As in a flat vector. */
     bool has_null;
+    uint32_t computed;      /* Slots that were filled one at a time. */
+    struct vector *columns; /* For running the node on the dictionary itself. */
 };
 
 static enum status prepare(struct evaluator *evaluator, struct node *node,
@@ -34,6 +39,7 @@ static enum status prepare(struct evaluator *evaluator, struct node *node,
     size_t slots = (size_t)dictionary->count + 1;
     memo->dictionary = 0;
     memo->has_null = false;
+    memo->computed = 0;
     arena_reset(&memo->arena);
     TRY_NEW(memo->marks, &memo->arena, slots, err);
     TRY_ALLOC(memo->elements = arena_alloc(
@@ -75,6 +81,50 @@ static void copy_marks(const struct vector *codes, struct selection selection,
     FOR_EACH_SLOT(codes, marks[row] = known[slot]);
 }
 
+static enum status fill_slot(struct memo *memo, enum value_kind kind, size_t slot,
+                             struct value value, struct error *err)
+{
+    TRY(value_keep(&value, kind, &memo->arena, err));
+    if (kind == KIND_BYTES)
+        ((struct slice *)memo->elements)[slot] = value.bytes;
+    else if (kind == KIND_DECIMAL)
+        ((struct decimal *)memo->elements)[slot] = value_as_decimal(&value);
+    else
+        ((int64_t *)memo->elements)[slot] = value.integer;
+    memo->marks[slot] = value.null ? MARK_NULL : value.integer == true ? MARK_TRUE : MARK_FALSE;
+    memo->has_null |= value.null;
+    return STATUS_OK;
+}
+
+/* A function of the column and of fixed values that has a loop, which cannot raise an error. */
+static bool has_loop(const struct node *node)
+{
+    if (node->kind != EXPR_CALL || node->expr->function->loop == NULL)
+        return false;
+    for (uint32_t i = 0; i < node->expr->count; i++)
+        if (node->args[i].run != NULL)
+            return false;
+    return true;
+}
+
+static enum status fill_by_loop(struct evaluator *evaluator, struct node *node,
+                                const struct dictionary *dictionary, struct error *err)
+{
+    struct memo *memo = node->state->memo;
+    enum value_kind kind = type_kind(node->expr->type);
+    TRY_ONCE(memo->columns, evaluator, evaluator->width, err);
+    for (uint32_t first = 0; first < dictionary->count; first += VECTOR_SIZE) {
+        struct batch batch = {memo->columns, {NULL, MIN(dictionary->count - first, VECTOR_SIZE)}};
+        struct vector result;
+        bool done;
+        memo->columns[node->column] = vector_skip(&dictionary->values, first);
+        TRY(node_try_loop(evaluator, node, batch, &result, &done, err));
+        for (uint32_t row = 0; done && row < batch.selection.count; row++)
+            TRY(fill_slot(memo, kind, first + row, vector_get(&result, row), err));
+    }
+    return STATUS_OK;
+}
+
 static enum status compute(struct evaluator *evaluator, struct node *node,
                            const struct vector *codes, size_t row, struct error *err)
 {
@@ -82,15 +132,12 @@ static enum status compute(struct evaluator *evaluator, struct node *node,
     size_t slot =
         vector_is_null(codes, row) ? codes->dictionary->count : vector_unsigned(codes, row);
     if (memo->marks[slot] == MARK_UNKNOWN) {
-        enum value_kind kind = type_kind(node->expr->type);
-        size_t size = vector_element_size(kind);
         struct value value;
         evaluator->row[node->column] = vector_get(codes, row);
         TRY(node_row(evaluator, node, evaluator->row, &value, err));
-        TRY(value_keep(&value, kind, &memo->arena, err));
-        memcpy(memo->elements + slot * size, &value, size);
-        memo->marks[slot] = value.null ? MARK_NULL : value.integer == true ? MARK_TRUE : MARK_FALSE;
-        memo->has_null |= value.null;
+        TRY(fill_slot(memo, type_kind(node->expr->type), slot, value, err));
+        if (++memo->computed == codes->dictionary->count / EAGER_SHARE && has_loop(node))
+            TRY(fill_by_loop(evaluator, node, codes->dictionary, err));
     }
     node->state->marks[row] = memo->marks[slot];
     return STATUS_OK;

@@ -133,6 +133,10 @@ MUST_USE enum status node_batch(struct evaluator *evaluator, struct node *node, 
  */
 MUST_USE enum status node_select(struct evaluator *evaluator, struct node *node, bool want,
                                  struct batch *batch, uint16_t *rows, struct error *err);
+/* Computes the arguments of a call or cast, and its result if a loop can, which sets `*done`. */
+MUST_USE enum status node_try_loop(struct evaluator *evaluator, struct node *node,
+                                   struct batch batch, struct vector *result, bool *done,
+                                   struct error *err);
 /* Whether node_select() has a way of its own for the node, and does not ask node_batch(). */
 bool node_is_selectable(const struct node *node);
 

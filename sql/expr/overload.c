@@ -312,21 +312,15 @@ static enum status prepare_special(struct typing *typing, const char *name,
     return STATUS_OK;
 }
 
-static enum status make_literal(struct typing *typing, struct type type, const char *text,
-                                const struct expr **expr, struct error *err)
-{
-    return typing_make(typing,
-                       (struct expr){EXPR_CONSTANT, type, .constant = value_bytes(slice_of(text))},
-                       expr, err);
-}
-
 enum status typing_call(struct typing *typing, const char *name, const struct expr **args,
                         size_t count, const struct expr **expr, struct error *err)
 {
     if (count == 0 && strcmp(name, "array") == 0) /* It takes the type of the cast around it. */
-        return make_literal(typing, TYPE(UNKNOWN), "{}", expr, err);
+        return typing_make(
+            typing, (struct expr){EXPR_CONSTANT, .constant = value_bytes(SLICE("{}"))}, expr, err);
     if (count == 1 && is_unknown(args[0]->type) && strcmp(name, "pg_typeof") == 0)
-        return make_literal(typing, TYPE(TEXT), "unknown", expr, err);
+        return expr_constant(typing->arena, TYPE(REGTYPE), value_integer(type_oid(args[0]->type)),
+                             expr, err);
     TRY(prepare_special(typing, name, args, count, err));
     struct choice choice = {args, count};
     choose(typing, &choice, name, false);

@@ -10,7 +10,7 @@ enum category category_of(struct type type)
 {
     if (type.array)
         return CATEGORY_ARRAY;
-    if (type.id >= TYPE_SMALLINT && type.id <= TYPE_NUMERIC)
+    if ((type.id >= TYPE_SMALLINT && type.id <= TYPE_NUMERIC) || type_is_object(type))
         return CATEGORY_NUMBER;
     if (type.id >= TYPE_DATE && type.id <= TYPE_TIMESTAMPTZ)
         return CATEGORY_DATETIME;
@@ -39,6 +39,10 @@ bool category_widen(struct type *common, struct type next)
     if (!is_unknown(*common)) {
         if (category_of(*common) != category_of(next))
             return false;
+        if (common->id != next.id) { /* Objects of different kinds meet as their OIDs. */
+            *common = type_is_object(*common) ? TYPE(BIGINT) : *common;
+            next = type_is_object(next) ? TYPE(BIGINT) : next;
+        }
         if (cast_exists(next, *common, CAST_IMPLICIT))
             return true;
         if (!cast_exists(*common, next, CAST_IMPLICIT))
@@ -121,7 +125,7 @@ enum status typing_cast(struct typing *typing, const struct expr **expr, struct 
                         enum cast_context context, struct error *err)
 {
     if (is_unknown((*expr)->type))
-        TRY(settle_unknown(typing, expr, type_unmodified(type), err));
+        TRY(settle_unknown(typing, expr, type.vector ? type : type_unmodified(type), err));
     const struct expr *operand = *expr;
     if (type_equal(operand->type, type))
         return STATUS_OK;
@@ -200,6 +204,7 @@ static bool comparison_type(struct type left, struct type right, struct type *ty
         *type = TYPE(INTERVAL);
         return cast_exists(left, *type, CAST_IMPLICIT) && cast_exists(right, *type, CAST_IMPLICIT);
     }
+    type->vector = type->array && (left.vector || right.vector);
     bool mixed = left.id != right.id && !is_unknown(left) && !is_unknown(right);
     if (is_unknown(*type))
         *type = TYPE(TEXT);

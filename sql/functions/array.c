@@ -17,6 +17,11 @@ static enum value_kind element_kind(const struct call *call)
     return type_kind(element_type(call));
 }
 
+static int first_subscript(const struct call *call)
+{
+    return !call_type(call, 0).vector;
+}
+
 /* A NULL array has no elements. */
 static uint32_t count_of(const struct value *array)
 {
@@ -63,7 +68,7 @@ SCALAR(array)
 
 SCALAR(subscript)
 {
-    int64_t index = args[1].integer;
+    int64_t index = args[1].integer + 1 - first_subscript(call);
     return give(result, index < 1 || index > count_of(args)
                             ? VALUE_NULL
                             : element_at(call, args, (uint32_t)index - 1));
@@ -84,7 +89,8 @@ static enum status give_range(struct call *call, const struct value *args, int64
 
 SCALAR(slice)
 {
-    return give_range(call, args, args[1].integer, args[2].integer, result, err);
+    int shift = 1 - first_subscript(call);
+    return give_range(call, args, args[1].integer + shift, args[2].integer + shift, result, err);
 }
 
 SCALAR(trim_array)
@@ -116,10 +122,24 @@ SCALAR(one)
     return give(result, has_dimension(call, args) ? value_integer(1) : VALUE_NULL);
 }
 
+SCALAR(lower)
+{
+    return give(result,
+                has_dimension(call, args) ? value_integer(first_subscript(call)) : VALUE_NULL);
+}
+
+SCALAR(upper)
+{
+    return give(result, has_dimension(call, args)
+                            ? value_integer(first_subscript(call) + count_of(args) - 1)
+                            : VALUE_NULL);
+}
+
 SCALAR(dimensions)
 {
     TRY_TEXT(out, call, err);
-    buffer_printf(out, "[1:%u]", count_of(args));
+    buffer_printf(out, "[%d:%u]", first_subscript(call),
+                  first_subscript(call) + count_of(args) - 1);
     return has_dimension(call, args) ? give_text(call, result, err) : give(result, VALUE_NULL);
 }
 
@@ -148,7 +168,7 @@ SCALAR(position)
         return error_set(err, SQLSTATE_NULL_NOT_ALLOWED, "initial position must not be null");
     for (int64_t i = call_has(call, 2) ? MAX(args[2].integer, 1) : 1; i <= count_of(args); i++)
         if (is_same(call, element_at(call, args, (uint32_t)i - 1), args[1]))
-            return give_integer(result, i);
+            return give_integer(result, i - 1 + first_subscript(call));
     return give(result, VALUE_NULL);
 }
 
@@ -317,7 +337,8 @@ SCALAR(subscripts)
     uint32_t count = has_dimension(call, args) ? count_of(args) : 0;
     TRY_NEW(elements, call->arena, count, err);
     for (uint32_t i = 0; i < count; i++)
-        elements[i].integer = call_has(call, 2) && args[2].integer ? count - i : i + 1;
+        elements[i].integer =
+            first_subscript(call) + (call_has(call, 2) && args[2].integer ? count - 1 - i : i);
     return give_elements(call, elements, count, result, err);
 }
 
@@ -352,7 +373,7 @@ static const struct function functions[] = {
     {"array_length", INT4, {ANY_ARRAY, INT4}, .scalar = length,
      .summary = "The length of dimension 1; NULL for an empty array."},
     {"array_length", INT4, {ANY_ARRAY}, .scalar = length},
-    {"array_lower", INT4, {ANY_ARRAY, INT4}, .scalar = one,
+    {"array_lower", INT4, {ANY_ARRAY, INT4}, .scalar = lower,
      .summary = "The first subscript, which is 1."},
     {"array_ndims", INT4, {ANY_ARRAY}, .scalar = one,
      .summary = "The number of dimensions, which is 1."},
@@ -382,7 +403,7 @@ static const struct function functions[] = {
                 "argument."},
     {"array_to_string", TEXT, {ANY_ARRAY, TEXT, TEXT}, .flags = NULLS | FUNCTION_PRINTS,
      .scalar = to_string},
-    {"array_upper", INT4, {ANY_ARRAY, INT4}, .scalar = length, .summary = "The last subscript."},
+    {"array_upper", INT4, {ANY_ARRAY, INT4}, .scalar = upper, .summary = "The last subscript."},
     {"cardinality", INT4, {ANY_ARRAY}, .scalar = cardinality, .summary = "The number of elements."},
     {"generate_subscripts", INT4, {ANY_ARRAY, INT4}, RETURNS_ROWS(subscript_rows),
      .summary = "The subscripts of dimension 1, backwards with true."},

@@ -83,7 +83,7 @@ SCALAR(named_row)
 
 SCALAR(pg_typeof)
 {
-    return give_bytes(result, slice_of(type_name(call_type(call, 0))));
+    return give_integer(result, type_oid(call_type(call, 0)));
 }
 
 SCALAR(version)
@@ -126,30 +126,45 @@ static enum status find_hooks(const struct call *call, const struct session_hook
     return STATUS_OK;
 }
 
+/* Finds the hooks, and the name of the sequence that the first argument stands for, if there is
+ * one. */
+static enum status find_sequence(struct call *call, const struct value *args,
+                                 const struct session_hooks **hooks, struct slice *name,
+                                 struct error *err)
+{
+    struct value text = call_has(call, 0) ? *args : (struct value){0};
+    TRY(find_hooks(call, hooks, err));
+    if (call_has(call, 0) && call->expr->function->args[0] == TYPE_REGCLASS)
+        TRY(type_to_text(TYPE(REGCLASS), call->context, call->arena, &text, err));
+    *name = text.bytes;
+    return STATUS_OK;
+}
+
 SCALAR(nextval)
 {
     const struct session_hooks *hooks;
-    TRY(find_hooks(call, &hooks, err));
+    struct slice name;
+    TRY(find_sequence(call, args, &hooks, &name, err));
     *result = value_integer(0);
-    return hooks->next_value(call->context->session, args->bytes, &result->integer, err);
+    return hooks->next_value(call->context->session, name, &result->integer, err);
 }
 
 SCALAR(currval)
 {
     const struct session_hooks *hooks;
-    TRY(find_hooks(call, &hooks, err));
+    struct slice name;
+    TRY(find_sequence(call, args, &hooks, &name, err));
     *result = value_integer(0);
-    return hooks->current_value(call->context->session,
-                                call_has(call, 0) ? args->bytes : (struct slice){0},
-                                &result->integer, err);
+    return hooks->current_value(call->context->session, name, &result->integer, err);
 }
 
 SCALAR(setval)
 {
     const struct session_hooks *hooks;
-    TRY(find_hooks(call, &hooks, err));
+    struct slice name;
+    TRY(find_sequence(call, args, &hooks, &name, err));
     *result = args[1];
-    return hooks->set_value(call->context->session, args->bytes, args[1].integer,
+    return hooks->set_value(call->context->session, name, args[1].integer,
                             !call_has(call, 2) || args[2].integer, err);
 }
 
@@ -192,6 +207,7 @@ static const struct function functions[] = {
     {"current_setting", TEXT, {TEXT, BOOL}, .flags = READS_SESSION, .scalar = current_setting},
     {"currval", INT8, {TEXT}, .flags = CHANGES_SESSION, .scalar = currval,
      .summary = "What nextval last gave this session for the sequence."},
+    {"currval", INT8, {TYPE_REGCLASS}, .flags = CHANGES_SESSION, .scalar = currval},
     {"greatest", ANY_ELEMENT, {ANY_ELEMENT}, .flags = ANY_COUNT | FUNCTION_COMPARES,
      .scalar = greatest, .summary = "The largest argument that is not NULL."},
     {"lastval", INT8, .flags = CHANGES_SESSION, .scalar = currval,
@@ -202,6 +218,7 @@ static const struct function functions[] = {
      .summary = "A row from names and values in turn, as a table's alias gives one."},
     {"nextval", INT8, {TEXT}, .flags = CHANGES_SESSION, .scalar = nextval,
      .summary = "The sequence's next value."},
+    {"nextval", INT8, {TYPE_REGCLASS}, .flags = CHANGES_SESSION, .scalar = nextval},
     {"nullif", ANY_ELEMENT, {ANY_ELEMENT, ANY_ELEMENT},
      .flags = FUNCTION_TAKES_NULLS | FUNCTION_COMPARES, .scalar = nullif,
      .summary = "NULL if the two are equal, and otherwise the first."},
@@ -213,7 +230,7 @@ static const struct function functions[] = {
      .summary = "A size in bytes with a fitting unit."},
     {"pg_sleep", TYPE_VOID, {FLOAT8}, .flags = CHANGES_SESSION, .scalar = pg_sleep,
      .summary = "Waits so many seconds."},
-    {"pg_typeof", TEXT, {ANY_TYPE}, .flags = FUNCTION_TAKES_NULLS, .scalar = pg_typeof,
+    {"pg_typeof", TYPE_REGTYPE, {ANY_TYPE}, .flags = FUNCTION_TAKES_NULLS, .scalar = pg_typeof,
      .summary = "The name of the argument's type."},
     {"row", RECORD, .scalar = row, .summary = "A row of the arguments."},
     {"row", RECORD, {ANY_TYPE}, .flags = ANY_COUNT, .scalar = row},
@@ -222,6 +239,8 @@ static const struct function functions[] = {
     {"setval", INT8, {TEXT, INT8}, .flags = CHANGES_SESSION, .scalar = setval,
      .summary = "Sets the sequence's last value, or with false its next."},
     {"setval", INT8, {TEXT, INT8, BOOL}, .flags = CHANGES_SESSION, .scalar = setval},
+    {"setval", INT8, {TYPE_REGCLASS, INT8}, .flags = CHANGES_SESSION, .scalar = setval},
+    {"setval", INT8, {TYPE_REGCLASS, INT8, BOOL}, .flags = CHANGES_SESSION, .scalar = setval},
     {"version", TEXT, .scalar = version, .summary = "The name and version of the product."},
 };
 /* clang-format on */

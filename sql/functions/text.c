@@ -23,13 +23,6 @@ static size_t offset_of(const struct call *call, struct slice text, int64_t coun
     return is_binary(call) ? MIN(wanted, text.size) : utf8_offset(text, wanted);
 }
 
-static const char *find(struct slice text, struct slice part)
-{
-    return text.size < part.size ? NULL
-           : part.size == 0      ? text.data
-                                 : memmem(text.data, text.size, part.data, part.size);
-}
-
 SCALAR(length)
 {
     struct slice text =
@@ -200,7 +193,7 @@ SCALAR(right)
 SCALAR(position)
 {
     const char *text = args->bytes.data;
-    const char *found = find(args->bytes, args[1].bytes);
+    const char *found = text_find(args->bytes, args[1].bytes);
     if (found == NULL)
         return give_integer(result, args[1].bytes.size == 0);
     return give_integer(result,
@@ -225,9 +218,11 @@ static struct slice trim(const struct call *call, const struct value *args, bool
 {
     struct slice text = args->bytes;
     struct slice set = call_has(call, 1) ? args[1].bytes : SLICE(" ");
-    while (front && text.size > 0 && find(set, slice_make(text.data, offset_of(call, text, 1))))
+    while (front && text.size > 0 &&
+           text_find(set, slice_make(text.data, offset_of(call, text, 1))))
         text = slice_skip(text, offset_of(call, text, 1));
-    while (back && text.size > 0 && find(set, slice_skip(text, text.size - last_size(call, text))))
+    while (back && text.size > 0 &&
+           text_find(set, slice_skip(text, text.size - last_size(call, text))))
         text.size -= last_size(call, text);
     return text;
 }
@@ -308,7 +303,7 @@ SCALAR(reverse)
 
 bool text_take_field(struct slice *text, struct slice separator, struct slice *field)
 {
-    const char *found = separator.size > 0 ? find(*text, separator) : NULL;
+    const char *found = separator.size > 0 ? text_find(*text, separator) : NULL;
     *field = scan_take(text, found != NULL ? (size_t)(found - text->data) : text->size);
     *text = slice_skip(*text, found != NULL ? separator.size : 0);
     return found != NULL;
@@ -351,7 +346,7 @@ SCALAR(translate)
     TRY_TEXT(out, call, err);
     for (struct slice text = args->bytes; text.size > 0;) {
         struct slice character = scan_take(&text, utf8_size(text.data[0]));
-        const char *found = find(from, character);
+        const char *found = text_find(from, character);
         if (found != NULL) {
             size_t place = utf8_length(slice_make(from.data, (size_t)(found - from.data)));
             character = slice_skip(args[2].bytes, utf8_offset(args[2].bytes, place));

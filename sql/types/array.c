@@ -9,6 +9,7 @@
 #include "sql/types/array.h"
 
 #include "base/limit.h"
+#include "sql/types/number.h"
 #include "sql/types/scan.h"
 
 #define NULL_BIT (UINT32_C(1) << 31)
@@ -195,6 +196,31 @@ void array_format(struct buffer *out, struct type element, struct slice array,
         }
     }
     buffer_append_byte(out, '}');
+}
+
+static bool is_not_space(int c)
+{
+    return !ascii_is_space(c);
+}
+
+enum status array_parse_vector(struct type element, struct slice text, struct arena *arena,
+                               struct value *array, struct error *err)
+{
+    LIST(struct value) elements = {0};
+    for (scan_space(&text); text.size > 0; scan_space(&text)) {
+        int64_t number;
+        TRY(integer_parse(element.id, scan_while(&text, is_not_space), &number, err));
+        TRY_PUSH(arena, &elements, err, value_integer(number));
+    }
+    return array_make(KIND_INTEGER, elements.items, elements.count, arena, array, err);
+}
+
+void array_format_vector(struct buffer *out, struct slice array)
+{
+    for (uint32_t i = 0; i < array_count(array); i++) {
+        buffer_append(out, slice_make(" ", i > 0));
+        integer_format(out, array_get(array, KIND_INTEGER, i).integer);
+    }
 }
 
 enum status record_make(const struct record_field *fields, size_t count, struct arena *arena,

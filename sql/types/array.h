@@ -5,7 +5,7 @@
 
 static inline struct type type_element(struct type array)
 {
-    array.array = false;
+    array.array = array.vector = false;
     return array;
 }
 
@@ -30,6 +30,11 @@ MUST_USE enum status array_parse(struct type element, struct slice text,
                                  struct value *array, struct error *err);
 void array_format(struct buffer *out, struct type element, struct slice array,
                   const struct sql_context *context);
+
+/* The text of int2vector and oidvector: integers with spaces between them. */
+MUST_USE enum status array_parse_vector(struct type element, struct slice text, struct arena *arena,
+                                        struct value *array, struct error *err);
+void array_format_vector(struct buffer *out, struct slice array);
 
 struct record_field {
     struct slice name; /* At most LIMIT_NAME_SIZE bytes; may be empty. */

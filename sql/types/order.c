@@ -107,17 +107,6 @@ int type_compare(struct type type, const struct value *a, const struct value *b)
     }
 }
 
-/* Its own inverse. */
-static int64_t flip_negative(int64_t bits)
-{
-    return bits < 0 ? bits ^ INT64_MAX : bits;
-}
-
-static int64_t normalize_real(double real)
-{
-    return isnan(real) ? INT64_MAX : real == 0 ? 0 : flip_negative((int64_t)load_u64(&real));
-}
-
 static int take_digit(struct slice *digits)
 {
     scan_byte(digits, '.');
@@ -218,7 +207,7 @@ enum status type_normalize(struct type type, const struct value *value, struct a
     if (value->null || type_is_plain(type))
         *normal = *value;
     else if (type_kind(type) == KIND_REAL)
-        *normal = value_integer(normalize_real(value->real));
+        *normal = value_integer(order_normalize_real(value->real));
     else if (type_is(type, TYPE_CHAR))
         *normal = value_bytes(text_unpadded(value->bytes));
     else if (!type_is_ordered(type))
@@ -276,7 +265,8 @@ bool order_restore(struct type type, const struct value *normal, char room[16], 
     if (normal->null || type_is_plain(type) || type_is(type, TYPE_CHAR))
         return true;
     if (type_kind(type) == KIND_REAL) {
-        value->integer = flip_negative(normal->integer); /* The union carries the bits over. */
+        value->integer =
+            order_flip_negative(normal->integer); /* The union carries the bits over. */
         return true;
     }
     if (type_is(type, TYPE_INTERVAL) && normal->bytes.size == sizeof(struct interval)) {

@@ -1,7 +1,20 @@
 /* Pieces of the normal form that other types' forms are built from. */
 #pragma once
 
+#include <math.h>
+
 #include "sql/types/type.h"
+
+/* Its own inverse. */
+static inline int64_t order_flip_negative(int64_t bits)
+{
+    return bits < 0 ? bits ^ INT64_MAX : bits;
+}
+
+static inline int64_t order_normalize_real(double real)
+{
+    return isnan(real) ? INT64_MAX : real == 0 ? 0 : order_flip_negative((int64_t)load_u64(&real));
+}
 
 /*
  * Appends the normal form of the number 0.`digits` * 10^`exponent`, where a point among the digits

@@ -125,6 +125,36 @@ static enum status parse_boolean(struct slice text, int64_t *value, struct error
     return type_bad_input(TYPE_BOOLEAN, text, err);
 }
 
+static const struct session_hooks *object_hooks(const struct sql_context *context)
+{
+    bool present = context != NULL && context->hooks != NULL && context->hooks->find_object != NULL;
+    return present ? context->hooks : NULL;
+}
+
+static enum status parse_object(enum type_id id, struct slice text,
+                                const struct sql_context *context, int64_t *oid, struct error *err)
+{
+    struct slice rest = text;
+    if (scan_while(&rest, ascii_is_digit).size > 0 && rest.size == 0)
+        return integer_parse(TYPE_BIGINT, text, oid, err);
+    if (object_hooks(context) == NULL)
+        return error_set(err, SQLSTATE_UNSUPPORTED, "a name cannot be read as %s here",
+                         type_name((struct type){id}));
+    return context->hooks->find_object(context->session, id, text, oid, err);
+}
+
+static void format_object(struct buffer *out, enum type_id id, int64_t oid,
+                          const struct sql_context *context)
+{
+    struct type type;
+    if (id == TYPE_REGTYPE && type_from_oid((uint32_t)oid, &type) && type_oid(type) == oid)
+        buffer_append_text(out, type_name(type));
+    else if (object_hooks(context) != NULL)
+        context->hooks->name_object(context->session, id, oid, out);
+    else
+        integer_format(out, oid);
+}
+
 static enum status parse_scalar(enum type_id id, struct slice text,
                                 const struct sql_context *context, struct arena *arena,
                                 struct value *value, struct error *err)
@@ -166,6 +196,10 @@ static enum status parse_scalar(enum type_id id, struct slice text,
     case TYPE_RECORD:
         return error_set(err, SQLSTATE_UNSUPPORTED,
                          "input of anonymous composite types is not implemented");
+    case TYPE_REGCLASS:
+    case TYPE_REGTYPE:
+    case TYPE_REGNAMESPACE:
+        return parse_object(id, text, context, &value->integer, err);
     case TYPE_VOID:
         value->bytes = SLICE("");
         return STATUS_OK;
@@ -180,7 +214,8 @@ enum status type_parse(struct type type, struct slice text, const struct sql_con
                        struct arena *arena, struct value *value, struct error *err)
 {
     if (type.array)
-        return array_parse(type_element(type), text, context, arena, value, err);
+        return type.vector ? array_parse_vector(type_element(type), text, arena, value, err)
+                           : array_parse(type_element(type), text, context, arena, value, err);
     TRY(parse_scalar(type.id, text, context, arena, value, err));
     return type_is_modified(type) ? type_constrain(type, false, arena, value, err) : STATUS_OK;
 }
@@ -189,7 +224,10 @@ void type_format(struct buffer *out, struct type type, const struct value *value
                  const struct sql_context *context)
 {
     if (type.array) {
-        array_format(out, type_element(type), value->bytes, context);
+        if (type.vector)
+            array_format_vector(out, value->bytes);
+        else
+            array_format(out, type_element(type), value->bytes, context);
         return;
     }
     switch (type.id) {
@@ -224,6 +262,11 @@ void type_format(struct buffer *out, struct type type, const struct value *value
     case TYPE_UUID:
         uuid_format(out, value->bytes);
         break;
+    case TYPE_REGCLASS:
+    case TYPE_REGTYPE:
+    case TYPE_REGNAMESPACE:
+        format_object(out, type.id, value->integer, context);
+        break;
     case TYPE_RECORD:
         record_format(out, value->bytes, context);
         break;
@@ -237,7 +280,8 @@ enum status type_to_text(struct type type, const struct sql_context *context, st
 {
     /* Scalars of fixed size are written on the stack, which they cannot outgrow. */
     char room[96];
-    bool small = type_kind(type) == KIND_INTEGER || type_kind(type) == KIND_REAL ||
+    bool small = (type_kind(type) == KIND_INTEGER && !type_is_object(type)) ||
+                 type_kind(type) == KIND_REAL ||
                  (type_kind(type) == KIND_DECIMAL && value->scale <= DECIMAL_DIGITS_MAX);
     struct buffer text = {.data = small ? room : NULL, .capacity = small ? sizeof room : 0};
     type_format(&text, type, value, context);

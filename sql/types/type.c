@@ -40,6 +40,9 @@ static const struct {
     [TYPE_JSONB] = TYPE_ENTRY("jsonb", "jsonb", 3802, 3807),
     [TYPE_VOID] = TYPE_ENTRY("void", "void", 2278, 0),
     [TYPE_RECORD] = TYPE_ENTRY("record", "record", 2249, 2287),
+    [TYPE_REGCLASS] = TYPE_ENTRY("regclass", "regclass", 2205, 2210),
+    [TYPE_REGTYPE] = TYPE_ENTRY("regtype", "regtype", 2206, 2211),
+    [TYPE_REGNAMESPACE] = TYPE_ENTRY("regnamespace", "regnamespace", 4089, 4090),
 };
 
 static const struct {
@@ -56,7 +59,6 @@ static const struct {
     {"char", TYPE_CHAR},
     {"nchar", TYPE_CHAR},
     {"char varying", TYPE_VARCHAR},
-    {"name", TYPE_TEXT},
     {"binary", TYPE_BYTEA},
     {"varbinary", TYPE_BYTEA},
     {"unsigned_tinyint", TYPE_SMALLINT, true},
@@ -70,20 +72,59 @@ static const struct {
     {"unsigned_timestamp", TYPE_TIMESTAMP, true},
 };
 
+/* The types of PostgreSQL's catalog, and what stands in for them. */
+static const struct {
+    const char *name;
+    uint32_t oid;
+    struct type type;
+} catalog_types[] = {
+    {"int2vector", 22, {TYPE_SMALLINT, true, .vector = true}},
+    {"oidvector", 30, {TYPE_BIGINT, true, .vector = true}},
+    {"oid", 26, {TYPE_BIGINT}},
+    {"name", 19, {TYPE_TEXT}},
+    {"\"char\"", 18, {TYPE_TEXT}},
+    {"regproc", 24, {TYPE_TEXT}},
+    {"pg_node_tree", 194, {TYPE_TEXT}},
+    {"aclitem", 1033, {TYPE_TEXT}},
+    {"_oid", 1028, {TYPE_BIGINT, true}},
+    {"_name", 1003, {TYPE_TEXT, true}},
+};
+
 /* PostgreSQL's types that are refused rather than unknown. */
 static const char *const missing_types[] = {
-    "bit",       "bit varying", "box",       "cidr",      "circle",
-    "daterange", "inet",        "int4range", "int8range", "jsonpath",
-    "line",      "lseg",        "macaddr",   "money",     "numrange",
-    "oid",       "path",        "point",     "polygon",   "time with time zone",
-    "timetz",    "tsquery",     "tsrange",   "tstzrange", "tsvector",
-    "varbit",    "xml",
+    "bit",
+    "bit varying",
+    "box",
+    "cidr",
+    "circle",
+    "daterange",
+    "inet",
+    "int4range",
+    "int8range",
+    "jsonpath",
+    "line",
+    "lseg",
+    "macaddr",
+    "money",
+    "numrange",
+    "path",
+    "point",
+    "polygon",
+    "time with time zone",
+    "timetz",
+    "tsquery",
+    "tsrange",
+    "tstzrange",
+    "tsvector",
+    "varbit",
+    "xml",
 };
 
 bool type_equal(struct type a, struct type b)
 {
     return a.id == b.id && a.array == b.array && a.constrained == b.constrained &&
-           a.non_negative == b.non_negative && a.scale == b.scale && a.length == b.length;
+           a.non_negative == b.non_negative && a.scale == b.scale && a.length == b.length &&
+           a.vector == b.vector;
 }
 
 static enum status find_name(const char *name, struct type *type, struct error *err)
@@ -96,6 +137,11 @@ static enum status find_name(const char *name, struct type *type, struct error *
     for (size_t i = 0; i < COUNT_OF(aliases); i++) {
         *type = (struct type){(uint8_t)aliases[i].id, .non_negative = aliases[i].non_negative};
         if (strcmp(name, aliases[i].name) == 0)
+            return STATUS_OK;
+    }
+    for (size_t i = 0; i < COUNT_OF(catalog_types); i++) {
+        *type = catalog_types[i].type;
+        if (strcmp(name, catalog_types[i].name) == 0)
             return STATUS_OK;
     }
     for (size_t i = 0; i < COUNT_OF(missing_types); i++)
@@ -175,6 +221,8 @@ enum status type_lookup(const char *name, const int32_t *modifiers, size_t modif
 
 const char *type_name(struct type type)
 {
+    if (type.vector)
+        return catalog_types[type.id == TYPE_BIGINT].name;
     return type.array ? types[type.id].array_name : types[type.id].name;
 }
 
@@ -196,7 +244,7 @@ static const char *declared_name(struct type type)
 
 void type_append_name(struct buffer *out, struct type type)
 {
-    const char *name = declared_name(type);
+    const char *name = type.vector ? type_name(type) : declared_name(type);
     /* The precision goes before "with time zone". */
     size_t head = has_seconds(type) ? strcspn(name, " ") : strlen(name);
     buffer_append(out, slice_make(name, head));
@@ -205,12 +253,14 @@ void type_append_name(struct buffer *out, struct type type)
     else if (type.constrained)
         buffer_printf(out, "(%d)", type.length);
     buffer_append_text(out, name + head);
-    if (type.array)
+    if (type.array && !type.vector)
         buffer_append_text(out, "[]");
 }
 
 uint32_t type_oid(struct type type)
 {
+    if (type.vector)
+        return catalog_types[type.id == TYPE_BIGINT].oid;
     return type.array ? types[type.id].array_oid : types[type.id].oid;
 }
 
@@ -219,6 +269,12 @@ bool type_from_oid(uint32_t oid, struct type *type)
     for (int id = 0; id < TYPE_COUNT && oid != 0; id++) {
         if (oid == types[id].oid || oid == types[id].array_oid) {
             *type = (struct type){(uint8_t)id, .array = oid != types[id].oid};
+            return true;
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(catalog_types); i++) {
+        if (oid == catalog_types[i].oid) {
+            *type = catalog_types[i].type;
             return true;
         }
     }

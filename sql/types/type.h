@@ -34,7 +34,10 @@ enum type_id {
     TYPE_JSON,
     TYPE_JSONB,
     TYPE_VOID,
-    TYPE_RECORD, /* An anonymous row. Never stored. */
+    TYPE_RECORD,   /* An anonymous row. Never stored. */
+    TYPE_REGCLASS, /* These three are OIDs whose text is an object's name. Never stored. */
+    TYPE_REGTYPE,
+    TYPE_REGNAMESPACE,
     TYPE_COUNT,
 };
 
@@ -44,6 +47,7 @@ struct type {
     bool constrained;  /* `length`, and for numeric `scale`, were declared. */
     bool non_negative; /* Phoenix's UNSIGNED_* */
     int16_t scale;
+    bool vector;    /* int2vector or oidvector: an array that counts from 0 and prints as "1 2". */
     int32_t length; /* Characters, bytes, digits, or digits of a second. */
 };
 
@@ -60,6 +64,9 @@ static inline enum value_kind type_kind(struct type type)
     case TYPE_TIME:
     case TYPE_TIMESTAMP:
     case TYPE_TIMESTAMPTZ:
+    case TYPE_REGCLASS:
+    case TYPE_REGTYPE:
+    case TYPE_REGNAMESPACE:
         return KIND_INTEGER;
     case TYPE_REAL:
     case TYPE_DOUBLE:
@@ -80,6 +87,11 @@ static inline bool type_is(struct type type, enum type_id id)
 static inline bool type_is_integer(struct type type)
 {
     return type.id >= TYPE_SMALLINT && type.id <= TYPE_BIGINT && !type.array;
+}
+
+static inline bool type_is_object(struct type type)
+{
+    return type.id >= TYPE_REGCLASS && type.id <= TYPE_REGNAMESPACE && !type.array;
 }
 
 /* text or varchar, which are held and compared alike. */

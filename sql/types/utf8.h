@@ -26,6 +26,26 @@ void utf8_append(struct buffer *out, int32_t code_point);
 /* Appends the text with each character's case changed by Unicode's simple mapping. */
 void utf8_append_case(struct buffer *out, struct slice text, bool upper);
 
+/*
+ * As memmem(), whose set-up costs more than a short search. So this first tries a few places where
+ * the first byte stands.
+ */
+static inline const char *text_find(struct slice text, struct slice part)
+{
+    enum { TRIES = 8 };
+    if (part.size == 0 || part.size > text.size)
+        return part.size == 0 ? text.data : NULL;
+    const char *at = text.data;
+    const char *last = text.data + (text.size - part.size);
+    for (int tries = 0; tries < TRIES; tries++, at++) {
+        at = memchr(at, part.data[0], (size_t)(last + 1 - at));
+        if (at == NULL || (at[part.size - 1] == part.data[part.size - 1] &&
+                           (part.size <= 2 || memcmp(at, part.data, part.size) == 0)))
+            return at;
+    }
+    return memmem(at, (size_t)(text.data + text.size - at), part.data, part.size);
+}
+
 /* Without the spaces that pad a char(n). */
 static inline struct slice text_unpadded(struct slice text)
 {

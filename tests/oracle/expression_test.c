@@ -26,7 +26,7 @@ static const char not_compared[] = " array array_elem array_slice array_subscrip
                                    "lcase localtime localtimestamp minute month "
                                    "named_row now regexp_split row second statement_timestamp "
                                    "timezone_offset to_time transaction_timestamp "
-                                   "ucase version week year generate_series pg_typeof ";
+                                   "ucase version week year generate_series ";
 /* What PostgreSQL has added or changed since version 15. */
 static const char newer[] =
     " array_reverse array_sort casefold crc32 erf erfc json_strip_nulls jsonb_strip_nulls reverse "

@@ -108,7 +108,7 @@ NO_INLINE static bool is_cancelled(const struct call *call)
 static bool take_through(const struct call *call, struct slice *text, const struct piece *piece)
 {
     if (piece->literal) {
-        const char *found = memmem(text->data, text->size, piece->bytes.data, piece->bytes.size);
+        const char *found = text_find(*text, piece->bytes);
         if (found != NULL)
             *text = slice_skip(*text, (size_t)(found - text->data) + piece->bytes.size);
         return found != NULL;

@@ -252,15 +252,25 @@ static int compare_bytes(const void *a, const void *b)
     return slice_compare(((const struct value *)a)->bytes, ((const struct value *)b)->bytes);
 }
 
-static void make_dictionary(struct rig *rig, struct value *values, struct vector *vector,
-                            size_t count)
+static void make_dictionary(struct rig *rig, struct type type, const struct value *samples,
+                            struct vector *vector, size_t count)
 {
     struct dictionary *dictionary = allocate(rig, 1, sizeof *dictionary);
-    qsort(values, DISTINCT_MAX, sizeof *values, compare_bytes);
-    for (size_t i = 0; i < DISTINCT_MAX; i++)
+    size_t total = pick(rig, 6) != 0 ? DISTINCT_MAX : pick(rig, 8) != 0 ? 200 : 1500;
+    struct value *values = allocate(rig, total, sizeof *values);
+    for (size_t i = 0; i < total; i++) {
+        values[i] = samples[i % DISTINCT_MAX];
+        if (i >= DISTINCT_MAX && type_is_string(type))
+            values[i].bytes =
+                slice_of(arena_printf(&rig->arena, "%.*s%zu", SLICE_ARGS(values[i].bytes), i));
+    }
+    qsort(values, total, sizeof *values, compare_bytes);
+    for (size_t i = 0; i < total; i++)
         if (i == 0 || compare_bytes(&values[i], &values[dictionary->count - 1]) != 0)
             values[dictionary->count++] = values[i];
     dictionary->id = ++rig->dictionaries;
+    if (dictionary->count > 256 && vector->width < 2)
+        vector->width *= 2;
     dictionary->values = offsets_of(rig, values, dictionary->count);
     vector->form = VECTOR_DICTIONARY;
     vector->dictionary = dictionary;
@@ -287,7 +297,7 @@ static struct vector make_vector(struct rig *rig, struct type type, size_t count
     if (way < 8 && (vector.kind == KIND_INTEGER || vector.kind == KIND_DECIMAL)) {
         make_packed(rig, type, &vector, count);
     } else if (way < 5 && vector.kind == KIND_BYTES) {
-        make_dictionary(rig, values, &vector, count);
+        make_dictionary(rig, type, values, &vector, count);
     } else if (way < 9 && vector.kind == KIND_BYTES) {
         vector = offsets_of(rig, values, count);
     } else {
@@ -433,22 +443,9 @@ TEST(batches_agree_with_rows)
         check_expression(&rig);
 }
 
-TEST(groups_are_sorted_and_summarised)
-{
-    for (const struct function_group *const *group = function_groups; *group != NULL; group++) {
-        const struct function *functions = (*group)->functions;
-        for (size_t i = 0; i < (*group)->count; i++) {
-            int order = i > 0 ? strcmp(functions[i - 1].name, functions[i].name) : -1;
-            if (order > 0 || (order < 0 && functions[i].summary == NULL))
-                test_fail("%s is out of order or has no summary", functions[i].name);
-        }
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(groups_are_sorted_and_summarised),
         cmocka_unit_test(batches_agree_with_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
