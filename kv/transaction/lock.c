@@ -15,7 +15,10 @@
 #define CHUNK_NODES 1024
 #define BUCKETS_MIN 64
 #define BUCKETS_KEPT 1024
-#define WAKE_INTERVAL (5 * MICROS_PER_MILLI)
+/* How often a waiter looks whether it has been cancelled. */
+#define WAKE_INTERVAL (20 * MICROS_PER_MILLI)
+#define QUEUE_CHECK_FIRST (100 * MICROS_PER_MILLI)
+#define QUEUE_CHECK_INTERVAL MICROS_PER_SECOND
 
 struct lock_node {
     uint64_t name;
@@ -178,19 +181,35 @@ static bool is_blocked(const struct lock_stripe *stripe, const struct lock_node 
     return false;
 }
 
-/* Grants `name` to the waiters whose turn it is. */
+/* Grants the lock to those at the head of its queue who can have it, and lists them in `*granted`.
+ */
+static bool grant_head(struct lock_stripe *stripe, uint64_t name, struct lock_owner **granted)
+{
+    struct lock_node *first = *bucket_of(stripe, name);
+    uint64_t head = UINT64_MAX;
+    for (const struct lock_node *node = first; node != NULL; node = node->next) {
+        if (node->name == name && node->waiting)
+            head = MIN(head, node->owner->ticket);
+    }
+    const struct lock_owner *before = *granted;
+    for (struct lock_node *node = first; node != NULL; node = node->next) {
+        if (node->name != name || !node->waiting || node->owner->ticket != head ||
+            is_blocked(stripe, node))
+            continue;
+        node->waiting = false;
+        node->owner->awaited = NULL;
+        node->owner->next_to_visit = *granted;
+        *granted = node->owner;
+    }
+    return *granted != before;
+}
+
 static void grant_waiters(struct lock_table *table, uint64_t name)
 {
     struct lock_stripe *stripe = enter_stripe(table, name);
     struct lock_owner *granted = NULL;
-    for (struct lock_node *node = *bucket_of(stripe, name); node != NULL; node = node->next) {
-        if (node->name == name && node->waiting && !is_blocked(stripe, node)) {
-            node->waiting = false;
-            node->owner->awaited = NULL;
-            node->owner->next_to_visit = granted;
-            granted = node->owner;
-        }
-    }
+    while (grant_head(stripe, name, &granted))
+        continue;
     leave_stripe(stripe);
     for (; granted != NULL; granted = granted->next_to_visit)
         pthread_cond_signal(&granted->wake);
@@ -219,32 +238,44 @@ static bool waits_for_itself(struct lock_owner *start, bool queued)
     return cycle;
 }
 
-/* A cycle that exists only because of the queue's order is broken by going to the queue's head. */
 static enum status check_deadlock(struct lock_owner *owner, struct error *err)
 {
-    if (!waits_for_itself(owner, true))
+    if (owner->awaited == NULL || !waits_for_itself(owner, false))
         return STATUS_OK;
-    if (waits_for_itself(owner, false)) {
-        error_format(err, 0, SQLSTATE_DEADLOCK, "deadlock detected");
-        return error_hint(err, "Retry the transaction, and take rows in one order everywhere.");
-    }
+    error_format(err, 0, SQLSTATE_DEADLOCK, "deadlock detected");
+    return error_hint(err, "Retry the transaction, and take rows in one order everywhere.");
+}
+
+/*
+ * A cycle that exists only because of the order of queues is broken by going to the queue's head.
+ * The search costs the square of a queue's length, so it is made only after a long wait.
+ */
+static void check_queues(struct lock_owner *owner)
+{
+    if (!waits_for_itself(owner, true))
+        return;
     owner->ticket = 0;
     grant_waiters(owner->table, owner->awaited->name);
-    return STATUS_OK;
 }
 
 static enum status sleep_until_granted(struct lock_owner *owner, struct error *err)
 {
+    TRY(check_deadlock(owner, err));
     int64_t start = clock_monotonic();
+    int64_t end = owner->timeout != 0 ? start + owner->timeout : INT64_MAX;
+    int64_t queue_check = start + QUEUE_CHECK_FIRST;
     for (int64_t now = start; owner->awaited != NULL; now = clock_monotonic()) {
         TRY(cancel_check(owner->cancel, err));
-        if (owner->timeout != 0 && now - start >= owner->timeout)
+        if (now >= end)
             return error_set(err, SQLSTATE_LOCK_NOT_AVAILABLE,
                              "canceling statement due to lock timeout");
-        /* Again at each waking, as the one to change its place in a queue may be another. */
-        TRY(check_deadlock(owner, err));
-        if (owner->awaited != NULL)
-            condition_wait_until(&owner->wake, &owner->table->wait_mutex, now + WAKE_INTERVAL);
+        if (now >= queue_check) {
+            check_queues(owner);
+            queue_check = now + QUEUE_CHECK_INTERVAL;
+        } else {
+            condition_wait_until(&owner->wake, &owner->table->wait_mutex,
+                                 MIN(now + WAKE_INTERVAL, end));
+        }
     }
     return STATUS_OK;
 }

@@ -7,6 +7,7 @@
 #define BUSY_TICK (20 * MICROS_PER_MILLI)
 #define IDLE_TICK (250 * MICROS_PER_MILLI)
 #define TURN_POLL 200
+#define YIELDS_MAX 20
 #define RETRY_TICK MICROS_PER_SECOND
 /* How long a commit that was not durable stays unsynced, about. */
 #define SYNC_INTERVAL (100 * MICROS_PER_MILLI)
@@ -86,7 +87,7 @@ static bool rest(struct upkeep_worker *worker, int64_t time, bool failed)
 /* A busy thread would take its mutex again before a waiting statement could. */
 static void take_last_turn(struct upkeep_worker *worker)
 {
-    while (worker->waiting > 0)
+    for (int yields = 0; worker->waiting > 0 && yields < YIELDS_MAX; yields++)
         clock_sleep(MICROS_PER_MILLI);
     pthread_mutex_lock(&worker->mutex);
 }

@@ -229,6 +229,44 @@ TEST(a_deadlock_fails_exactly_one_waiter)
     bank_finish(&bank);
 }
 
+static void *lock_and_leave(void *argument)
+{
+    struct teller *teller = argument;
+    enum store_lock_mode mode = teller->random == 1 ? STORE_LOCK_EXCLUSIVE : STORE_LOCK_SHARED;
+    teller->done =
+        store_lock_row(teller->session, teller->bank->space, NUMBER_KEY((int64_t)teller->random),
+                       mode, NULL, &teller->failure) == STATUS_OK;
+    store_session_close(teller->session);
+    return NULL;
+}
+
+TEST(a_cycle_through_a_queue_is_no_deadlock)
+{
+    struct error err;
+    struct bank bank;
+    bank_start(&bank, (struct store_options){0});
+    struct teller writer = {&bank, fixture_session(&bank.fixture), .random = 1};
+    struct teller reader = {&bank, fixture_session(&bank.fixture), .random = 2};
+    store_begin(bank.first, STORE_READ_COMMITTED);
+    store_begin(writer.session, STORE_READ_COMMITTED);
+    store_begin(reader.session, STORE_READ_COMMITTED);
+    assert_true(try_lock(&bank, bank.first, 2, STORE_LOCK_EXCLUSIVE));
+    assert_true(try_lock(&bank, reader.session, 1, STORE_LOCK_SHARED));
+    assert_int_equal(pthread_create(&writer.thread, NULL, lock_and_leave, &writer), 0);
+    assert_int_equal(pthread_create(&reader.thread, NULL, lock_and_leave, &reader), 0);
+    /* A shared lock is refused once the writer has joined the queue. */
+    for (bool granted = true; granted; store_rollback(bank.second)) {
+        store_begin(bank.second, STORE_READ_COMMITTED);
+        granted = try_lock(&bank, bank.second, 1, STORE_LOCK_SHARED);
+    }
+    assert_ok(store_lock_row(bank.first, bank.space, NUMBER_KEY(1), STORE_LOCK_SHARED, NULL, &err));
+    store_rollback(bank.first);
+    pthread_join(writer.thread, NULL);
+    pthread_join(reader.thread, NULL);
+    assert_true(writer.done && reader.done);
+    bank_finish(&bank);
+}
+
 static enum status add_to(struct teller *teller, int64_t amount, struct error *err)
 {
     struct bank *bank = teller->bank;
@@ -338,6 +376,7 @@ int main(void)
         cmocka_unit_test(very_many_row_locks_become_one_on_the_space),
         cmocka_unit_test(changes_of_spaces_follow_the_transaction),
         cmocka_unit_test(a_deadlock_fails_exactly_one_waiter),
+        cmocka_unit_test(a_cycle_through_a_queue_is_no_deadlock),
         cmocka_unit_test(money_is_conserved_through_splits_and_backups),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
