@@ -5,7 +5,7 @@
 #include "cli/import/job.h"
 
 /* With `joiner`, one of it stands for each run of other characters between two words. */
-static const char *keep_words(struct arena *arena, struct slice name, char joiner)
+static const char *keep_words(struct arena *arena, struct slice name, uint8_t joiner)
 {
     uint8_t kept[LIMIT_NAME_SIZE + 2 * U8_MAX_LENGTH];
     int32_t size = 0;
@@ -21,7 +21,7 @@ static const char *keep_words(struct arena *arena, struct slice name, char joine
         }
         int32_t before = size;
         if (after_gap && joiner != '\0' && size > 0 && kept[size - 1] != joiner && code != joiner)
-            kept[size++] = (uint8_t)joiner;
+            kept[size++] = joiner;
         after_gap = false;
         UChar32 lower = u_tolower(code);
         U8_APPEND_UNSAFE(kept, size, lower);

@@ -40,9 +40,9 @@ static enum status take_quoted(struct slice *line, char quote, struct buffer *ou
                                struct error *err)
 {
     while (line->size > 0) {
-        int byte = take_byte(line);
+        char byte = take_byte(line);
         if (quote == '\'' && line->size > 0 && byte == '\\')
-            byte = take_escape(line);
+            byte = (char)take_escape(line);
         else if (quote == '\'' && line->size > 0 && byte == quote && line->data[0] == quote)
             take_byte(line);
         else if (byte == quote)

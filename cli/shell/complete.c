@@ -25,7 +25,7 @@ static bool is_one_of(struct sql_token token, const char *words)
 {
     for (const char *word = words + 1; *word != '\0'; word += strcspn(word, " ") + 1) {
         size_t size = strcspn(word, " ");
-        if (token.text.size == size && strncasecmp(token.text.data, word, size) == 0)
+        if (size > 0 && token.text.size == size && strncasecmp(token.text.data, word, size) == 0)
             return true;
     }
     return false;

@@ -81,9 +81,10 @@ double query_measure(struct sql_conn *conn, const char *name, const char *text)
     double times[QUERY_RUNS_MAX];
     struct answer answer;
     size_t runs = 0;
-    for (double spent = 0; spent < QUERY_SECONDS * (runs < 3 ? 5 : 1) && runs < QUERY_RUNS_MAX;
-         runs++)
-        spent += times[runs] = query_once(conn, text, &answer);
+    double spent = 0;
+    do
+        spent += times[runs++] = query_once(conn, text, &answer);
+    while (spent < QUERY_SECONDS * (runs < 3 ? 5 : 1) && runs < QUERY_RUNS_MAX);
     bool failed = isnan(times[runs - 1]);
     if (!failed)
         qsort(times, runs, sizeof *times, compare_seconds);

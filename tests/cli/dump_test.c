@@ -199,8 +199,8 @@ TEST(random_databases_come_back)
     for (size_t round = 0; round < test_rounds(6); round++) {
         struct buffer sql = {0};
         struct buffer questions = {0};
-        for (char letter = 'p'; letter < 'v'; letter++)
-            add_random_table(&sql, &questions, &random, letter);
+        for (const char *letter = "pqrstu"; *letter != '\0'; letter++)
+            add_random_table(&sql, &questions, &random, *letter);
         output_of("rm -rf db");
         rows_of(buffer_text(&sql));
         assert_round_trip(buffer_text(&questions));

@@ -277,7 +277,7 @@ int main(int argc, char **argv)
 {
     setvbuf(stdout, NULL, _IOLBF, 0);
     struct tally tally = {.filter = "", .start_folder = open(".", O_RDONLY | O_CLOEXEC)};
-    for (int flag; (flag = getopt(argc, argv, "k:")) == 'k';)
+    while (getopt(argc, argv, "k:") == 'k')
         tally.filter = optarg;
     for (int i = optind; i < argc; i++)
         run_file(argv[i], &tally);
