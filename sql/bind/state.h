@@ -314,6 +314,8 @@ enum status from_bind(struct binder *b, const syntax_source_list *sources, struc
 
 enum status table_bind_source(struct binder *b, const struct syntax_source *source,
                               struct relation **relation, struct range **range);
+enum status table_bind_view(struct binder *b, const struct table *view, uint32_t position,
+                            struct bound *bound);
 enum status table_bind_cells(struct binder *b, const struct syntax_expr *call, const char *alias,
                              struct relation **relation, struct range **range);
 /* Finds a table, and records that the query reads it. */
@@ -425,6 +427,15 @@ enum status assignment_default(struct binder *b, const struct column *column,
 /* SET, over the current level. `target` is the table's range. */
 enum status assignment_bind_list(struct binder *b, struct range *target,
                                  const syntax_assignment_list *syntax, assignment_list *list);
+
+/* ---- view_write.c ---- */
+
+/* Gives the table under the view, and the statement with its targets as that table names them. */
+enum status view_write_open(struct binder *b, const struct table *view, const struct table **table,
+                            const struct syntax_write **syntax);
+/* The view's columns and its condition, or NULL, as expressions over a row of that table. */
+enum status view_write_range(struct binder *b, const struct table *view, const struct range *row,
+                             struct range **range, const struct expr **condition);
 
 /* ---- insert.c ---- */
 

@@ -255,8 +255,8 @@ static enum status bind_view_query(struct binder *b, const struct table *view, s
     return STATUS_OK;
 }
 
-static enum status bind_view(struct binder *b, const struct table *view, uint32_t position,
-                             struct bound *bound)
+enum status table_bind_view(struct binder *b, const struct table *view, uint32_t position,
+                            struct bound *bound)
 {
     for (const struct open_view *open = b->view; open != NULL; open = open->outer)
         if (open->table == view)
@@ -289,7 +289,7 @@ enum status table_bind_source(struct binder *b, const struct syntax_source *sour
         TRY(table_open_read(b, name, source->alias.name.name != NULL ? PIN_ALIASED : PIN_UNALIASED,
                             &table));
     if (table != NULL && table->kind == TABLE_VIEW)
-        TRY(bind_view(b, table, name->position, &bound));
+        TRY(table_bind_view(b, table, name->position, &bound));
     b->inherited_locks = NULL;
     if (table == NULL || table->kind != TABLE_STORED)
         TRY(refuse_modifiers(b, source));

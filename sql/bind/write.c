@@ -7,7 +7,8 @@
 struct work_row {
     struct binder *binder;
     struct bound_write *write;
-    id_list listed; /* The positions of the columns that the statement lists. */
+    const struct table *view; /* That the statement names instead of the table, or NULL. */
+    id_list listed;           /* The positions of the columns that the statement lists. */
     struct range *stored;
     struct range *fresh;
     uint32_t *places; /* By id: from 1, the place among the source's outputs. */
@@ -18,6 +19,28 @@ static enum status make_range(struct work_row *w, const struct syntax_write *syn
 {
     TRY(table_range(w->binder, w->write->table, syntax->alias.name, range));
     return table_cast_listed(w->binder, &syntax->columns, &w->listed, *range);
+}
+
+/* What the statement can name of a row: its columns, or those of the view. */
+static enum status visible_part(struct work_row *w, struct range *row, struct range **visible)
+{
+    const struct expr *condition;
+    *visible = row;
+    return w->view != NULL ? view_write_range(w->binder, w->view, row, visible, &condition)
+                           : STATUS_OK;
+}
+
+static enum status bind_where(struct work_row *w, const struct syntax_write *syntax)
+{
+    struct binder *b = w->binder;
+    const struct expr *terms[2] = {NULL};
+    struct range *visible;
+    if (w->view != NULL)
+        TRY(view_write_range(b, w->view, w->stored, &visible, &terms[0]));
+    size_t count = terms[0] != NULL;
+    TRY(bind_condition(b, CLAUSE_WHERE, syntax->where, &terms[count]));
+    count += terms[count] != NULL;
+    return expr_junction(b->arena, EXPR_AND, terms, count, &w->write->recheck, b->err);
 }
 
 /* Lets a row be named, but its columns only with that name. */
@@ -72,16 +95,18 @@ static enum status bind_change(struct work_row *w, const struct syntax_write *sy
         TRY(table_list_columns(b, &syntax->columns, &write->table, &w->listed));
     TRY(make_range(w, syntax, &w->stored));
     TRY(table_scan(b, w->stored));
-    TRY(scope_add(b, w->stored, 0));
+    struct range *visible;
+    TRY(visible_part(w, w->stored, &visible));
+    TRY(scope_add(b, visible, 0));
     b->query->root = w->stored->scan;
     b->level->first_visible = 1;
     TRY(from_bind(b, &syntax->from, &b->query->root));
     b->level->first_visible = 0;
-    TRY(bind_condition(b, CLAUSE_WHERE, syntax->where, &write->recheck));
+    TRY(bind_where(w, syntax));
     TRY(relation_stack_filter(b->arena, write->recheck, &b->query->root, b->err));
     /* The planner may turn the source's subqueries into joins, so the recheck needs its own. */
     if (write->recheck != NULL && (write->recheck->traits & EXPR_HAS_SUBQUERY))
-        TRY(bind_condition(b, CLAUSE_WHERE, syntax->where, &write->recheck));
+        TRY(bind_where(w, syntax));
     if (write->kind == WRITE_DELETE)
         return STATUS_OK;
     TRY(assignment_bind_list(b, w->stored, &syntax->assignments, &write->assignments));
@@ -92,10 +117,10 @@ static enum status bind_returning(struct work_row *w, const struct syntax_write 
 {
     struct binder *b = w->binder;
     if (w->write->kind >= WRITE_UPDATE)
-        TRY(add_named(b, w->stored, "old"));
+        TRY(add_named(b, b->level->ranges.items[0], "old"));
     if (w->write->kind != WRITE_DELETE) {
-        b->level->ranges.items[0] = w->fresh;
-        TRY(add_named(b, w->fresh, "new"));
+        TRY(visible_part(w, w->fresh, &b->level->ranges.items[0]));
+        TRY(add_named(b, b->level->ranges.items[0], "new"));
     }
     b->level->clause = CLAUSE_RETURNING;
     output_list outputs = {0};
@@ -206,18 +231,6 @@ static enum status choose_outputs(struct work_row *w)
     return STATUS_OK;
 }
 
-static enum status open_target(struct binder *b, const struct syntax_write *syntax,
-                               const struct table **table)
-{
-    static const char *const actions[] = {"insert into", "upsert into", "update", "delete from"};
-    TRY(table_open(b, &syntax->table, table));
-    if ((*table)->kind == TABLE_STORED)
-        return STATUS_OK;
-    FAIL(syntax->table.position, UNSUPPORTED, "cannot %s view \"%s\"", actions[syntax->kind],
-         (*table)->name);
-    return error_detail(b->err, "Views are read-only.");
-}
-
 enum status bind_write(const struct bind_request *request, const struct syntax_write *syntax,
                        struct bound_write **result, struct error *err)
 {
@@ -233,7 +246,11 @@ enum status bind_write(const struct bind_request *request, const struct syntax_w
         TRY(binder_push_level(b, b->level));
     }
     TRY(hints_open(b, &syntax->hints));
-    TRY(open_target(b, syntax, &write->table));
+    TRY(table_open(b, &syntax->table, &write->table));
+    if (write->table->kind != TABLE_STORED) {
+        w->view = write->table;
+        TRY(view_write_open(b, w->view, &write->table, &syntax));
+    }
     TRY(write->kind >= WRITE_UPDATE ? bind_change(w, syntax) : bind_insert(w, syntax));
     if (syntax->returning.count > 0)
         TRY(bind_returning(w, syntax));

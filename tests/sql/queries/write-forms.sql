@@ -87,3 +87,36 @@ UPDATE emp e SET pay = 1 FROM (SELECT e.id) s;
 -- error: 42P01
 DELETE FROM emp RETURNING count(*);
 -- error: 42803
+
+-- case: through a view
+CREATE TABLE dept (id INT PRIMARY KEY, name TEXT NOT NULL, city TEXT);
+CREATE TABLE emp (id INT PRIMARY KEY, name TEXT, dept INT, pay NUMERIC(8,2), boss INT);
+INSERT INTO dept VALUES (1, 'ops', 'york'), (2, 'lab', 'bath'), (3, 'law', NULL);
+INSERT INTO emp VALUES (1, 'ann', 1, 50, NULL), (2, 'bob', 1, 30, 1), (3, 'cy', 2, 30, 1), (4, 'di', NULL, 10.5, 3), (5, 'ed', 9, NULL, 3);
+CREATE VIEW staff (who, number, monthly, team) AS SELECT name, id, pay / 10, dept FROM emp WHERE dept IN (SELECT id FROM dept) ORDER BY name;
+CREATE VIEW ops AS SELECT number, who, monthly FROM staff WHERE team = 1;
+CREATE VIEW teams AS SELECT DISTINCT dept FROM emp;
+INSERT INTO staff VALUES ('fay', 6) RETURNING *;
+-- expect: fay|6|NULL|NULL
+INSERT INTO staff (team, number) SELECT 1, 7 RETURNING staff.number;
+-- expect: 7
+INSERT INTO ops SELECT 8, 'gus' RETURNING who;
+-- expect: gus
+UPDATE ops o SET who = who || '!', number = number + 10 WHERE monthly > 4 RETURNING o.*, old.who;
+-- expect: 11|ann!|5.0000000000000000|ann
+DELETE FROM staff USING dept WHERE dept.id = team AND city = 'bath' RETURNING who;
+-- expect: cy
+DELETE FROM ops WHERE who IS NULL RETURNING number;
+-- expect: 7
+SELECT id, name, dept FROM emp ORDER BY id;
+-- expect: 2|bob|1 ; 4|di|NULL ; 5|ed|9 ; 6|fay|NULL ; 8|gus|NULL ; 11|ann!|1
+UPDATE ops SET monthly = 1;
+-- error: 0A000
+UPDATE ops SET pay = 1;
+-- error: 42703
+DELETE FROM ops WHERE pay = 1;
+-- error: 42703
+INSERT INTO staff VALUES ('hal', 9, 1);
+-- error: 0A000
+DELETE FROM teams;
+-- error: 55000

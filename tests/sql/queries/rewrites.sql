@@ -1,0 +1,37 @@
+-- The shapes that rewriting gives. The other files here check that the answers stay right.
+
+-- case: conditions reach the scans
+CREATE TABLE a (k INT PRIMARY KEY, x INT);
+CREATE TABLE b (k INT PRIMARY KEY, y INT);
+EXPLAIN SELECT * FROM a FULL JOIN b ON a.k = b.k WHERE a.k = 5;
+-- lacks: FULL
+EXPLAIN SELECT * FROM a LEFT JOIN b ON a.x = b.k WHERE y > 0;
+-- lacks: LEFT
+EXPLAIN SELECT * FROM (SELECT k, count(*) FROM a GROUP BY k UNION ALL SELECT k, rank() OVER (PARTITION BY k) FROM b) s WHERE k = 5;
+-- lacks: FULL SCAN
+EXPLAIN WITH w AS (SELECT k AS id, x + 1 AS more FROM a) SELECT * FROM w WHERE id = 5;
+-- has: POINT LOOKUP OVER a
+EXPLAIN SELECT * FROM a, b WHERE (x = y AND a.k = 1 AND b.k = 2) OR (y = x AND a.k = 3 AND b.k = 4);
+-- lacks: FULL SCAN
+-- lacks: CROSS
+
+-- case: subqueries become joins
+CREATE TABLE a (k INT PRIMARY KEY, x INT);
+CREATE TABLE b (k INT PRIMARY KEY, y INT);
+EXPLAIN SELECT * FROM a WHERE x IN (SELECT y FROM b) AND NOT EXISTS (SELECT FROM b WHERE y = a.k);
+-- lacks: SUBQUERY
+-- has: ANTI
+EXPLAIN SELECT * FROM a WHERE k NOT IN (SELECT k FROM b);
+-- has: ANTI
+EXPLAIN SELECT * FROM a WHERE x NOT IN (SELECT y FROM b);
+-- has: SUBQUERY 1 ONCE
+EXPLAIN SELECT EXISTS (SELECT FROM b WHERE y = x), (SELECT k FROM b WHERE y = x), (SELECT count(*) FROM b WHERE y = x) FROM a;
+-- lacks: SUBQUERY
+EXPLAIN SELECT (SELECT count(*) FROM b WHERE b.k = x) FROM a WHERE k = 1;
+-- has: POINT LOOKUP OVER b
+
+-- case: a volatile column is computed once for each row
+SELECT count(*) FROM (SELECT random() AS r FROM generate_series(1, 300)) s WHERE r < 0.5 AND r + 0 >= 0.5;
+-- expect: 0
+SELECT count(DISTINCT r) FROM generate_series(1, 50) g, LATERAL (SELECT random() + g * 0 AS r) s;
+-- expect: 50
