@@ -10,6 +10,7 @@
 #define COST_GET 500.0
 #define COST_ROW 45.0
 #define COST_ROW_COLUMN 8.0
+#define COST_FETCHED_COLUMN 25.0
 #define COST_ROW_CONDITION 15.0
 #define COST_ROW_MERGE 25.0
 

@@ -6,6 +6,8 @@
 /* Skipping must be able to pass over this many rows for each seek. */
 #define SKIPPED_ROWS_MIN 8
 #define TUPLE_OPERANDS_MIN 200
+#define UNSURE_SHARE 0.002
+#define UNSURE_READ_SHARE 0.25
 /* A value is much commoner than others if it has this many times their rows, and this many rows. */
 #define SKEW_FACTOR 8
 #define SKEW_ROWS_MIN 500
@@ -170,7 +172,8 @@ static double cost_by_row(const struct choosing *choosing, const struct path *pa
     const struct key_estimate *keys = &path->estimate;
     double buckets = buckets_read(path);
     double step = COST_ROW + (buckets > 1 && path->order.ordered ? COST_ROW_MERGE : 0);
-    double row = COST_ROW_COLUMN * (double)choosing->need->columns.count +
+    double row = (path->fetch ? COST_FETCHED_COLUMN : COST_ROW_COLUMN) *
+                     (double)choosing->need->columns.count +
                  COST_ROW_CONDITION * path->filter_weight + (path->fetch ? COST_GET : 0);
     double rows = keys->rows, sieving = 0;
     if (path->distinct && choosing->groups * buckets * COST_SEEK < rows * step) {
@@ -205,12 +208,15 @@ static void cost_path(const struct choosing *choosing, struct path *path)
     bool sorts = wish->order.count > 0 && !path->order.ordered;
     bool streams = !sorts && (!groups || path->order.grouped);
     double share = streams ? MIN(MAX(wish->rows, 1) / choosing->groups, 1) : 1;
+    /* A filter that hardly any sampled row meets may be met by none, and then no limit ends it. */
+    if (path->filter.count > 0 && choosing->choice->rows < path->estimate.rows * UNSURE_SHARE)
+        share = MAX(share, UNSURE_READ_SHARE);
     path->distinct = path->order.first_is_enough && path->filter.count == 0;
     path->cost =
         path->by_row ? cost_by_row(choosing, path, share) : cost_by_vector(choosing, path, share);
     path->total = path->cost;
     /* A small table may grow, so reading all of it never counts as cheaper than a lookup. */
-    if (path_shape(path).bounded == 0 && share == 1) {
+    if (path_shape(path).bounded == 0 && (share == 1 || path->filter.count > 0)) {
         double penalty = path->by_row ? MAX(COST_SCAN_START - path->cost, 0) : 0;
         path->cost += penalty;
         path->total = path->cost - penalty * 1e-6 * (path->index == NULL);

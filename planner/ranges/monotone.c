@@ -188,7 +188,7 @@ static enum status probe_nearby(const struct monotone_search *search, const stru
     struct value guess = *value;
     if (evaluate_cast(search->result, (struct type){.id = search->field.id}, CAST_EXPLICIT,
                       search->context, search->arena, &guess, err) != STATUS_OK)
-        return error_is(err, SQLSTATE_OUT_OF_MEMORY) ? STATUS_ERROR : STATUS_OK;
+        return evaluation_forgive(err);
     for (int128 point = (int128)guess.integer - 1; point <= (int128)guess.integer + 1; point++)
         if (point >= open->low && point < open->high)
             TRY(probe(search, value, least, point, open, err));

@@ -16,6 +16,8 @@ EXPLAIN SELECT count(*) FROM t WHERE kind = 7;
 EXPLAIN SELECT v FROM t ORDER BY kind DESC LIMIT 3;
 -- has: OVER t_kind REVERSE
 -- lacks: SORT
+EXPLAIN SELECT v FROM t WHERE v % 10 = 11 ORDER BY kind LIMIT 1;
+-- has: REGION TOP 1
 EXPLAIN SELECT v FROM t ORDER BY kind DESC;
 -- has: SORT
 EXPLAIN SELECT /*+ INDEX(t t_kind) */ v FROM t WHERE kind = 0;
@@ -29,10 +31,18 @@ ALTER INDEX t_kind DISABLE;
 EXPLAIN SELECT v FROM t WHERE kind = 7;
 -- has: it is disabled
 
+-- case: a condition that fails on sampled rows does not fail the plan
+CREATE TABLE t (id INTEGER PRIMARY KEY, v INTEGER);
+UPSERT INTO t SELECT n, (n > 500)::integer FROM generate_series(1, 1000) AS g(n);
+SELECT count(*) FROM t WHERE id > 500 AND 1 / v = 1;
+-- expect: 500
+
 -- case: an index is used on an empty table, which may grow
 CREATE TABLE t (id INTEGER PRIMARY KEY, mail TEXT, v INTEGER);
 CREATE INDEX t_mail ON t (mail);
 EXPLAIN SELECT v FROM t WHERE mail = 'a';
+-- has: OVER t_mail
+EXPLAIN SELECT v FROM t WHERE mail = 'a' ORDER BY id LIMIT 1;
 -- has: OVER t_mail
 EXPLAIN SELECT v FROM t WHERE id > 5;
 -- has: RANGE SCAN OVER t
