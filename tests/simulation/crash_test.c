@@ -6,11 +6,15 @@
 #include <stdio.h>
 
 #include "base/hash.h"
+#include "tests/simulation/lost_sync.h"
 #include "tests/simulation/script.h"
 
 #define STEPS 14
 /* The steps that a recovered database must then take. */
 #define STEPS_AFTERWARDS 2
+#define HARM_SCRIPTS_MAX 12
+/* One crash in so many kills only the process. */
+#define KILL_ODDS 4
 
 static struct rig make_rig(uint64_t seed)
 {
@@ -44,12 +48,11 @@ static bool recovers(const struct script *script, struct rig *rig, struct progre
     return sound;
 }
 
-static void must_recover(const struct script *script, struct rig *rig, struct progress *progress,
-                         uint64_t fault)
+static void require_sound(bool sound, const struct script *script, uint64_t fault,
+                          struct buffer *complaint)
 {
-    struct buffer complaint = {0};
-    if (!recovers(script, rig, progress, &complaint)) {
-        fprintf(stderr, "%s\n", buffer_text(&complaint));
+    if (!sound) {
+        fprintf(stderr, "%s\n", buffer_text(complaint));
         test_fail("seed %" PRIu64 ", fault at operation %" PRIu64, script->seed, fault);
     }
 }
@@ -61,47 +64,54 @@ static void replace_disk(struct rig *rig, struct sim_disk *left)
     rig->disk = left;
 }
 
-/* The database is open and recovered. It must work, and lose nothing more to a second crash. */
-static void go_on(const struct script *script, struct rig *rig, struct progress *progress,
-                  uint64_t fault)
+/* A database must recover, take more steps, and lose nothing more to a second power loss. */
+static bool recovers_and_goes_on(const struct script *script, struct rig *rig,
+                                 struct progress progress, uint64_t seed, struct buffer *complaint)
 {
-    size_t end = MIN(progress->done + fault % (STEPS_AFTERWARDS + 1), script->steps.count);
-    assert_true(script_run(script, rig, end, progress));
+    if (!recovers(script, rig, &progress, complaint))
+        return false;
+    size_t end = MIN(progress.done + seed % (STEPS_AFTERWARDS + 1), script->steps.count);
+    assert_true(script_run(script, rig, end, &progress));
     sim_disk_crash_at(rig->disk, 1);
     rig_close(rig);
     sim_disk_power_cycle(rig->disk);
-    must_recover(script, rig, progress, fault);
-    assert_true(rig_close(rig));
+    return recovers(script, rig, &progress, complaint) && rig_close(rig);
 }
 
-/* Returns how many crashes there were. */
-static uint64_t crash_everywhere(const struct script *script)
+/* The process dies during operation `n`, mostly with the power. Frees the rig's disk. */
+static bool survives_crash(const struct script *script, struct rig rig, uint64_t n, uint64_t seed,
+                           struct buffer *complaint)
 {
-    for (uint64_t n = 1;; n++) {
-        uint64_t seed = hash_combine(script->seed, n);
-        struct rig rig = make_rig(seed);
-        sim_disk_crash_at(rig.disk, n);
-        struct progress progress = run_until_fault(script, &rig);
-        bool crashed = sim_disk_fault_happened(rig.disk);
-        if (seed % 4 == 0)
-            replace_disk(&rig, sim_disk_clone(rig.disk, seed));
-        else
-            sim_disk_power_cycle(rig.disk);
-        must_recover(script, &rig, &progress, n);
-        go_on(script, &rig, &progress, n);
-        sim_disk_free(rig.disk);
-        if (!crashed)
-            return 2 * n;
-    }
+    replace_disk(&rig, sim_disk_create(seed));
+    sim_disk_crash_at(rig.disk, n);
+    struct progress progress = run_until_fault(script, &rig);
+    if (seed % KILL_ODDS == 0)
+        replace_disk(&rig, sim_disk_clone(rig.disk, seed));
+    else
+        sim_disk_power_cycle(rig.disk);
+    bool sound = recovers_and_goes_on(script, &rig, progress, seed, complaint);
+    sim_disk_free(rig.disk);
+    return sound;
+}
+
+static uint64_t count_operations(const struct script *script)
+{
+    struct rig rig = make_rig(0);
+    assert_int_equal(run_until_fault(script, &rig).done, script->steps.count);
+    uint64_t operations = sim_disk_operations(rig.disk);
+    sim_disk_free(rig.disk);
+    return operations;
 }
 
 TEST(every_crash_leaves_a_prefix_with_all_acknowledged_commits)
 {
     uint64_t crashes = 0;
+    struct buffer complaint = {0};
     for (uint64_t seed = test_seed(); crashes < test_rounds(1000); seed++) {
         struct script script;
         script_make(&script, seed, STEPS, false);
-        crashes += crash_everywhere(&script);
+        for (uint64_t n = count_operations(&script); n > 0; n--, crashes++)
+            require_sound(survives_crash(&script, make_rig(0), n, hash_combine(seed, n), &complaint), &script, n, &complaint);
         script_free(&script);
     }
     print_message("%" PRIu64 " crashes\n", crashes);
@@ -120,19 +130,11 @@ static void crash_recovery_everywhere(const struct script *script, struct sim_di
             rig_close(&rig);
         reached = sim_disk_fault_happened(rig.disk);
         sim_disk_power_cycle(rig.disk);
-        must_recover(script, &rig, &seen, n);
+        struct buffer complaint = {0};
+        require_sound(recovers(script, &rig, &seen, &complaint), script, n, &complaint);
         assert_true(rig_close(&rig));
         sim_disk_free(rig.disk);
     }
-}
-
-static uint64_t count_operations(const struct script *script)
-{
-    struct rig rig = make_rig(0);
-    assert_int_equal(run_until_fault(script, &rig).done, script->steps.count);
-    uint64_t operations = sim_disk_operations(rig.disk);
-    sim_disk_free(rig.disk);
-    return operations;
 }
 
 TEST(recovery_itself_can_crash_anywhere)
@@ -152,35 +154,34 @@ TEST(recovery_itself_can_crash_anywhere)
     }
 }
 
-/* Whether some crash of the script does harm when the files that match `pattern` are not synced. */
-static bool harm_is_found(const struct script *script, const char *pattern)
+/* With `kills`, each crash spares the power, which is then lost right after recovery. */
+static bool harm_is_found(uint64_t seed, bool kills)
 {
+    struct script script;
     struct buffer complaint = {0};
-    bool harmed = false;
-    for (uint64_t n = count_operations(script); n > 0 && !harmed; n--) {
-        struct rig rig = make_rig(hash_combine(script->seed, n));
-        sim_disk_skip_syncs(rig.disk, pattern, 0);
-        sim_disk_crash_at(rig.disk, n);
-        struct progress progress = run_until_fault(script, &rig);
-        sim_disk_power_cycle(rig.disk);
-        harmed = !recovers(script, &rig, &progress, &complaint);
-        if (!harmed)
-            rig_close(&rig);
-        sim_disk_free(rig.disk);
+    bool sound = true;
+    script_make(&script, seed, STEPS / 2, false);
+    for (uint64_t n = 1, count = count_operations(&script); sound && n <= count; n++) {
+        struct rig rig = make_rig(0);
+        rig.attach = lost_sync_attach;
+        uint64_t crash = (uint32_t)hash_combine(seed, n);
+        crash *= kills ? KILL_ODDS * (STEPS_AFTERWARDS + 1) : 1;
+        sound = survives_crash(&script, rig, n, crash, &complaint);
     }
     buffer_free(&complaint);
-    return harmed;
+    script_free(&script);
+    return !sound;
 }
 
-TEST(the_simulation_fails_without_any_one_kind_of_sync)
+TEST(the_simulation_fails_without_any_one_sync)
 {
-    static const char *const patterns[] = {"*.log", "MANIFEST*", "*.run", "."};
-    struct script script;
-    script_make(&script, 2, STEPS, false);
-    for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        if (!harm_is_found(&script, patterns[i]))
-            test_fail("no crash does harm without the syncs of \"%s\"", patterns[i]);
-    script_free(&script);
+    for (enum sync_site site = 0; site < SYNC_SITE_COUNT; site++) {
+        uint64_t seed = 1;
+        lost_sync_choose(site);
+        while (!harm_is_found(seed, site >= SYNC_RECOVERED_LOG))
+            if (++seed > HARM_SCRIPTS_MAX)
+                test_fail("no crash does harm without the sync of %s", sync_site_description(site));
+    }
 }
 
 /* A failed write may refuse all later ones, but reads must go on, and show all that succeeded. */
@@ -211,8 +212,8 @@ static void fail_everywhere(const struct script *script)
         sim_disk_fail_at(rig.disk, 0);
         if (n % 2 == 0)
             sim_disk_power_cycle(rig.disk);
-        must_recover(script, &rig, &progress, n);
-        go_on(script, &rig, &progress, n);
+        struct buffer complaint = {0};
+        require_sound(recovers_and_goes_on(script, &rig, progress, n, &complaint), script, n, &complaint);
         sim_disk_free(rig.disk);
     }
 }
@@ -232,7 +233,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_crash_leaves_a_prefix_with_all_acknowledged_commits),
         cmocka_unit_test(recovery_itself_can_crash_anywhere),
-        cmocka_unit_test(the_simulation_fails_without_any_one_kind_of_sync),
+        cmocka_unit_test(the_simulation_fails_without_any_one_sync),
         cmocka_unit_test(every_failed_call_harms_nothing_committed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

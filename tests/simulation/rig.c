@@ -26,6 +26,8 @@ void rig_set_clock(int64_t micros_ahead)
 bool rig_open(struct rig *rig)
 {
     rig->options.fs = sim_disk_mount(rig->disk);
+    if (rig->attach != NULL)
+        rig->attach(rig->options.fs);
     rig->db = NULL;
     rig->conn = NULL;
     if (api_open(&rig->options, &rig->db) == BENNU_OK &&

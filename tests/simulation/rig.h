@@ -18,6 +18,7 @@
 struct rig {
     struct sim_disk *disk;
     struct database_options options;
+    void (*attach)(struct fs *fs); /* Sees each file system before it is used. May be NULL. */
     bennu_db *db;
     bennu_conn *conn;
 };
