@@ -133,6 +133,13 @@ static enum status plan(struct program *program, struct error *err)
     return STATUS_ERROR;
 }
 
+/* A view of a transaction that has written costs an index of its writes. */
+static bool runs_without_view(const struct program *program, const struct session *session)
+{
+    return program->writer != NULL && !writer_needs_view(program->writer) &&
+           program->catalog == session->catalog && !transaction_awaits_snapshot(session);
+}
+
 enum status program_open(struct program *program, bool to_run, struct error *err)
 {
     struct session *session = session_of(program->execution);
@@ -141,6 +148,8 @@ enum status program_open(struct program *program, bool to_run, struct error *err
         TRY(program_bind(program, err));
         if (to_run)
             TRY(lock_tables(program, session, err));
+        if (to_run && runs_without_view(program, session))
+            return STATUS_OK;
         TRY(transaction_open_view(session, &program->execution->view, err));
         if (LIKELY(program->catalog == session->catalog))
             break;

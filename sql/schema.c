@@ -63,3 +63,51 @@ enum status date_key_of_timestamp(const char *column, struct value *value, struc
     buffer_free(&text);
     return error_hint(err, "Use TIMESTAMP for the column, or leave the time out.");
 }
+
+struct column_search {
+    uint32_t position;
+    bool found;
+};
+
+static void note_column(void *context, uint32_t position)
+{
+    struct column_search *search = context;
+    search->found |= search->position == position;
+}
+
+bool stored_expr_reads(const struct stored_expr *stored, uint32_t position)
+{
+    struct column_search search = {position};
+    if (stored->expr != NULL)
+        expr_visit_columns(stored->expr, note_column, &search);
+    return search.found;
+}
+
+static bool fields_are(const struct table *table, const struct key_field *fields, uint32_t count,
+                       const struct foreign_key *key)
+{
+    uint32_t matched = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct expr *field = fields[i].value.expr;
+        bool found = false;
+        for (uint32_t k = 0; k < key->count && field->kind == EXPR_COLUMN; k++)
+            found |= table->columns[field->index].id == key->parent_column_ids[k];
+        matched += found;
+    }
+    return matched == count && count == key->count;
+}
+
+bool foreign_key_find_target(const struct table *parent, const struct foreign_key *key,
+                             const struct index **target)
+{
+    *target = NULL;
+    if (fields_are(parent, parent->keyspace.fields, parent->keyspace.field_count, key))
+        return true;
+    for (uint32_t i = 0; i < parent->index_count && *target == NULL; i++) {
+        const struct index *index = &parent->indexes[i];
+        if (index->unique && index->state == INDEX_ACTIVE && index->predicate.sql == NULL &&
+            fields_are(parent, index->keyspace.fields, index->declared_fields, key))
+            *target = index;
+    }
+    return *target != NULL;
+}

@@ -189,3 +189,8 @@ bool column_is_date_key(const struct table *table, uint32_t position);
 /* Turns a timestamp that is not NULL into the date for such a column, or fails with 22007. */
 MUST_USE enum status date_key_of_timestamp(const char *column, struct value *value,
                                            struct error *err);
+
+bool stored_expr_reads(const struct stored_expr *stored, uint32_t position);
+/* Finds the unique index that the key refers to, or NULL for the primary key. False if neither. */
+bool foreign_key_find_target(const struct table *parent, const struct foreign_key *key,
+                             const struct index **target);

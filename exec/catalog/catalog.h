@@ -10,6 +10,7 @@
 
 #define DEFAULT_SCHEMA "public"
 #define SYSTEM_SCHEMA "system"
+#define POSTGRES_SCHEMA "pg_catalog"
 /* A session's temporary objects live in a schema named by this and the session's number. */
 #define TEMPORARY_SCHEMA_PREFIX "pg_temp_"
 

@@ -84,6 +84,7 @@ static void code_type(struct codec *codec, struct type *type)
     code_number(codec, &type->array);
     code_number(codec, &type->constrained);
     code_number(codec, &type->non_negative);
+    code_number(codec, &type->vector);
     code_number(codec, &type->scale);
     code_number(codec, &type->length);
 }

@@ -170,31 +170,10 @@ static enum status add_check(struct draft *draft, const struct syntax_constraint
 
 /* ---- Foreign keys ---- */
 
-static bool fields_are(const struct table *table, const struct key_field *fields, uint32_t count,
-                       const struct foreign_key *key)
-{
-    uint32_t matched = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        const struct expr *field = fields[i].value.expr;
-        bool found = false;
-        for (uint32_t k = 0; k < key->count && field->kind == EXPR_COLUMN; k++)
-            found |= table->columns[field->index].id == key->parent_column_ids[k];
-        matched += found;
-    }
-    return matched == count && count == key->count;
-}
-
 static bool has_target(const struct table *parent, const struct foreign_key *key)
 {
-    if (parent == NULL)
-        return false;
-    for (uint32_t i = 0; i < parent->index_count; i++) {
-        const struct index *index = &parent->indexes[i];
-        if (index->unique && index->state == INDEX_ACTIVE && index->predicate.sql == NULL &&
-            fields_are(parent, index->keyspace.fields, index->declared_fields, key))
-            return true;
-    }
-    return fields_are(parent, parent->keyspace.fields, parent->keyspace.field_count, key);
+    const struct index *target;
+    return parent != NULL && foreign_key_find_target(parent, key, &target);
 }
 
 static enum status check_pair(const struct table *child, const struct table *parent,

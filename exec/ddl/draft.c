@@ -69,25 +69,6 @@ void draft_renew_spaces(struct draft *draft)
         draft->columns.items[i].fill = VALUE_NULL;
 }
 
-struct column_search {
-    uint32_t position;
-    bool found;
-};
-
-static void note_column(void *context, uint32_t position)
-{
-    struct column_search *search = context;
-    search->found |= search->position == position;
-}
-
-bool stored_expr_reads(const struct stored_expr *stored, uint32_t position)
-{
-    struct column_search search = {position};
-    if (stored->expr != NULL)
-        expr_visit_columns(stored->expr, note_column, &search);
-    return search.found;
-}
-
 /* ---- Column names in stored text ---- */
 
 /* Rewrites the references in one expression's text, which `from` resolves, with `to`'s names. */

@@ -51,8 +51,6 @@ MUST_USE enum status draft_column_expr(struct draft *draft, uint32_t position,
 MUST_USE enum status draft_rename_column(struct draft *draft, uint32_t position, const char *name,
                                          struct error *err);
 
-bool stored_expr_reads(const struct stored_expr *stored, uint32_t position);
-
 /* Removes item `position` of a LIST. */
 #define LIST_REMOVE(list, position)                                   \
     memmove(&(list)->items[position], &(list)->items[(position) + 1], \

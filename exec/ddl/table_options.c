@@ -8,9 +8,9 @@
 
 const char *const compression_names[] = {"NONE", "GZ", "LZ4", "ZSTD", NULL};
 
-#define KEYSPACE_OPTIONS                                                                \
-    "compaction_threshold", "compression", "flush_size", "region_size", "salt_buckets", \
-        "salt_columns"
+#define KEYSPACE_OPTIONS                                                              \
+    "compaction_threshold", "compression", "fillfactor", "flush_size", "region_size", \
+        "salt_buckets", "salt_columns"
 
 static enum status read_number(const struct syntax_option *option, enum options_use use,
                                struct quantity range, int64_t usual, int64_t *number,
@@ -78,9 +78,12 @@ static enum status apply_keyspace_option(struct space_schema *schema,
 {
     if (option_is(option, "salt_buckets") || option_is(option, "salt_columns"))
         return apply_salt(&schema->key, option, use, err);
+    int64_t number;
+    /* PostgreSQL's tools ask for full pages, which is how they always are. */
+    if (option_is(option, "fillfactor"))
+        return read_number(option, use, (struct quantity){UNIT_NONE, 100, 100}, 100, &number, err);
     const struct setting *setting;
     const char *text = "auto";
-    int64_t number;
     TRY(setting_find(slice_of(option->name.name), &setting, err));
     if (use != OPTIONS_RESET)
         TRY(option_text(option, &text, err));

@@ -4,6 +4,7 @@
 #include "exec/access/privileges.h"
 #include "exec/coprocessor/registry.h"
 #include "exec/session/names.h"
+#include "exec/system/postgres/objects.h"
 #include "exec/system/system.h"
 #include "sql/parse/parser.h"
 
@@ -115,10 +116,12 @@ static enum status set_setting(void *context, struct slice name, struct slice va
 static size_t find_functions(void *context, const char *name, const struct function **first)
 {
     size_t count = function_find(&session_functions, name, first);
+    count = count > 0 ? count : function_find(&postgres_functions, name, first);
     return count > 0 ? count
                      : registry_find_functions(((struct session *)context)->database->registry,
                                                name, first);
 }
 
-const struct session_hooks session_hooks = {next_value,  current_value, set_value,
-                                            get_setting, set_setting,   find_functions};
+const struct session_hooks session_hooks = {
+    next_value,     current_value,        set_value,           get_setting, set_setting,
+    find_functions, postgres_find_object, postgres_name_object};

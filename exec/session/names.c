@@ -92,6 +92,8 @@ struct catalog_entry names_find(const struct session *session, const char *schem
     struct catalog_entry entry = {0};
     if (session->has_temporaries)
         entry = find_in(session, session->temporary_schema, name);
+    if (entry.object == NULL && strncmp(name, "pg_", strlen("pg_")) == 0)
+        entry = find_in(session, POSTGRES_SCHEMA, name);
     for (struct path path = search_path(session); entry.object == NULL && path_next(&path);)
         entry = find_in(session, path.schema, name);
     return entry;

@@ -59,6 +59,11 @@ static bool is_repeatable(const struct session *session)
     return session->settings.numbers[SETTING_ISOLATION] == ISOLATION_REPEATABLE_READ;
 }
 
+bool transaction_awaits_snapshot(const struct session *session)
+{
+    return session->transaction.begun && !session->transaction.pinned && is_repeatable(session);
+}
+
 enum status transaction_open_view(struct session *session, struct store_view **view,
                                   struct error *err)
 {
@@ -67,7 +72,7 @@ enum status transaction_open_view(struct session *session, struct store_view **v
         transaction_begin_store(session);
     if (transaction->pinned)
         return store_view_open(session->store, view, err);
-    bool pins = transaction->begun && is_repeatable(session);
+    bool pins = transaction_awaits_snapshot(session);
     if (LIKELY(!pins)) {
         TRY(store_view_open(session->store, view, err));
         if (LIKELY(catalog_is_current(session)))

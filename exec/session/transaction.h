@@ -75,6 +75,9 @@ MUST_USE enum status transaction_check_writable(const struct session *session, c
 void transaction_set(struct session *session, const struct setting *setting,
                      const struct settings *from, bool local);
 
+/* Whether its next view will be the snapshot of a REPEATABLE READ transaction. */
+bool transaction_awaits_snapshot(const struct session *session);
+
 /* These three may replace `session->catalog`. */
 MUST_USE enum status transaction_refresh_catalog(struct session *session, struct error *err);
 /* Opens a view that agrees with `session->catalog`. */

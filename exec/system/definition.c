@@ -167,7 +167,8 @@ static void append_column_ids(struct buffer *out, const struct table *table, con
 }
 
 static void append_foreign_key(struct buffer *out, const struct catalog *catalog,
-                               const struct table *table, const struct foreign_key *key)
+                               const struct session *reader, const struct table *table,
+                               const struct foreign_key *key)
 {
     static const char *const actions[] = {[FOREIGN_RESTRICT] = "RESTRICT",
                                           [FOREIGN_CASCADE] = "CASCADE",
@@ -177,7 +178,10 @@ static void append_foreign_key(struct buffer *out, const struct catalog *catalog
     buffer_append_text(out, "FOREIGN KEY ");
     append_column_ids(out, table, key->column_ids, key->count);
     buffer_append_text(out, " REFERENCES ");
-    names_append(out, parent->schema_name, parent->name);
+    if (reader != NULL && names_find(reader, NULL, parent->name).object == object_of_table(parent))
+        keyword_append_name(out, parent->name);
+    else
+        names_append(out, parent->schema_name, parent->name);
     append_column_ids(out, parent, key->parent_column_ids, key->count);
     if (key->on_update != FOREIGN_NO_ACTION)
         buffer_printf(out, " ON UPDATE %s", actions[key->on_update]);
@@ -185,8 +189,8 @@ static void append_foreign_key(struct buffer *out, const struct catalog *catalog
         buffer_printf(out, " ON DELETE %s", actions[key->on_delete]);
 }
 
-static void append_index_columns(struct buffer *out, const struct table *table,
-                                 const struct index *index)
+void definition_of_index_body(struct buffer *out, const struct table *table,
+                              const struct index *index)
 {
     buffer_append_byte(out, '(');
     definition_of_key(out, index->keyspace.fields, index->declared_fields);
@@ -195,9 +199,14 @@ static void append_index_columns(struct buffer *out, const struct table *table,
         definition_of_column_name(out, table, index->included[i]);
     }
     buffer_append_byte(out, ')');
+    if (index->predicate.sql != NULL) {
+        buffer_append_text(out, " WHERE ");
+        append_enclosed(out, index->predicate.sql);
+    }
 }
 
 struct constraint_text definition_of_constraint(struct buffer *out, const struct catalog *catalog,
+                                                const struct session *reader,
                                                 const struct table *table, uint32_t i)
 {
     if (table->key_name != NULL && i-- == 0) {
@@ -209,19 +218,21 @@ struct constraint_text definition_of_constraint(struct buffer *out, const struct
     for (uint32_t k = 0; k < table->index_count; k++) {
         if (table->indexes[k].constraint && i-- == 0) {
             buffer_append_text(out, "UNIQUE ");
-            append_index_columns(out, table, &table->indexes[k]);
-            return (struct constraint_text){table->indexes[k].keyspace.name, "unique"};
+            definition_of_index_body(out, table, &table->indexes[k]);
+            return (struct constraint_text){table->indexes[k].keyspace.name, "unique",
+                                            .index = &table->indexes[k]};
         }
     }
     if (i < table->check_count) {
         buffer_printf(out, "CHECK (%s)", table->checks[i].condition.sql);
-        return (struct constraint_text){table->checks[i].name, "check"};
+        return (struct constraint_text){table->checks[i].name, "check", .check = &table->checks[i]};
     }
     i -= table->check_count;
     if (i >= table->foreign_key_count)
         return (struct constraint_text){0};
-    append_foreign_key(out, catalog, table, &table->foreign_keys[i]);
-    return (struct constraint_text){table->foreign_keys[i].name, "foreign key", true};
+    append_foreign_key(out, catalog, reader, table, &table->foreign_keys[i]);
+    return (struct constraint_text){table->foreign_keys[i].name, "foreign key",
+                                    &table->foreign_keys[i]};
 }
 
 /* ---- Statements ---- */
@@ -287,8 +298,9 @@ static void append_constraints(struct buffer *out, const struct catalog *catalog
     struct buffer body = {0};
     for (uint32_t i = 0;; i++) {
         body.size = 0;
-        struct constraint_text constraint = definition_of_constraint(&body, catalog, table, i);
-        if (constraint.name == NULL || (constraint.is_foreign && !alone))
+        struct constraint_text constraint =
+            definition_of_constraint(&body, catalog, NULL, table, i);
+        if (constraint.name == NULL || (constraint.foreign_key != NULL && !alone))
             break;
         buffer_append_text(out, ",\n    CONSTRAINT ");
         keyword_append_name(out, constraint.name);
@@ -351,11 +363,7 @@ void definition_of_index(struct buffer *out, const struct table *table, const st
     buffer_append_text(out, " ON ");
     names_append(out, table->schema_name, table->name);
     buffer_append_byte(out, ' ');
-    append_index_columns(out, table, index);
-    if (index->predicate.sql != NULL) {
-        buffer_append_text(out, " WHERE ");
-        append_enclosed(out, index->predicate.sql);
-    }
+    definition_of_index_body(out, table, index);
     size_t start = open_gap(out);
     append_keyspace_options(out, start, schema, index->declared_fields);
     append_family_options(out, start, table, 0, schema->families[0],

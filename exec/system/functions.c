@@ -39,7 +39,7 @@ SCALAR(current_schemas)
 {
     LIST(struct value) names = {0};
     if (args[0].integer)
-        TRY_PUSH(call->arena, &names, err, value_bytes(SLICE("pg_catalog")));
+        TRY_PUSH(call->arena, &names, err, value_bytes(SLICE(POSTGRES_SCHEMA)));
     const char *name;
     for (size_t i = 0; (name = names_path_schema(caller(call), i)) != NULL; i++)
         TRY_PUSH(call->arena, &names, err, value_bytes(slice_of(name)));

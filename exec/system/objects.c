@@ -24,7 +24,7 @@ static const char *kind_of_table(const struct table *table)
 {
     if (table->kind == TABLE_STORED)
         return schema_is_temporary(table->schema_name) ? "temporary table" : "table";
-    return table->kind == TABLE_VIEW ? "view" : "system view";
+    return !object_is_built_in(object_of_table(table)) ? "view" : "system view";
 }
 
 enum status system_tables(struct system_rows *rows, const struct object *object, struct error *err)
@@ -119,7 +119,7 @@ enum status system_constraints(struct system_rows *rows, const struct object *ob
 {
     for (uint32_t i = 0; object->kind == OBJECT_TABLE; i++) {
         struct constraint_text constraint =
-            definition_of_constraint(&rows->text, rows->catalog, &object->table, i);
+            definition_of_constraint(&rows->text, rows->catalog, NULL, &object->table, i);
         if (constraint.name == NULL)
             break;
         TRY(system_add_row(rows,

@@ -7,7 +7,7 @@
 #include "sql/functions/function.h"
 
 /* The functions that need a session, and so are not among `function_groups`. */
-extern const struct function_group session_functions;
+extern const struct function_group session_functions, postgres_functions;
 
 /* Gives the images of the objects that every database has. */
 MUST_USE enum status system_objects(record_visitor *visit, void *context, struct error *err);

@@ -88,7 +88,7 @@ SCALAR(pg_typeof)
 
 SCALAR(version)
 {
-    return give_bytes(result, SLICE("Bennu " BENNU_VERSION_TEXT));
+    return give_bytes(result, SLICE("PostgreSQL 18.0 (Bennu " BENNU_VERSION_TEXT ")"));
 }
 
 SCALAR(pg_sleep)

@@ -41,6 +41,18 @@ int32_t type_modifier(struct type type)
     return type.length + (type.id == TYPE_VARCHAR || type.id == TYPE_CHAR ? MODIFIER_OFFSET : 0);
 }
 
+struct type type_with_modifier(struct type type, int32_t modifier)
+{
+    bool has_length = type.id == TYPE_NUMERIC || type.id == TYPE_VARCHAR || type.id == TYPE_CHAR;
+    type.constrained = true;
+    type.length = modifier - (has_length ? MODIFIER_OFFSET : 0);
+    if (type.id == TYPE_NUMERIC) {
+        type.scale = (int16_t)(((type.length & 0x7ff) ^ 0x400) - 0x400);
+        type.length >>= 16;
+    }
+    return type;
+}
+
 static void put(struct buffer *out, int64_t number, size_t size)
 {
     buffer_append_fixed(out, __builtin_bswap64((uint64_t)number << (64 - 8 * size)), size);

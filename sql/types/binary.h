@@ -12,3 +12,4 @@ MUST_USE enum status type_receive(struct type type, struct slice bytes,
                                   struct value *value, struct error *err);
 /* PostgreSQL's one number for a type's modifiers; -1 for none. */
 int32_t type_modifier(struct type type);
+struct type type_with_modifier(struct type type, int32_t modifier);
