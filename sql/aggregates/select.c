@@ -1,14 +1,7 @@
 #include "sql/aggregates/select.h"
 
-#include <math.h>
-
 #include "base/hash.h"
-
-/* Turns a real's bits into an integer that orders as it does, and back. */
-static int64_t flip_negative(int64_t word)
-{
-    return word < 0 ? word ^ INT64_MAX : word;
-}
+#include "sql/types/order.h"
 
 enum status selector_init(struct selector *selector, enum value_kind kind, struct slice words,
                           struct arena *arena, struct error *err)
@@ -18,7 +11,7 @@ enum status selector_init(struct selector *selector, enum value_kind kind, struc
     TRY_NEW(selector->settled, arena, selector->count, err);
     for (size_t i = 0; i < selector->count && kind == KIND_REAL; i++) {
         struct value value = value_integer(selector->words[i]);
-        selector->words[i] = isnan(value.real) ? INT64_MAX : flip_negative(value.integer);
+        selector->words[i] = isnan(value.real) ? INT64_MAX : order_flip_negative(value.integer);
     }
     return STATUS_OK;
 }
@@ -55,5 +48,5 @@ struct value selector_find(struct selector *selector, size_t rank)
         memset(settled + less, 1, start - less);
     }
     int64_t word = selector->words[rank];
-    return value_integer(selector->kind == KIND_REAL ? flip_negative(word) : word);
+    return value_integer(selector->kind == KIND_REAL ? order_flip_negative(word) : word);
 }

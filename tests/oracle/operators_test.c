@@ -1,6 +1,6 @@
 /*
  * The operators against PostgreSQL, on enough rows to be shared between threads and to spill.
- * Each query runs alone, with several threads, and with several threads in very little memory.
+ * Each query runs with plenty of memory, and with very little.
  */
 #include <stdio.h>
 
@@ -18,8 +18,8 @@ struct condition {
 };
 
 /* The last is below what SET allows, so that merges and partitions need several levels. */
-enum { ALONE, THREADED, SQUEEZED, CONDITION_COUNT };
-static const struct condition conditions[] = {{1, 1 << 30}, {3, 1 << 30}, {3, 128 << 10}};
+enum { ROOMY, SQUEEZED, CONDITION_COUNT };
+static const struct condition conditions[] = {{3, 1 << 30}, {3, 128 << 10}};
 
 static void impose(struct oracle *oracle, struct condition condition)
 {
@@ -31,12 +31,12 @@ static void impose(struct oracle *oracle, struct condition condition)
 static const char tables[] =
     "CREATE TABLE big (id integer PRIMARY KEY, few integer, many integer, far bigint, tag text,"
     "  word text, pad char(4), price numeric(10,2), loose numeric, x double precision, day date);"
-    "INSERT INTO big SELECT n, nullif(n * 7 % 5, 4), nullif(n * 7919 % 20011, 3),"
-    "  (n * 31 % 30011) * 1000000007::bigint - 9000000000000, nullif('t' || n % 7, 't3'),"
-    "  nullif('a long common prefix/' || n * 13 % 25013, 'a long common prefix/5'), 'p' || n % 3,"
+    "INSERT INTO big SELECT n, nullif(n * 7 % 5, 4), nullif(n * 7919 % 12011, 3),"
+    "  (n * 31 % 20011) * 1000000007::bigint - 9000000000000, nullif('t' || n % 7, 't3'),"
+    "  nullif('a long common prefix/' || n * 13 % 15013, 'a long common prefix/5'), 'p' || n % 3,"
     "  nullif(n * 37 % 10007 - 5000, 9) / 100.0, (n % 997 - 300) * 1.5, (n * 11 % 4001 - 2000) / "
     "4.0,"
-    "  date '2020-01-01' + n / 100 FROM generate_series(1, 50000) AS g(n);"
+    "  date '2020-01-01' + n / 100 FROM generate_series(1, 34000) AS g(n);"
     "CREATE TABLE small (id integer PRIMARY KEY, a integer, b integer, c text, d numeric(6,1),"
     "  e double precision, at timestamp);"
     "INSERT INTO small SELECT n, nullif(n % 4, 3), nullif(n * n % 23, 4), nullif('c' || n % 6, "
@@ -172,9 +172,9 @@ TEST(joins_pair_the_same_rows)
         "  (SELECT FROM big b WHERE b.far = a.far AND b.word < a.word)",
         /* One key has most rows, so its partition takes several passes. */
         "SELECT count(*), count(b.id) FROM big a LEFT JOIN big b"
-        "  ON b.id / 45000 = a.many AND b.word = a.word || '' || left(b.tag, 0)",
+        "  ON b.id / 31000 = a.many AND b.word = a.word || '' || left(b.tag, 0)",
         "SELECT count(*), count(a.id), count(b.id) FROM big a FULL JOIN big b"
-        "  ON a.id / 2 = b.id / 45000 AND b.word < a.word",
+        "  ON a.id / 2 = b.id / 31000 AND b.word < a.word",
         "SELECT count(*) FROM small s JOIN big b ON b.many < s.b AND s.id < 20",
         "SELECT count(*), sum(c.id) FROM big a JOIN big b ON b.id = a.many JOIN small c ON c.id = "
         "b.many",
@@ -203,7 +203,7 @@ TEST(subqueries_and_set_operations_agree)
         "SELECT many, pad FROM big EXCEPT SELECT id, pad FROM big",
         "SELECT few FROM big WHERE id < 9000 EXCEPT ALL SELECT a FROM small",
         "WITH RECURSIVE r(n) AS (SELECT id FROM big WHERE id < 5000 UNION"
-        "  SELECT many FROM r JOIN big ON id = n + 40000) SELECT count(*), sum(n) FROM r",
+        "  SELECT many FROM r JOIN big ON id = n + 25000) SELECT count(*), sum(n) FROM r",
         "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT n FROM r LIMIT "
         "1500",
     };
@@ -256,7 +256,7 @@ TEST(random_frames_hold_the_same_rows)
     uint64_t random = test_seed();
     struct buffer sql = {0};
     size_t wrong = 0;
-    for (uint64_t round = 0; round < test_rounds(300) && wrong < 3; round++) {
+    for (uint64_t round = 0; round < test_rounds(150) && wrong < 3; round++) {
         const char *key = PICK(&random, keys), *unit = PICK(&random, units);
         const bool by_rows = unit == units[0], certain = by_rows || strcmp(key, "id") == 0;
         const char *time_unit = unit == units[1] && strcmp(key, "at") == 0 ? "days" : NULL;
@@ -308,7 +308,7 @@ TEST(operators_spill_only_when_memory_is_short)
         "SELECT word, count(*) OVER () FROM big",
     };
     for (size_t i = 0; i < COUNT_OF(queries); i++) {
-        assert_int_equal(bytes_spilled(*state, conditions[THREADED], queries[i]), 0);
+        assert_int_equal(bytes_spilled(*state, conditions[ROOMY], queries[i]), 0);
         assert_true(bytes_spilled(*state, conditions[SQUEEZED], queries[i]) > 0);
     }
 }

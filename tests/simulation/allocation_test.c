@@ -24,11 +24,11 @@ static bool must_fail(void)
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
-#define WRAP(name, failure, parameters, ...)                        \
-    void *__real_##name parameters;                                 \
-    void *__wrap_##name parameters;                                 \
-    void *__wrap_##name parameters                                  \
-    {                                                               \
+#define WRAP(name, failure, parameters, ...)                       \
+    void *__real_##name parameters;                                \
+    void *__wrap_##name parameters;                                \
+    void *__wrap_##name parameters                                 \
+    {                                                              \
         return must_fail() ? failure : __real_##name(__VA_ARGS__); \
     }
 WRAP(malloc, NULL, (size_t size), size)
@@ -48,7 +48,8 @@ static bool stop_failing(void)
 static struct rig make_rig(struct store_tuning tuning)
 {
     rig_set_clock(0);
-    return (struct rig){sim_disk_create(1), {.threads = 1, .manual_upkeep = true, .tuning = tuning}};
+    return (struct rig){sim_disk_create(1),
+                        {.threads = 1, .manual_upkeep = true, .tuning = tuning}};
 }
 
 /* ---- A whole workload, from creating the database to closing it ---- */
@@ -167,20 +168,24 @@ static const char *const definitions[] = {
 
 static const char *const statements[] = {
     "SELECT note FROM p WHERE id = 7",
-    "SELECT p, doc->>'k', tags[2] FROM c WHERE at > '2026-01-15' AND p > 2 ORDER BY at DESC LIMIT 3",
+    "SELECT p, doc->>'k', tags[2] FROM c WHERE at > '2026-01-15' AND p > 2 ORDER BY at DESC LIMIT "
+    "3",
     "SELECT id % 3, sum(n), count(DISTINCT note), string_agg(note, ',' ORDER BY id) FROM p WHERE "
     "note LIKE 'note 1%' GROUP BY ROLLUP (1) ORDER BY 1",
     "SELECT * FROM v WHERE id IN (SELECT p FROM c WHERE p < 4) ORDER BY id",
     "SELECT id, rank() OVER w, sum(n) OVER w FROM p WINDOW w AS (ORDER BY note) ORDER BY 1 LIMIT 2",
-    "WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT n + 1 FROM r WHERE n < 5) SELECT n FROM r EXCEPT "
+    "WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT n + 1 FROM r WHERE n < 5) SELECT n FROM r "
+    "EXCEPT "
     "SELECT id FROM p WHERE id > (SELECT min(p) + 1 FROM c) ORDER BY 1",
-    "SELECT upper(note), regexp_replace(note, '\\d+', 'N'), to_char(n, '990.0') FROM p WHERE id < 3 "
+    "SELECT upper(note), regexp_replace(note, '\\d+', 'N'), to_char(n, '990.0') FROM p WHERE id < "
+    "3 "
     "ORDER BY id FOR UPDATE",
     "SELECT qualifier, value FROM cells('p') WHERE id = 3 ORDER BY 1",
     "SELECT count(*) FROM system.regions WHERE table_name = 'p'",
     "EXPLAIN (COSTS OFF) SELECT * FROM v",
     "INSERT INTO p (id, note) VALUES (1, 'x'), (50, 'note 2') ON CONFLICT DO NOTHING",
-    "INSERT INTO p (id, note) VALUES (50, 'note 2') ON CONFLICT (note) DO UPDATE SET n = 9 RETURNING *",
+    "INSERT INTO p (id, note) VALUES (50, 'note 2') ON CONFLICT (note) DO UPDATE SET n = 9 "
+    "RETURNING *",
     "INSERT INTO p (id, note) VALUES (50, 'note 2')",
     "INSERT INTO c (p) VALUES (99)",
     "INSERT INTO p (id, note) SELECT n, n FROM generate_series(200, 240) AS g(n)",
@@ -222,6 +227,59 @@ TEST(every_kind_of_statement_survives_each_failed_allocation)
     sim_disk_free(rig.disk);
 }
 
+/* ---- Queries that spill or use threads, which do too much for every N to be tried ---- */
+
+static void sample_failures(struct rig *rig, const char *sql, bool of_io)
+{
+    const size_t open_files = sim_disk_open_files(rig->disk);
+    uint64_t random = test_seed();
+    struct reply expected, reply;
+    ask(rig->conn, sql, &expected);
+    assert_string_equal(expected.sqlstate, "");
+    bool reached = true;
+    for (uint64_t n = 1; reached; n += 1 + random_below(&random, n / test_rounds(1) + 1)) {
+        sim_disk_fail_at(rig->disk, of_io ? n : 0);
+        countdown = of_io ? 0 : (int64_t)n;
+        ask(rig->conn, sql, &reply);
+        reached = of_io ? sim_disk_fault_happened(rig->disk) : stop_failing();
+        if (reply.sqlstate[0] != '\0')
+            assert_string_equal(reply.sqlstate, of_io ? SQLSTATE_IO_ERROR : SQLSTATE_OUT_OF_MEMORY);
+        else
+            assert_string_equal(reply.text, expected.text);
+        assert_int_equal(rig->db->database->budget.used[BUDGET_QUERIES], 0);
+        assert_int_equal(sim_disk_open_files(rig->disk), open_files);
+    }
+    sim_disk_fail_at(rig->disk, 0);
+}
+
+TEST(large_queries_survive_failed_allocations_and_io)
+{
+#define ROWS(count)                                                                          \
+    "WITH t AS MATERIALIZED (SELECT n, 'v' || n % 2500 AS v FROM generate_series(1, " #count \
+    ") AS g(n)) "
+    static const char *const spilling[] = {
+        ROWS(4000) "SELECT sum(n), count(DISTINCT v) FROM (SELECT v, min(n) AS n FROM t GROUP BY "
+                   "v) AS s",
+        ROWS(4000) "SELECT count(*) FROM t AS a FULL JOIN t AS b ON a.v = b.v AND a.n < b.n",
+        ROWS(4000) "SELECT max(m) FROM (SELECT sum(n) OVER (ORDER BY v, n ROWS 5 PRECEDING) AS m "
+                   "FROM t) AS s",
+    };
+    static const char threaded[] = ROWS(33000) "SELECT a.n % 3, count(*) FROM t AS a JOIN t AS b "
+                                               "ON a.n = b.n AND b.v < 'v11' GROUP BY 1 ORDER BY 1";
+#undef ROWS
+    struct rig rig = make_rig((struct store_tuning){0});
+    assert_true(rig_open(&rig));
+    pool_set_threads(rig.db->database->pool, 2);
+    sample_failures(&rig, threaded, false);
+    budget_set_limit(&rig.db->database->budget, 64 << 10);
+    for (size_t i = 0; i < COUNT_OF(spilling); i++) {
+        sample_failures(&rig, spilling[i], false);
+        sample_failures(&rig, spilling[i], true);
+    }
+    assert_true(rig_close(&rig));
+    sim_disk_free(rig.disk);
+}
+
 TEST(a_warm_upsert_does_not_allocate)
 {
     struct rig rig = make_rig((struct store_tuning){0});
@@ -229,7 +287,8 @@ TEST(a_warm_upsert_does_not_allocate)
     assert_true(rig_open(&rig));
     must(rig.conn, "CREATE TABLE t (k BIGINT PRIMARY KEY, n NUMERIC(8,2), v VARCHAR(9));"
                    "CREATE INDEX ON t (v)");
-    assert_int_equal(bennu_prepare(rig.conn, "UPSERT INTO t VALUES ($1, $1, $2)", &upsert), BENNU_OK);
+    assert_int_equal(bennu_prepare(rig.conn, "UPSERT INTO t VALUES ($1, $1, $2)", &upsert),
+                     BENNU_OK);
     /* The first transaction leaves the session with memory enough for the second. */
     for (int round = 0; round < 2; round++) {
         must(rig.conn, "BEGIN");
@@ -253,6 +312,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_workload_survives_each_failed_allocation),
         cmocka_unit_test(every_kind_of_statement_survives_each_failed_allocation),
+        cmocka_unit_test(large_queries_survive_failed_allocations_and_io),
         cmocka_unit_test(a_warm_upsert_does_not_allocate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,7 +8,6 @@
 #define CODES_PER_ROW 16
 #define BATCH_ROWS_MIN 16
 #define REST_BATCHES 16
-#define GROUP_ASKED (ROW_NONE - 1)
 
 void code_cache_free(struct code_cache *cache)
 {
@@ -146,18 +145,25 @@ bool code_cache_encode(struct code_cache *cache, const struct vector *keys, uint
     return true;
 }
 
-struct selection code_cache_find(struct code_cache *cache, const uint32_t *restrict codes,
-                                 struct selection selection, uint32_t *restrict groups,
-                                 uint16_t *rows)
+bool code_cache_find(const struct code_cache *cache, const uint32_t *restrict codes,
+                     struct selection selection, uint32_t *restrict groups)
+{
+    const uint32_t *restrict known = cache->groups;
+    uint32_t all_bits = 0;
+    FOR_EACH_SELECTED(selection, row, all_bits |= groups[row] = known[codes[row]]);
+    return all_bits <= INT32_MAX; /* No group's number has the highest bit. */
+}
+
+struct selection code_cache_ask(struct code_cache *cache, const uint32_t *restrict codes,
+                                struct selection selection, uint16_t *restrict rows)
 {
     uint32_t *restrict known = cache->groups;
     uint32_t count = 0;
     FOR_EACH_SELECTED(selection, row, {
-        groups[row] = known[codes[row]];
-        if (UNLIKELY(groups[row] == ROW_NONE)) {
-            known[codes[row]] = GROUP_ASKED;
-            rows[count++] = (uint16_t)row;
-        }
+        const bool unknown = known[codes[row]] == ROW_NONE;
+        known[codes[row]] -= unknown; /* Marks it as asked for. */
+        rows[count] = (uint16_t)row;
+        count += unknown;
     });
     return (struct selection){rows, count};
 }

@@ -34,6 +34,9 @@ static inline void code_cache_forget(struct code_cache *cache)
 /* Sets each selected row's code, or returns false if the keys do not suit. Cannot fail. */
 bool code_cache_encode(struct code_cache *cache, const struct vector *keys, uint32_t key_count,
                        struct selection selection, uint32_t *codes);
-/* Sets each row's group, and returns none; or else one row, in `rows`, for each unknown code. */
-struct selection code_cache_find(struct code_cache *cache, const uint32_t *codes,
-                                 struct selection selection, uint32_t *groups, uint16_t *rows);
+/* Sets each row's group. False if some are unknown. */
+bool code_cache_find(const struct code_cache *cache, const uint32_t *codes,
+                     struct selection selection, uint32_t *groups);
+/* One row, in `rows`, for each unknown code. The caller must then set those codes' groups. */
+struct selection code_cache_ask(struct code_cache *cache, const uint32_t *codes,
+                                struct selection selection, uint16_t *rows);

@@ -201,12 +201,12 @@ static enum status locate_by_code(struct group_table *table, const struct vector
 {
     uint16_t rows[VECTOR_SIZE];
     uint32_t *groups = table->probe.found;
-    struct selection unknown = code_cache_find(&table->cache, codes, selection, groups, rows);
-    if (unknown.count == 0)
+    if (code_cache_find(&table->cache, codes, selection, groups))
         return STATUS_OK;
+    struct selection unknown = code_cache_ask(&table->cache, codes, selection, rows);
     TRY(locate_by_value(table, keys, unknown, err));
     FOR_EACH_SELECTED(unknown, row, table->cache.groups[codes[row]] = groups[row]);
-    code_cache_find(&table->cache, codes, selection, groups, rows);
+    code_cache_find(&table->cache, codes, selection, groups);
     return STATUS_OK;
 }
 

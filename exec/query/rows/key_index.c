@@ -8,8 +8,6 @@
 
 #define SLOT_BITS_MIN 4
 #define SLOT_BITS_KEPT 8
-/* Below this a table lies in the nearer caches, and prefetching only costs. */
-#define SLOT_BITS_PREFETCHED 14
 #define HASHED_CODES_MAX (VECTOR_SIZE / 2)
 #define SPAN_MIN 256
 /* An array with this many entries for each key is no larger than a hash table may be. */
@@ -167,35 +165,77 @@ ALWAYS_INLINE uint64_t *search(const struct key_index *index, const struct key_p
     }
 }
 
-/* Starts the batch's cache misses together: first for the slots, then for the keys they name. */
-static void prefetch(const struct key_index *index, const struct key_probe *probe,
-                     struct selection selection)
+/* Short strings are compared by overlapping words, as a call of memcmp() costs more than that. */
+ALWAYS_INLINE bool bytes_equal(const char *a, const char *b, size_t size)
 {
-    if (index->slot_bits < SLOT_BITS_PREFETCHED)
-        return;
-    const uint64_t *hashes = probe->hashes;
-    FOR_EACH_SELECTED(selection, row, PREFETCH(&index->slots[home_slot(index, hashes[row])]));
-    const size_t mask = ((size_t)1 << index->slot_bits) - 1;
-    uint32_t likely[VECTOR_SIZE], count = 0;
-    FOR_EACH_SELECTED(selection, row, {
-        /* Nearly every key is in its home slot or the next. */
-        const size_t home = home_slot(index, hashes[row]);
-        uint64_t slot = index->slots[home], next = index->slots[(home + 1) & mask];
-        slot = ((slot ^ hashes[row]) & TAG_MASK) == 0 ? slot : next;
-        likely[count] = (uint32_t)slot - 1;
-        count += (slot != 0) & (((slot ^ hashes[row]) & TAG_MASK) == 0);
-    });
-    for (const struct vector *key = index->rows->columns; key < index->rows->columns + index->width;
-         key++) {
-        const size_t size = vector_element_size(key->kind);
-        for (size_t i = 0; i < count; i++)
-            PREFETCH((const char *)key->data + likely[i] * size);
-        for (size_t i = 0; i < count && key->kind == KIND_BYTES; i++) {
-            const struct slice bytes = ((const struct slice *)key->data)[likely[i]];
-            PREFETCH(bytes.data);
-            PREFETCH(bytes.data + bytes.size);
+    if (size > 4 * sizeof(uint64_t))
+        return memcmp(a, b, size) == 0;
+    uint64_t difference = 0;
+    if (size >= sizeof(uint64_t)) {
+        for (size_t word = 0; word < 4; word++) {
+            size_t at = MIN(word * sizeof(uint64_t), size - sizeof(uint64_t));
+            difference |= load_u64(a + at) ^ load_u64(b + at);
         }
+    } else {
+        for (size_t at = 0; at < size; at++)
+            difference |= (uint8_t)(a[at] ^ b[at]);
     }
+    return difference == 0;
+}
+
+/* Sets `found` to ROW_NONE for the rows whose key differs from that of the stored row. */
+static void verify_column(const struct vector *key, const struct vector *stored,
+                          struct selection rows, const uint32_t *restrict guesses,
+                          uint32_t *restrict found)
+{
+    if (key->nulls != NULL || stored->nulls != NULL) {
+        FOR_EACH_SELECTED(
+            rows, row, found[row] |= keys_equal(key, row, stored, guesses[row], 1) ? 0 : ROW_NONE);
+    } else if (key->kind == KIND_INTEGER) {
+        const int64_t *mine = key->data, *theirs = stored->data;
+        FOR_EACH_SELECTED(rows, row, found[row] |= -(uint32_t)(mine[row] != theirs[guesses[row]]));
+    } else {
+        const struct slice *mine = key->data;
+        const char *theirs[VECTOR_SIZE];
+        FOR_EACH_SELECTED(rows, row, {
+            const struct slice bytes = ((const struct slice *)stored->data)[guesses[row]];
+            found[row] |= -(uint32_t)(bytes.size != mine[row].size);
+            theirs[row] = bytes.data;
+        });
+        FOR_EACH_SELECTED(rows, row, {
+            if (LIKELY(found[row] != ROW_NONE))
+                found[row] |= -(uint32_t)!bytes_equal(mine[row].data, theirs[row], mine[row].size);
+        });
+    }
+}
+
+/*
+ * Finds the keys that lie in their home slot or the next, as nearly all do, and gives the rows that
+ * are left, in `rest`. Each of these loops has short, independent steps, so that its cache misses
+ * overlap, where a search for one key after another would wait for each.
+ */
+static struct selection find_near_home(const struct key_index *index, struct key_probe *probe,
+                                       struct selection selection, uint16_t *rest)
+{
+    const uint64_t *hashes = probe->hashes, *slots = index->slots;
+    const size_t mask = ((size_t)1 << index->slot_bits) - 1;
+    const unsigned shift = 64 - index->slot_bits;
+    uint32_t guesses[VECTOR_SIZE], *found = probe->found;
+    FOR_EACH_SELECTED(selection, row, {
+        const size_t home = hashes[row] >> shift;
+        const uint64_t first = slots[home], second = slots[(home + 1) & mask];
+        const uint64_t slot = (first ^ hashes[row]) & TAG_MASK ? second : first;
+        found[row] = guesses[row] = (slot ^ hashes[row]) & TAG_MASK ? ROW_NONE : (uint32_t)slot - 1;
+    });
+    struct selection rows = {rest, 0};
+    FOR_EACH_SELECTED(selection, row, rest[rows.count] = (uint16_t)row;
+                      rows.count += found[row] != ROW_NONE);
+    for (uint32_t i = 0; i < index->width; i++)
+        verify_column(&probe->flat[i], &index->rows->columns[i], rows, guesses, found);
+    rows.count = 0;
+    FOR_EACH_SELECTED(selection, row, rest[rows.count] = (uint16_t)row;
+                      rows.count += found[row] == ROW_NONE);
+    return rows;
 }
 
 /* Enters a key that is known to be new. */
@@ -234,7 +274,8 @@ static enum status add_hashed(struct key_index *index, struct key_probe *probe,
 {
     TRY(key_probe_hash(probe, selection, err));
     TRY(reserve_slots(index, index->count + selection.count, err));
-    prefetch(index, probe, selection);
+    uint16_t rest[VECTOR_SIZE];
+    selection = find_near_home(index, probe, selection, rest);
     const struct key_index table = *index;
     uint32_t count = 0;
     for (uint32_t i = 0; i < selection.count; i++) {
@@ -439,7 +480,8 @@ enum status key_index_find(const struct key_index *index, struct key_probe *prob
         return STATUS_OK;
     }
     TRY(key_probe_hash(probe, selection, err));
-    prefetch(index, probe, selection);
+    uint16_t rest[VECTOR_SIZE];
+    selection = find_near_home(index, probe, selection, rest);
     const struct key_index table = *index;
     for (uint32_t i = 0; i < selection.count; i++) {
         uint32_t row = selection_row(selection, i);
@@ -465,7 +507,8 @@ static enum status build_batch(struct key_index *index, struct key_probe *probe,
     row_buffer_view(index->rows, first, index->width, &batch);
     if (index->hashed) {
         TRY(key_probe_hash(probe, batch.selection, err));
-        prefetch(index, probe, batch.selection);
+        FOR_EACH_SELECTED(batch.selection, row,
+                          PREFETCH(&index->slots[home_slot(index, probe->hashes[row])]));
     }
     for (uint32_t i = batch.selection.count; i-- > 0;) {
         uint32_t row = first + i;

@@ -1,6 +1,7 @@
 #include "exec/query/rows/normalizer.h"
 
 #include "sql/types/decimal.h"
+#include "sql/types/order.h"
 
 static bool has_integer_units(struct type type)
 {
@@ -60,6 +61,13 @@ enum status normalizer_apply(struct normalizer *normalizer, const struct vector 
         return STATUS_OK;
     }
     TRY(vector_buffer_ensure(&normalizer->keys, normalizer->kind, normalizer->arena, err));
+    if (source.kind == KIND_REAL && source.form == VECTOR_FLAT) {
+        const double *reals = source.data;
+        int64_t *integers = normalizer->keys.data;
+        FOR_EACH_SELECTED(selection, row, integers[row] = order_normalize_real(reals[row]));
+        *keys = (struct vector){.kind = KIND_INTEGER, .data = integers, .nulls = source.nulls};
+        return STATUS_OK;
+    }
     arena_reset(&normalizer->bytes);
     for (uint32_t i = 0; i < selection.count; i++) {
         uint32_t row = selection_row(selection, i);
