@@ -1,4 +1,5 @@
 /* Computes a vector for a batch. Whatever has no loop of its own runs row by row. */
+#include "sql/expr/cast.h"
 #include "sql/expr/node.h"
 #include "sql/expr/test.h"
 #include "sql/functions/loop.h"
@@ -78,11 +79,11 @@ static enum status batch_by_rows(struct evaluator *evaluator, struct node *node,
         uint32_t row = selection_row(batch.selection, i);
         struct value value;
         for (size_t j = 0; j < state->columns.count; j++)
-            evaluator->row[state->columns.items[j]] =
-                vector_get(&batch.columns[state->columns.items[j]], row);
+            value_load(&evaluator->row[state->columns.items[j]],
+                       &batch.columns[state->columns.items[j]], row);
         TRY(node_row(evaluator, node, evaluator->row, &value, err));
-        vector_buffer_set(&state->out, row, &value);
-        has_nulls |= value.null;
+        value_store(state->out.data, state->out.kind, row, &value);
+        has_nulls |= state->out.nulls[row] = value.null;
     }
     *result = vector_of_buffer(&state->out, has_nulls);
     return STATUS_OK;
@@ -131,17 +132,17 @@ static enum status apply_to_rows(struct evaluator *evaluator, struct node *node,
         uint32_t row = selection_row(selection, i);
         struct value value;
         if (node->kind == EXPR_CAST) {
-            value = vector_get(args, row);
-            TRY(evaluate_cast(expr->args[0]->type, expr->type, expr->cast, evaluator->env->context,
-                              &evaluator->scratch, &value, err));
+            value_load(&value, args, row);
+            TRY(cast_value(expr->args[0]->type, expr->type, expr->cast, evaluator->env->context,
+                           &evaluator->scratch, &value, err));
         } else {
             for (uint32_t j = 0; j < expr->count; j++)
                 if (i == 0 || args[j].form != VECTOR_CONSTANT)
-                    node->site->args[j] = vector_get(&args[j], row);
+                    value_load(&node->site->args[j], &args[j], row);
             TRY(node_call(evaluator, node, &value, err));
         }
-        vector_buffer_set(&out, row, &value);
-        has_nulls |= value.null;
+        value_store(out.data, out.kind, row, &value);
+        has_nulls |= out.nulls[row] = value.null;
     }
     *result = vector_of_buffer(&out, has_nulls);
     return STATUS_OK;
@@ -169,8 +170,10 @@ static bool scatter(const struct vector *vector, struct selection selection,
     } else {
         const struct vector source = *vector;
         FOR_EACH_SELECTED(selection, row, {
-            struct value value = vector_get(&source, row);
-            vector_buffer_set(&out, row, &value);
+            struct value value;
+            value_load(&value, &source, row);
+            value_store(out.data, out.kind, row, &value);
+            out.nulls[row] = value.null;
         });
     }
     return vector->nulls != NULL;

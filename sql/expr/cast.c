@@ -7,6 +7,7 @@
 #include "sql/types/json.h"
 #include "sql/types/number.h"
 #include "sql/types/utf8.h"
+#include "sql/types/value_copy.h"
 
 #define CAST_NEVER (CAST_EXPLICIT + 1)
 #define PAIR(from, to) (TYPE_##from * TYPE_COUNT + TYPE_##to)
@@ -112,7 +113,7 @@ static enum status number_to_integer(struct type from, enum type_id to, struct v
         if (!decimal_to_integer(number, &integer))
             return integer_out_of_range(to, err);
     }
-    *value = value_integer(integer);
+    value_write_integer(value, integer);
     return integer_check(to, integer, err);
 }
 
@@ -231,29 +232,36 @@ static enum status cast_elements(struct type from, struct type to, enum cast_con
     uint32_t count = array_count(value->bytes);
     TRY(array_unpack(value->bytes, type_kind(from), 0, arena, &elements, err));
     for (uint32_t i = 0; i < count; i++)
-        TRY(evaluate_cast(from, to, cast, context, arena, &elements[i], err));
+        TRY(cast_value(from, to, cast, context, arena, &elements[i], err));
     return array_make(type_kind(to), elements, count, arena, value, err);
+}
+
+enum status cast_value(struct type from, struct type to, enum cast_context cast,
+                       const struct sql_context *context, struct arena *arena, struct value *value,
+                       struct error *err)
+{
+    if (value->null || (from.array && cast_is_free(from, to)))
+        return STATUS_OK;
+    if (from.array && to.array)
+        return cast_elements(type_element(from), type_element(to), cast, context, arena, value,
+                             err);
+    TRY(convert(from, (struct type){to.id, to.array, .vector = to.vector}, context, arena, value,
+                err));
+    if (value->null || !type_is_modified(to))
+        return STATUS_OK;
+    if (to.array)
+        return cast_elements((struct type){to.id}, type_element(to), cast, context, arena, value,
+                             err);
+    return type_constrain(to, cast == CAST_EXPLICIT, arena, value, err);
 }
 
 enum status evaluate_cast(struct type from, struct type to, enum cast_context cast,
                           const struct sql_context *context, struct arena *arena,
                           struct value *value, struct error *err)
 {
-    if (value->null)
-        return STATUS_OK;
-    if (from.id != to.id || from.array != to.array) {
-        if (!cast_exists(from, to, CAST_EXPLICIT))
-            return error_set(err, SQLSTATE_CANNOT_CAST, "cannot cast type %s to %s",
-                             type_name(from), type_name(to));
-        if (!from.array || !to.array) {
-            TRY(convert(from, to.vector ? to : type_unmodified(to), context, arena, value, err));
-            from = type_unmodified(to);
-        }
-    }
-    if (to.array && !cast_is_free(from, to))
-        return cast_elements(type_element(from), type_element(to), cast, context, arena, value,
-                             err);
-    if (to.array || value->null || !type_is_modified(to))
-        return STATUS_OK;
-    return type_constrain(to, cast == CAST_EXPLICIT, arena, value, err);
+    if (!value->null && (from.id != to.id || from.array != to.array) &&
+        !cast_exists(from, to, CAST_EXPLICIT))
+        return error_set(err, SQLSTATE_CANNOT_CAST, "cannot cast type %s to %s", type_name(from),
+                         type_name(to));
+    return cast_value(from, to, cast, context, arena, value, err);
 }

@@ -32,8 +32,8 @@ ROW_FUNCTION(run_cast)
 {
     const struct expr *expr = node->expr;
     TRY(node_row(evaluator, node->args, row, result, err));
-    return evaluate_cast(expr->args[0]->type, expr->type, expr->cast, evaluator->env->context,
-                         &evaluator->scratch, result, err);
+    return cast_value(expr->args[0]->type, expr->type, expr->cast, evaluator->env->context,
+                      &evaluator->scratch, result, err);
 }
 
 ROW_FUNCTION(run_junction)
@@ -78,10 +78,10 @@ ROW_FUNCTION(run_compare_integer_leaves)
     const struct value *left = node_leaf(evaluator, &node->args[0], row);
     const struct value *right = node_leaf(evaluator, &node->args[1], row);
     (void)err;
-    *result = left->null || right->null
-                  ? VALUE_NULL
-                  : value_integer(
-                        compare_holds(node->expr->compare, COMPARE(left->integer, right->integer)));
+    bool null = left->null || right->null;
+    value_write(result,
+                !null && compare_holds(node->expr->compare, COMPARE(left->integer, right->integer)),
+                0, 0, null);
     return STATUS_OK;
 }
 

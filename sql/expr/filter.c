@@ -88,8 +88,10 @@ static enum status test_vectors(struct evaluator *evaluator, struct node *node,
         test->nulls = sides[0].nulls;
     } else {
         FOR_EACH_SELECTED(selection, row, {
-            struct value left = vector_get(&sides[0], row);
-            struct value right = vector_get(&sides[1], row);
+            struct value left;
+            struct value right;
+            value_load(&left, &sides[0], row);
+            value_load(&right, &sides[1], row);
             marks[row] = (uint8_t)compare_values(compare, type, &left, &right).integer;
         });
         *test = test_marks(marks, true);

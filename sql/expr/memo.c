@@ -4,8 +4,12 @@
 /* Past this many bytes of kept text, the memo starts again. */
 #define MEMO_SIZE_MAX ((size_t)8 << 20)
 
-/* Once this share of a dictionary has been met, the rest is expected too. */
-#define EAGER_SHARE 64
+/*
+ * Once these shares of a dictionary have been met, the rest is expected too. Reading it in order,
+ * by a loop or row by row, is several times quicker than jumping from code to code.
+ */
+#define LOOP_SHARE 64
+#define ROW_SHARE 12
 
 /* Both arrays have a slot for each code, and a last one for NULL. */
 struct memo {
@@ -81,19 +85,25 @@ static void copy_marks(const struct vector *codes, struct selection selection,
     FOR_EACH_SLOT(codes, marks[row] = known[slot]);
 }
 
-static enum status fill_slot(struct memo *memo, enum value_kind kind, size_t slot,
-                             struct value value, struct error *err)
+ALWAYS_INLINE enum status fill_slot(struct memo *memo, enum value_kind kind, size_t slot,
+                                    struct value *value, struct error *err)
 {
-    TRY(value_keep(&value, kind, &memo->arena, err));
-    if (kind == KIND_BYTES)
-        ((struct slice *)memo->elements)[slot] = value.bytes;
-    else if (kind == KIND_DECIMAL)
-        ((struct decimal *)memo->elements)[slot] = value_as_decimal(&value);
-    else
-        ((int64_t *)memo->elements)[slot] = value.integer;
-    memo->marks[slot] = value.null ? MARK_NULL : value.integer == true ? MARK_TRUE : MARK_FALSE;
-    memo->has_null |= value.null;
+    TRY(value_keep(value, kind, &memo->arena, err));
+    value_store(memo->elements, kind, slot, value);
+    memo->marks[slot] = value->null ? MARK_NULL : (uint8_t)(MARK_FALSE + (value->integer & 1));
+    memo->has_null |= value->null;
     return STATUS_OK;
+}
+
+/* Runs the node on a row of `vector`. */
+static enum status fill_by_row(struct evaluator *evaluator, struct node *node,
+                               const struct vector *vector, size_t row, size_t slot,
+                               struct error *err)
+{
+    struct value value;
+    value_load(&evaluator->row[node->column], vector, row);
+    TRY(node_row(evaluator, node, evaluator->row, &value, err));
+    return fill_slot(node->state->memo, type_kind(node->expr->type), slot, &value, err);
 }
 
 /* A function of the column and of fixed values that has a loop, which cannot raise an error. */
@@ -119,9 +129,27 @@ static enum status fill_by_loop(struct evaluator *evaluator, struct node *node,
         bool done;
         memo->columns[node->column] = vector_skip(&dictionary->values, first);
         TRY(node_try_loop(evaluator, node, batch, &result, &done, err));
-        for (uint32_t row = 0; done && row < batch.selection.count; row++)
-            TRY(fill_slot(memo, kind, first + row, vector_get(&result, row), err));
+        for (uint32_t row = 0; done && row < batch.selection.count; row++) {
+            struct value value;
+            value_load(&value, &result, row);
+            TRY(fill_slot(memo, kind, first + row, &value, err));
+        }
     }
+    return STATUS_OK;
+}
+
+/* Stops at an error, which is raised only if a selected row leads to it again. */
+static enum status fill_in_order(struct evaluator *evaluator, struct node *node,
+                                 const struct dictionary *dictionary, struct error *err)
+{
+    struct memo *memo = node->state->memo;
+    size_t room = evaluator->scratch.size + MEMO_SIZE_MAX;
+    for (uint32_t slot = 0; slot < dictionary->count && evaluator->scratch.size < room &&
+                            memo->arena.size < memo->size_limit - MEMO_SIZE_MAX / 2;
+         slot++)
+        if (memo->marks[slot] == MARK_UNKNOWN &&
+            fill_by_row(evaluator, node, &dictionary->values, slot, slot, err) != STATUS_OK)
+            return error_is(err, SQLSTATE_OUT_OF_MEMORY) ? STATUS_ERROR : STATUS_OK;
     return STATUS_OK;
 }
 
@@ -129,15 +157,15 @@ static enum status compute(struct evaluator *evaluator, struct node *node,
                            const struct vector *codes, size_t row, struct error *err)
 {
     struct memo *memo = node->state->memo;
-    size_t slot =
-        vector_is_null(codes, row) ? codes->dictionary->count : vector_unsigned(codes, row);
+    const struct dictionary *dictionary = codes->dictionary;
+    size_t slot = vector_is_null(codes, row) ? dictionary->count : vector_unsigned(codes, row);
     if (memo->marks[slot] == MARK_UNKNOWN) {
-        struct value value;
-        evaluator->row[node->column] = vector_get(codes, row);
-        TRY(node_row(evaluator, node, evaluator->row, &value, err));
-        TRY(fill_slot(memo, type_kind(node->expr->type), slot, value, err));
-        if (++memo->computed == codes->dictionary->count / EAGER_SHARE && has_loop(node))
-            TRY(fill_by_loop(evaluator, node, codes->dictionary, err));
+        TRY(fill_by_row(evaluator, node, codes, row, slot, err));
+        if (++memo->computed == dictionary->count / LOOP_SHARE && has_loop(node))
+            TRY(fill_by_loop(evaluator, node, dictionary, err));
+        else if (memo->computed == dictionary->count / ROW_SHARE &&
+                 !(node->expr->traits & EXPR_SERIAL))
+            TRY(fill_in_order(evaluator, node, dictionary, err));
     }
     node->state->marks[row] = memo->marks[slot];
     return STATUS_OK;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sql/functions/function.h"
+#include "sql/types/value_copy.h"
 
 /* The `column` of a node that reads none, or that is not a fixed function of just one. */
 #define NO_COLUMN UINT32_MAX
@@ -77,7 +78,7 @@ MUST_USE static inline enum status node_row(struct evaluator *evaluator, struct 
 {
     if (node->run != NULL)
         return node->run(evaluator, node, row, result, err);
-    *result = *node_leaf(evaluator, node, row);
+    value_copy(result, node_leaf(evaluator, node, row));
     return STATUS_OK;
 }
 

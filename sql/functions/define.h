@@ -3,6 +3,7 @@
 
 #include "sql/functions/loop.h"
 #include "sql/types/decimal.h"
+#include "sql/types/value_copy.h"
 
 /* PostgreSQL's short names, for signatures. */
 enum {
@@ -43,40 +44,46 @@ enum {
 #define RETURNS_ROWS(function) .kind = FUNCTION_SET, .set = &(function)
 
 /* In the order of the reference page. */
-#define FUNCTION_GROUPS(X)                                                                      \
-    X(arithmetic)                                                                               \
-    X(math)                                                                                     \
-    X(text) X(like) X(regex) X(encoding) X(formatting) X(time) X(time_field) X(time_arithmetic) \
-        X(array) X(json_reading) X(json_building) X(series) X(general) X(aggregate) X(window)
+#define FUNCTION_GROUPS(X)                                                               \
+    X(arithmetic)                                                                        \
+    X(math)                                                                              \
+    X(text)                                                                              \
+    X(like)                                                                              \
+    X(regex) X(encoding) X(formatting) X(time) X(time_field) X(time_arithmetic) X(array) \
+        X(json_reading) X(json_building) X(series) X(general) X(aggregate) X(window)
 #define DECLARE_GROUP(name) extern const struct function_group name##_functions;
 FUNCTION_GROUPS(DECLARE_GROUP)
 
 /* A body ends with one of these. */
 static inline enum status give(struct value *result, struct value value)
 {
-    *result = value;
+    value_copy(result, &value);
     return STATUS_OK;
 }
 
 static inline enum status give_integer(struct value *result, int64_t integer)
 {
-    return give(result, value_integer(integer));
+    value_write_integer(result, integer);
+    return STATUS_OK;
 }
 
 static inline enum status give_real(struct value *result, double real)
 {
-    return give(result, value_real(real));
+    return give_integer(result, (int64_t)load_u64(&real));
 }
 
 static inline enum status give_decimal(struct value *result, struct decimal decimal)
 {
-    return give(result, value_decimal(decimal));
+    value_write(result, (uint64_t)decimal.units, (uint64_t)(decimal.units >> 64), decimal.scale,
+                false);
+    return STATUS_OK;
 }
 
 /* The bytes are static, or lie in an argument or in the call's arena. */
 static inline enum status give_bytes(struct value *result, struct slice bytes)
 {
-    return give(result, value_bytes(bytes));
+    value_write(result, (uintptr_t)bytes.data, bytes.size, 0, false);
+    return STATUS_OK;
 }
 
 /* The call's own buffer, emptied; NULL without memory. give_text() makes a result of its content.

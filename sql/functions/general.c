@@ -1,5 +1,6 @@
 /* Conditional functions, rows, sequences and the session. */
 #include "base/limit.h"
+#include "sql/expr/test.h"
 #include "sql/functions/define.h"
 #include "sql/types/array.h"
 
@@ -11,6 +12,24 @@ SCALAR(nullif)
     bool equal =
         !args[0].null && !args[1].null && type_compare(call->expr->type, &args[0], &args[1]) == 0;
     return give(result, equal ? VALUE_NULL : args[0]);
+}
+
+/* Against a constant, the first vector stays as it is held, with more NULLs. */
+static bool nullif_loop(struct loop *loop)
+{
+    struct value bound = vector_get(&loop->args[1], selection_row(loop->selection, 0));
+    uint32_t extent = selection_row(loop->selection, loop->selection.count - 1) + 1;
+    struct test differs;
+    uint8_t *restrict nulls = loop->out;
+    if (loop->args[1].form != VECTOR_CONSTANT ||
+        !test_compare(loop->args, loop->call->expr->type, COMPARE_NE, &bound, &differs))
+        return false;
+    test_mask(&differs, extent, nulls);
+    for (size_t row = 0; row < extent; row++)
+        nulls[row] ^= 1;
+    loop->result = loop->args[0];
+    loop->result.nulls = nulls;
+    return true;
 }
 
 static struct value extreme(const struct call *call, const struct value *args, int direction)
@@ -220,7 +239,7 @@ static const struct function functions[] = {
      .summary = "The sequence's next value."},
     {"nextval", INT8, {TYPE_REGCLASS}, .flags = CHANGES_SESSION, .scalar = nextval},
     {"nullif", ANY_ELEMENT, {ANY_ELEMENT, ANY_ELEMENT},
-     .flags = FUNCTION_TAKES_NULLS | FUNCTION_COMPARES, .scalar = nullif,
+     .flags = FUNCTION_TAKES_NULLS | FUNCTION_COMPARES, .scalar = nullif, .loop = nullif_loop,
      .summary = "NULL if the two are equal, and otherwise the first."},
     {"num_nonnulls", INT4, {ANY_TYPE}, .flags = ANY_COUNT, .scalar = num_nonnulls,
      .summary = "How many arguments are not NULL."},

@@ -69,6 +69,18 @@ KERNEL static bool words_to_doubles(struct loop *loop, struct words words)
     return !inexact;
 }
 
+/* Below 2^51, adding this constant rounds a double and leaves the integer in its low bits. */
+KERNEL static bool doubles_to_integers(struct loop *loop, struct words words, int64_t max)
+{
+    const double shift = 0x1.8p52;
+    const double limit = MIN((double)max, 0x1p50);
+    uint64_t *restrict out = loop->out;
+    uint64_t inside = 1;
+    LOOP_UNARY(loop, double, words, double shifted = a + shift;
+               out[row] = load_u64(&shifted) - load_u64(&shift); inside &= fabs(a) <= limit);
+    return inside;
+}
+
 KERNEL static bool timestamps_to_dates(struct loop *loop, struct words words)
 {
     int64_t *restrict out = loop->out;
@@ -116,7 +128,7 @@ bool cast_loop(struct loop *loop)
     struct type to = loop->call->expr->type;
     bool exact = type_is_integer(from) || type_is(from, TYPE_NUMERIC);
     struct words words;
-    if (to.array || to.non_negative || !(exact || type_kind(from) == KIND_INTEGER))
+    if (to.array || to.non_negative || type_kind(from) == KIND_BYTES)
         return false;
     if (type_is_integer(from) && type_equal(to, TYPE(NUMERIC)) &&
         loop->args->form == VECTOR_PACKED) {
@@ -127,6 +139,8 @@ bool cast_loop(struct loop *loop)
     }
     if (type_kind(to) == KIND_BYTES || !loop_varying(loop, 0, &words))
         return false;
+    if (type_kind(from) == KIND_REAL)
+        return type_is_integer(to) && doubles_to_integers(loop, words, integer_max(to.id));
     if (exact && to.id == TYPE_NUMERIC)
         return to.constrained ? words_to_declared(loop, words, to)
                               : keep_in_range(loop, words, INT64_MIN, INT64_MAX);

@@ -3,8 +3,8 @@
  *
  * A loop cannot fail. It computes every selected row, NULL ones too, and only notes whether any of
  * them needs a closer look. If so, or if it has no way for the arguments' forms, it returns false
- * and the scalar function runs row by row, which raises any error. Functions with loops give NULL
- * for a NULL argument.
+ * and the scalar function runs row by row, which raises any error. A loop that gives anything but
+ * NULL for a NULL argument sets the result's `nulls` itself.
  */
 #pragma once
 

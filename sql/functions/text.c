@@ -1,6 +1,7 @@
 /* Functions on text. Those that also take bytea count bytes there, rather than characters. */
 #include <unicode/uchar.h>
 
+#include "sql/expr/cast.h"
 #include "sql/functions/define.h"
 #include "sql/types/number.h"
 #include "sql/types/scan.h"
@@ -75,11 +76,13 @@ SCALAR(join)
 
 SCALAR(join_as_text)
 {
-    struct value texts[] = {args[0], args[1]};
+    struct value texts[2];
+    value_copy(&texts[0], &args[0]);
+    value_copy(&texts[1], &args[1]);
     for (uint32_t i = 0; i < 2; i++)
         if (!type_is_text(call_type(call, i)))
-            TRY(evaluate_cast(call_type(call, i), TYPE(TEXT), CAST_EXPLICIT, call->context,
-                              call->arena, &texts[i], err));
+            TRY(cast_value(call_type(call, i), TYPE(TEXT), CAST_EXPLICIT, call->context,
+                           call->arena, &texts[i], err));
     return join(call, texts, result, err);
 }
 

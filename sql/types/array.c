@@ -4,7 +4,8 @@
  * 20. Any element is so found at once.
  *
  * A record is an array of byte strings, each a field: its type's id, flags for an array and for
- * NULL, the size of its name, the name, and the element's bytes.
+ * NULL with its depth of records above them, the size of its name, the name, and the element's
+ * bytes.
  */
 #include "sql/types/array.h"
 
@@ -15,7 +16,10 @@
 #define NULL_BIT (UINT32_C(1) << 31)
 #define DECIMAL_SIZE (sizeof(int128) + sizeof(int32_t))
 
-enum { FIELD_ARRAY = 1, FIELD_NULL = 2, FIELD_HEAD_SIZE = 3 };
+enum { FIELD_ARRAY = 1, FIELD_NULL = 2, FIELD_DEPTH_UNIT = 4, FIELD_HEAD_SIZE = 3 };
+
+/* Records are compared and printed by recursion. */
+#define RECORD_DEPTH_MAX 32
 
 static_assert(offsetof(struct value, scale) + sizeof(int32_t) == DECIMAL_SIZE,
               "a decimal is copied from the start of a value");
@@ -223,6 +227,20 @@ void array_format_vector(struct buffer *out, struct slice array)
     }
 }
 
+/* The levels of records in a value. */
+static int depth_of(struct type type, struct value value)
+{
+    int depth = 0;
+    for (uint32_t i = 0; type.id == TYPE_RECORD && !value.null && i < array_count(value.bytes);
+         i++) {
+        struct value inner = array_get(value.bytes, KIND_BYTES, i);
+        int own = type.array ? depth_of(type_element(type), inner)
+                             : 1 + (uint8_t)inner.bytes.data[1] / FIELD_DEPTH_UNIT;
+        depth = MAX(depth, own);
+    }
+    return depth;
+}
+
 enum status record_make(const struct record_field *fields, size_t count, struct arena *arena,
                         struct value *record, struct error *err)
 {
@@ -233,11 +251,16 @@ enum status record_make(const struct record_field *fields, size_t count, struct 
         struct slice bytes = element_bytes(type_kind(field->type), &field->value);
         size_t size = FIELD_HEAD_SIZE + field->name.size + bytes.size;
         char *start;
+        int depth = depth_of(field->type, field->value);
+        if (depth >= RECORD_DEPTH_MAX)
+            return error_set(err, SQLSTATE_TOO_COMPLEX,
+                             "rows are nested deeper than the limit of %d levels",
+                             RECORD_DEPTH_MAX);
         assert(field->name.size <= UINT8_MAX);
         TRY_ALLOC(start = arena_alloc(arena, size), err);
         start[0] = (char)field->type.id;
-        start[1] =
-            (char)((field->type.array ? FIELD_ARRAY : 0) | (field->value.null ? FIELD_NULL : 0));
+        start[1] = (char)(depth * FIELD_DEPTH_UNIT | (field->type.array ? FIELD_ARRAY : 0) |
+                          (field->value.null ? FIELD_NULL : 0));
         start[2] = (char)field->name.size;
         slice_write(slice_write(start + FIELD_HEAD_SIZE, field->name), bytes);
         elements[i] = value_bytes(slice_make(start, size));

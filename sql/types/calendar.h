@@ -91,7 +91,7 @@ static inline int calendar_month_length(int64_t year, int month)
 {
     if (month == 2)
         return 28 + (year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
-    return 30 + ((month + month / 8) & 1);
+    return 30 + ((month ^ month / 8) & 1);
 }
 
 /* 0 for Sunday. */

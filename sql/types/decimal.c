@@ -153,6 +153,8 @@ static int leading_group(struct decimal a, int *place)
     *place = (decimal_digits(a) - a.scale - 1) >> 2;
     int below = a.scale + 4 * *place;
     uint128 magnitude = decimal_magnitude(a);
+    if (below >= 0 && is_small(a.units))
+        return (int)((uint64_t)magnitude / (uint64_t)decimal_powers[below]);
     return (int)(below >= 0 ? magnitude / (uint128)decimal_powers[below]
                             : magnitude * (uint128)decimal_powers[-below]);
 }

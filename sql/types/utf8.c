@@ -50,6 +50,8 @@ bool utf8_is_ascii(struct slice text)
     size_t i = 0;
     for (; i + 8 <= text.size; i += 8)
         seen |= load_u64(text.data + i);
+    if (text.size >= 8)
+        return ((seen | load_u64(text.data + text.size - 8)) & HIGH_BITS) == 0;
     for (; i < text.size; i++)
         seen |= (uint8_t)text.data[i];
     return (seen & HIGH_BITS) == 0;
@@ -73,6 +75,8 @@ size_t utf8_offset(struct slice text, uint64_t count)
     if (count >= text.size)
         return text.size;
     size_t size = 0;
+    if (count < 8 && text.size >= 8 && (load_u64(text.data) & HIGH_BITS) == 0)
+        return count;
     for (; count >= 8 && (load_u64(text.data + size) & HIGH_BITS) == 0; count -= 8)
         size += 8;
     for (; count > 0 && size < text.size; count--)
@@ -97,12 +101,26 @@ void utf8_append(struct buffer *out, int32_t code_point)
     buffer_append(out, slice_make(bytes, size));
 }
 
+/* Eight at a time: adding to a byte carries into its top bit from a letter's code on. */
+static void change_ascii_case(char *out, struct slice text, bool upper)
+{
+    const uint64_t first = upper ? 'a' : 'A';
+    for (size_t i = 0; i < text.size && text.size < 8; i++)
+        out[i] = upper ? ascii_upper(text.data[i]) : ascii_lower(text.data[i]);
+    for (size_t i = 0; i < text.size && text.size >= 8; i += 8) {
+        size_t at = MIN(i, text.size - 8);
+        uint64_t word = load_u64(text.data + at);
+        uint64_t letters =
+            (word + (0x80 - first) * LOW_BITS) & ~(word + (0x80 - first - 26) * LOW_BITS);
+        store_u64(out + at, word ^ (letters & HIGH_BITS) >> 2);
+    }
+}
+
 void utf8_append_case(struct buffer *out, struct slice text, bool upper)
 {
     char *end;
     if (utf8_is_ascii(text) && (end = buffer_reserve(out, text.size)) != NULL) {
-        for (size_t i = 0; i < text.size; i++)
-            end[i] = upper ? ascii_upper(text.data[i]) : ascii_lower(text.data[i]);
+        change_ascii_case(end, text, upper);
         out->size += text.size;
         return;
     }

@@ -229,18 +229,38 @@ static void search_heap(const struct call *call, const struct like *like,
     }
 }
 
-static bool like_loop(struct loop *loop)
+/* Lowers all rows' bytes at once, where they are ASCII and so keep their places. */
+static bool lower_heap(struct loop *loop, struct vector *vector, size_t extent)
 {
-    const struct vector vector = loop->args[0];
+    const uint32_t *starts = vector->data;
+    uint32_t *moved = loop->spares->data;
+    struct error err;
+    if (vector->form != VECTOR_OFFSETS || loop->selection.count <= extent / 8)
+        return false;
+    struct slice heap = {vector->heap + starts[0], starts[extent] - starts[0]};
+    if (!utf8_is_ascii(heap) || lower_case(loop->call, &heap, &err) != STATUS_OK)
+        return false;
+    for (size_t row = 0; row <= extent; row++)
+        moved[row] = starts[row] - starts[0];
+    vector->data = moved;
+    vector->heap = heap.data;
+    return true;
+}
+
+static bool match_vector(struct loop *loop, bool any_case)
+{
+    struct vector vector = loop->args[0];
     struct like *like;
     struct error err;
     if (loop->args[1].form != VECTOR_CONSTANT ||
-        find_like(loop->call, vector_get(&loop->args[1], 0).bytes, false, &like, &err) !=
+        find_like(loop->call, vector_get(&loop->args[1], 0).bytes, any_case, &like, &err) !=
             STATUS_OK ||
         like->unfinished)
         return false;
     uint8_t *restrict matches = loop->out;
     size_t extent = selection_row(loop->selection, loop->selection.count - 1) + 1;
+    if (any_case && !lower_heap(loop, &vector, extent))
+        return false;
     if (vector.form == VECTOR_OFFSETS && like->needle.size > 0 && like->pieces[0].bytes.size == 0 &&
         loop->selection.count > extent / 8)
         search_heap(loop->call, like, &vector, extent, matches);
@@ -251,6 +271,16 @@ static bool like_loop(struct loop *loop)
         });
     loop_pack(loop, 1, 0);
     return !is_cancelled(loop->call);
+}
+
+static bool like_loop(struct loop *loop)
+{
+    return match_vector(loop, false);
+}
+
+static bool ilike_loop(struct loop *loop)
+{
+    return match_vector(loop, true);
 }
 
 enum status pattern_check_escape(struct slice escape, struct error *err)
@@ -314,8 +344,9 @@ static const struct function functions[] = {
      .summary = "LIKE: % matches any text, and _ one character."},
     {"~~", BOOL, {BPCHAR, TEXT}, .scalar = like, .loop = like_loop},
     QUANTIFIED("~~", like),
-    {"~~*", BOOL, {TEXT, TEXT}, .scalar = ilike, .summary = "ILIKE, which ignores case."},
-    {"~~*", BOOL, {BPCHAR, TEXT}, .scalar = ilike},
+    {"~~*", BOOL, {TEXT, TEXT}, .scalar = ilike, .loop = ilike_loop,
+     .summary = "ILIKE, which ignores case."},
+    {"~~*", BOOL, {BPCHAR, TEXT}, .scalar = ilike, .loop = ilike_loop},
     QUANTIFIED("~~*", ilike),
 };
 /* clang-format on */

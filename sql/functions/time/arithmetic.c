@@ -27,6 +27,44 @@ SCALAR(date_add_days)
     return give_integer(result, date_in_range(date) ? sum : date);
 }
 
+/* Adds a constant to dates or timestamps that stay from `first` to before `end`. */
+KERNEL static bool shift_words(struct loop *loop, struct words words, int64_t amount, int64_t first,
+                               int64_t end)
+{
+    const int64_t least = amount < 0 ? first - amount : first;
+    const int64_t limit = amount > 0 ? end - amount : end;
+    uint64_t *restrict out = loop->out;
+    uint64_t outside = 0;
+    LOOP_UNARY(loop, int64_t, words, out[row] = (uint64_t)a + (uint64_t)amount;
+               outside |= (a < least) | (a >= limit));
+    return !outside;
+}
+
+static bool date_add_loop(struct loop *loop)
+{
+    struct words dates;
+    if (loop->args[1].form != VECTOR_CONSTANT || !loop_varying(loop, 0, &dates))
+        return false;
+    int64_t days = vector_get(&loop->args[1], 0).integer;
+    return shift_words(loop, dates, subtracts(loop->call) ? -days : days, DATE_FIRST, DATE_END);
+}
+
+static bool move_timestamp_loop(struct loop *loop)
+{
+    struct words times;
+    if (loop->args[1].form != VECTOR_CONSTANT || !loop_varying(loop, 0, &times))
+        return false;
+    struct value value = vector_get(&loop->args[1], 0);
+    struct interval span = value_as_interval(&value);
+    int128 micros = interval_span(span);
+    bool by_calendar = span.months != 0 ||
+                       (span.days != 0 && call_zone(loop->call, loop->call->expr->type) != NULL);
+    return !by_calendar && micros > TIMESTAMP_FIRST && micros < -TIMESTAMP_FIRST &&
+           (int128)span.days * span.micros >= 0 &&
+           shift_words(loop, times, (int64_t)(subtracts(loop->call) ? -micros : micros),
+                       TIMESTAMP_FIRST, TIMESTAMP_END);
+}
+
 SCALAR(date_difference)
 {
     if (!date_in_range(args[0].integer) || !date_in_range(args[1].integer))
@@ -253,17 +291,22 @@ SCALAR(overlaps)
                             : value_integer(first->integer == second->integer));
 }
 
-#define MOVES(name)                                                         \
-    {name, TIMESTAMP, {DATE, INTERVAL}, .scalar = move_timestamp},          \
-        {name, TIMESTAMP, {TIMESTAMP, INTERVAL}, .scalar = move_timestamp}, \
-        {name,                                                              \
-         TIMESTAMPTZ,                                                       \
-         {TIMESTAMPTZ, INTERVAL},                                           \
-         .flags = FUNCTION_STABLE,                                          \
-         .scalar = move_timestamp},                                         \
-        {name, TIME, {TIME, INTERVAL}, .scalar = move_time},                \
-    {                                                                       \
-        name, INTERVAL, {INTERVAL, INTERVAL}, .scalar = interval_sum        \
+#define MOVES(name)                                                  \
+    {name, TIMESTAMP, {DATE, INTERVAL}, .scalar = move_timestamp},   \
+        {name,                                                       \
+         TIMESTAMP,                                                  \
+         {TIMESTAMP, INTERVAL},                                      \
+         .scalar = move_timestamp,                                   \
+         .loop = move_timestamp_loop},                               \
+        {name,                                                       \
+         TIMESTAMPTZ,                                                \
+         {TIMESTAMPTZ, INTERVAL},                                    \
+         .flags = FUNCTION_STABLE,                                   \
+         .scalar = move_timestamp,                                   \
+         .loop = move_timestamp_loop},                               \
+        {name, TIME, {TIME, INTERVAL}, .scalar = move_time},         \
+    {                                                                \
+        name, INTERVAL, {INTERVAL, INTERVAL}, .scalar = interval_sum \
     }
 #define OVERLAPS(type, first_end, second_end, flag, text)                             \
     {                                                                                 \
@@ -279,7 +322,7 @@ static const struct function functions[] = {
     {"*", INTERVAL, {INTERVAL, FLOAT8}, .scalar = interval_product,
      .summary = "Scales an interval."},
     {"*", INTERVAL, {FLOAT8, INTERVAL}, .scalar = interval_product},
-    {"+", DATE, {DATE, INT4}, .scalar = date_add_days,
+    {"+", DATE, {DATE, INT4}, .scalar = date_add_days, .loop = date_add_loop,
      .summary = "Adds days to a date, or an interval to anything."},
     {"+", DATE, {INT4, DATE}, .scalar = date_add_days},
     MOVES("+"),
@@ -289,7 +332,7 @@ static const struct function functions[] = {
     {"+", TIMESTAMP, {INTERVAL, TIMESTAMP}, .scalar = move_timestamp},
     {"+", TIMESTAMPTZ, {INTERVAL, TIMESTAMPTZ}, .flags = FUNCTION_STABLE, .scalar = move_timestamp},
     {"+", TIME, {INTERVAL, TIME}, .scalar = move_time},
-    {"-", DATE, {DATE, INT4}, .scalar = date_add_days,
+    {"-", DATE, {DATE, INT4}, .scalar = date_add_days, .loop = date_add_loop,
      .summary = "Subtracts days or an interval, or gives the time between two values."},
     MOVES("-"),
     {"-", INT4, {DATE, DATE}, .scalar = date_difference, .loop = date_difference_loop},

@@ -225,6 +225,39 @@ static inline int64_t days_of(int64_t timestamp)
     return (int64_t)(since_first(timestamp) / MICROS_PER_DAY) + DATE_FIRST;
 }
 
+/* The result may lie before the first timestamp. */
+ALWAYS_INLINE int64_t truncate_local(enum time_unit unit, int64_t local)
+{
+    if (unit <= UNIT_DAY)
+        return (int64_t)((uint64_t)local - since_first(local) % (uint64_t)time_unit_size(unit));
+    int64_t days = calendar_week_start(days_of(local));
+    struct civil_date date = calendar_date(days_of(local));
+    int64_t size = time_unit_size(unit);
+    if (unit >= UNIT_YEAR) /* Centuries and millennia start in a year that ends in 1. */
+        days = calendar_days(date.year - floor_modulo(date.year - (unit > UNIT_DECADE), size / 12),
+                             1, 1);
+    else if (unit == UNIT_QUARTER)
+        days = calendar_days(date.year, date.month - (date.month - 1) % 3, 1);
+    else if (unit == UNIT_MONTH)
+        days = days_of(local) - date.day + 1;
+    return (int64_t)((uint64_t)days * MICROS_PER_DAY);
+}
+
+/* Times are mostly stored in order, so that all of a vector's often lie in one hour or day. */
+KERNEL static bool find_shared_start(struct loop *loop, struct words words, enum time_unit unit,
+                                     int64_t *start)
+{
+    const int64_t *times = words.data;
+    int64_t least = times[selection_row(loop->selection, 0)];
+    int64_t most = times[selection_row(loop->selection, loop->selection.count - 1)];
+    if (loop->result.nulls != NULL || truncate_local(unit, least) != truncate_local(unit, most))
+        return false;
+    LOOP_UNARY(loop, int64_t, words, least = MIN(least, a); most = MAX(most, a));
+    *start = truncate_local(unit, least);
+    return timestamp_in_range(least) && timestamp_in_range(most) && timestamp_in_range(*start) &&
+           *start == truncate_local(unit, most);
+}
+
 KERNEL static bool extract_timestamps(struct loop *loop, struct words words, enum time_unit unit)
 {
     int64_t *restrict out = loop->out;
@@ -256,6 +289,14 @@ static bool extract_loop(struct loop *loop)
         (dates && (unit < UNIT_DAY || unit == UNIT_EPOCH)))
         return false;
     loop_pack(loop, 8, field_scale(unit));
+    int64_t start;
+    if (!dates && unit >= UNIT_MINUTE && unit != UNIT_EPOCH &&
+        find_shared_start(loop, words, MIN(unit, UNIT_DAY), &start)) {
+        loop->result.base = field_of(unit, days_of(start), floor_modulo(start, MICROS_PER_DAY));
+        loop->result.width = 1;
+        memset(loop->out, 0, VECTOR_SIZE);
+        return true;
+    }
     return dates ? extract_dates(loop, words, unit) : extract_timestamps(loop, words, unit);
 }
 
@@ -263,29 +304,13 @@ static bool date_part_loop(struct loop *loop)
 {
     if (!extract_loop(loop) || loop->result.scale != 0)
         return false;
-    const int64_t *fields = loop->out;
+    loop->result.kind = KIND_INTEGER;
+    const int64_t *fields = vector_flatten(&loop->result, loop->selection, loop->spares).data;
     double *out = loop->out;
+    loop->result.kind = KIND_REAL;
     FOR_EACH_SELECTED(loop->selection, row, out[row] = (double)fields[row]);
     loop->result.form = VECTOR_FLAT;
     return true;
-}
-
-/* The result may lie before the first timestamp. */
-ALWAYS_INLINE int64_t truncate_local(enum time_unit unit, int64_t local)
-{
-    if (unit <= UNIT_DAY)
-        return (int64_t)((uint64_t)local - since_first(local) % (uint64_t)time_unit_size(unit));
-    int64_t days = calendar_week_start(days_of(local));
-    struct civil_date date = calendar_date(days_of(local));
-    int64_t size = time_unit_size(unit);
-    if (unit >= UNIT_YEAR) /* Centuries and millennia start in a year that ends in 1. */
-        days = calendar_days(date.year - floor_modulo(date.year - (unit > UNIT_DECADE), size / 12),
-                             1, 1);
-    else if (unit == UNIT_QUARTER)
-        days = calendar_days(date.year, date.month - (date.month - 1) % 3, 1);
-    else if (unit == UNIT_MONTH)
-        days = days_of(local) - date.day + 1;
-    return (int64_t)((uint64_t)days * MICROS_PER_DAY);
 }
 
 KERNEL static bool truncate_timestamps(struct loop *loop, struct words words, enum time_unit unit)
@@ -309,8 +334,12 @@ static bool date_trunc_loop(struct loop *loop)
 {
     enum time_unit unit;
     struct words words;
-    return loop_unit(loop, &unit, &words) && unit <= UNIT_MILLENNIUM &&
-           truncate_timestamps(loop, words, unit);
+    if (!loop_unit(loop, &unit, &words) || unit > UNIT_MILLENNIUM)
+        return false;
+    if (!find_shared_start(loop, words, unit, loop->out))
+        return truncate_timestamps(loop, words, unit);
+    loop->result.form = VECTOR_CONSTANT;
+    return true;
 }
 
 static enum status truncate_timestamp(enum time_unit unit, int64_t timestamp,

@@ -38,6 +38,8 @@ SELECT (repeat('[', 1001) || repeat(']', 1001))::jsonb;
 -- error: 54001
 SELECT length((repeat('[', 1000) || repeat(']', 1000))::jsonb::text);
 -- expect: 2000
+WITH RECURSIVE r(v) AS (SELECT row(1) UNION ALL SELECT row(v) FROM r) SELECT count(v) FROM r;
+-- error: 54001
 SELECT repeat('a', 40) || 'b' ~ '^(a|aa|a?)+$';
 -- error: 2201B
 

@@ -185,6 +185,17 @@ static const struct expr *make_choice(struct rig *rig, struct type type, int dep
     return expr;
 }
 
+static const struct expr *make_nullif(struct rig *rig, struct type type, int depth)
+{
+    struct error err;
+    const struct expr *args[] = {make_expr(rig, type, depth - 1, true),
+                                 make_leaf(rig, type, false)};
+    if (!type_is_ordered(type))
+        return args[0];
+    assert_ok(typing_call(&rig->typing, "nullif", args, COUNT_OF(args), &args[0], &err));
+    return args[0];
+}
+
 static const struct expr *make_cast(struct rig *rig, struct type type, int depth)
 {
     struct error err;
@@ -206,6 +217,8 @@ static const struct expr *make_expr(struct rig *rig, struct type type, int depth
         return make_condition(rig, depth);
     if (depth <= 0 || way < 3)
         return make_leaf(rig, type, varying);
+    if (way == 4 && pick(rig, 2) == 0)
+        return make_nullif(rig, type, depth);
     return way == 3  ? make_choice(rig, type, depth)
            : way < 6 ? make_cast(rig, type, depth)
                      : make_call(rig, type, depth);
