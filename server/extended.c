@@ -157,11 +157,8 @@ void extended_close_portals(struct peer *peer)
         close_portal(&peer->portals);
 }
 
-static enum status need_portal(struct peer *peer, struct slice name, struct portal **portal,
-                               struct error *err)
+static enum status no_portal(struct slice name, struct error *err)
 {
-    if ((*portal = *find_portal(peer, name)) != NULL)
-        return STATUS_OK;
     return error_set(err, SQLSTATE_UNDEFINED_CURSOR, "portal \"%s\" does not exist", name.data);
 }
 
@@ -243,9 +240,10 @@ static enum status execute(struct peer *peer, struct message *message, struct sl
 {
     struct slice name = message_text(message);
     int32_t limit = message_int32(message);
-    struct portal *portal;
+    struct portal *portal = *find_portal(peer, name);
     TRY(message_finish(message, err));
-    TRY(need_portal(peer, name, &portal, err));
+    if (portal == NULL)
+        return no_portal(name, err);
     *sql = portal->prepared->sql;
     if (portal->stmt == NULL) {
         wire_send(&peer->wire, 'I', SLICE(""));
@@ -299,11 +297,24 @@ static enum status describe_statement(struct peer *peer, struct slice name, stru
     return STATUS_OK;
 }
 
+/* To a client, a cursor that DECLARE has made is a portal too. */
+static enum status describe_cursor(struct peer *peer, struct slice name, struct error *err)
+{
+    struct buffer sql = {0};
+    bennu_stmt *fetch = NULL;
+    buffer_append_text(&sql, "FETCH ");
+    buffer_append_quoted(&sql, name, '"');
+    if (name.size > 0 && bennu_prepare(peer->conn, buffer_text(&sql), &fetch) == BENNU_OK)
+        describe_columns(&peer->wire, fetch, SLICE(""));
+    bennu_finalize(fetch);
+    buffer_free(&sql);
+    return fetch != NULL ? STATUS_OK : no_portal(name, err);
+}
+
 static enum status describe_or_close(struct peer *peer, struct message *message, struct error *err)
 {
     char kind = (char)reader_fixed(&message->body, 1);
     struct slice name = message_text(message);
-    struct portal *portal;
     TRY(message_finish(message, err));
     if (kind != 'S' && kind != 'P')
         return error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "invalid message subtype %d", kind);
@@ -317,7 +328,9 @@ static enum status describe_or_close(struct peer *peer, struct message *message,
     }
     if (kind == 'S')
         return describe_statement(peer, name, err);
-    TRY(need_portal(peer, name, &portal, err));
+    const struct portal *portal = *find_portal(peer, name);
+    if (portal == NULL)
+        return describe_cursor(peer, name, err);
     describe_columns(&peer->wire, portal->stmt, portal->formats);
     return STATUS_OK;
 }

@@ -360,13 +360,16 @@ static NO_INLINE enum status bind_set_call(struct binder *b, uint32_t position,
     return bind_record(b, &columns.outputs, expr);
 }
 
-/* PostgreSQL's drivers call this for an array's elements `x` and their subscripts `n`. */
+/* PostgreSQL's drivers call this for an array's elements `x` and their places `n`, from 1. */
 static NO_INLINE enum status bind_expand_array(struct binder *b, const struct syntax_expr *syntax,
                                                const struct expr **expr)
 {
     const struct expr *args[2];
     struct output fields[2] = {{.name = "x"}, {.name = "n"}};
     TRY(bind_expr(b, syntax->args.items[0], &args[0]));
+    struct type from_one = args[0]->type;
+    from_one.vector = false;
+    TRY(typing_cast(binder_at(b, syntax->position), &args[0], from_one, CAST_EXPLICIT, b->err));
     TRY(expr_constant(b->arena, TYPE(INTEGER), value_integer(1), &args[1], b->err));
     for (size_t i = 0; i < 2; i++) {
         TRY(typing_call(binder_at(b, syntax->position), i == 0 ? "unnest" : "generate_subscripts",
