@@ -38,6 +38,13 @@
 /* More so for groups and bounded ranges, whose order is what the key was designed for. */
 #define COST_LOST_RANGE_ORDER 1e7
 
+/* Of fetching a row at random, which misses more of the processor's caches in a larger table. */
+static inline double cost_fetch(double table_rows)
+{
+    const double cached_rows = 500000;
+    return COST_GET * (1 + log2(MAX(table_rows / cached_rows, 1)) / 4);
+}
+
 /* Of sorting `rows`, of which only the first `kept` are wanted. */
 static inline double cost_sort(double rows, double kept)
 {

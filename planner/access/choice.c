@@ -21,6 +21,7 @@ struct choosing {
     struct path_choice *choice;
     path_list paths;
     double groups;
+    double table_rows; /* Known if there is an index to weigh. */
 };
 
 static enum status selectivity(struct choosing *choosing, expr_list conditions, double rows,
@@ -174,7 +175,8 @@ static double cost_by_row(const struct choosing *choosing, const struct path *pa
     double step = COST_ROW + (buckets > 1 && path->order.ordered ? COST_ROW_MERGE : 0);
     double row = (path->fetch ? COST_FETCHED_COLUMN : COST_ROW_COLUMN) *
                      (double)choosing->need->columns.count +
-                 COST_ROW_CONDITION * path->filter_weight + (path->fetch ? COST_GET : 0);
+                 COST_ROW_CONDITION * path->filter_weight +
+                 (path->fetch ? cost_fetch(choosing->table_rows) : 0);
     double rows = keys->rows, sieving = 0;
     if (path->distinct && choosing->groups * buckets * COST_SEEK < rows * step) {
         rows = choosing->groups * buckets;
@@ -311,6 +313,9 @@ static enum status weigh_paths(struct choosing *choosing, struct error *err)
             best = MAX(best, obedience(need, &choosing->paths.items[i]));
     }
     TRY(estimate_rows(choosing, err));
+    if (choosing->paths.items[choosing->paths.count - 1].index != NULL)
+        TRY(estimate_space_rows(&choosing->planning->estimator, &need->table->keyspace,
+                                &choosing->table_rows, err));
     for (size_t i = 0; i < choosing->paths.count; i++) {
         struct path *path = &choosing->paths.items[i];
         if (!isfinite(path->estimate.seeks))
