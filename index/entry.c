@@ -163,6 +163,7 @@ void entry_append_row_key(struct buffer *out, const struct table *table,
     for (uint32_t i = 0; i < rows->field_count; i++) {
         uint32_t part =
             rowkey_first_field(keyspace) + find_field(keyspace, rows->fields[i].value.expr->index);
+        assert(part < layout->count);
         append_part(out, parts[part], layout->parts[part], rows->schema.key.parts[salted + i]);
     }
     if (salted && !out->failed)

@@ -274,9 +274,9 @@ static enum status note_lines(struct copy *copy, const struct chunk_batch *sourc
     for (uint32_t i = 0; i < selection.count && copy->steps.count < LINE_STEPS_MAX; i++) {
         struct line_step step = {copy->rows + i,
                                  copy->lines + source->places[selection_row(selection, i)].line};
-        const struct line_step *last =
-            copy->steps.count > 0 ? &copy->steps.items[copy->steps.count - 1] : NULL;
-        if (last == NULL || step.line - last->line != step.ordinal - last->ordinal)
+        size_t count = copy->steps.count;
+        if (count == 0 || step.line - copy->steps.items[count - 1].line !=
+                              step.ordinal - copy->steps.items[count - 1].ordinal)
             TRY_PUSH(&copy->arena, &copy->steps, err, step);
     }
     return STATUS_OK;

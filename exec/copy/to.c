@@ -21,7 +21,7 @@ struct output {
     struct arena arena;
     struct copy_options options;
     struct stream *stream;
-    const struct batch *batch;
+    struct batch batch;
     struct share shares[SHARES_MAX];
     uint64_t rows;
 };
@@ -30,7 +30,7 @@ static enum status print_share(void *context, unsigned index, struct error *err)
 {
     struct output *output = context;
     struct share *share = &output->shares[index];
-    const struct batch *batch = output->batch;
+    const struct batch *batch = &output->batch;
     for (; share->next < share->end && share->text.size < SHARE_SIZE_MAX; share->next++)
         printer_append_row(&output->printer, batch->columns,
                            selection_row(batch->selection, share->next), &share->text);
@@ -55,7 +55,7 @@ static enum status write_batch(struct output *output, const struct batch *batch,
     uint32_t rows = batch->selection.count;
     unsigned count = MIN(pool_threads(execution->pool), SHARES_MAX);
     count = MIN(count, rows * output->printer.count / SHARE_VALUES_MIN + 1);
-    output->batch = batch;
+    output->batch = *batch;
     for (unsigned i = 0; i < count; i++) {
         output->shares[i].next = rows * i / count;
         output->shares[i].end = rows * (i + 1) / count;
