@@ -3,7 +3,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 add_library(test_scratch STATIC scratch.c)
 target_link_libraries(test_scratch PRIVATE bennu_system)
 add_library(test_postgres STATIC postgres.c)
-target_link_libraries(test_postgres PRIVATE bennu_base)
+target_link_libraries(test_postgres PRIVATE $<IF:$<BOOL:${BENNU_LTO}>,bennu_whole,bennu_base>)
 add_library(test_support INTERFACE)
 target_link_libraries(test_support INTERFACE PkgConfig::CMOCKA test_scratch test_postgres)
 

@@ -144,8 +144,11 @@ static size_t judge_sample(const struct layout *layout)
         return 0;
     size_t header = find_header(layout);
     const struct sample_row *row = &sample->rows[header];
-    bool stands_apart = row->follows_blank_line || row->matched > 0 ||
-                        (row->typed == 0 && 2 * sample->usual_rows > sample->count);
+    bool heads_values =
+        header + 1 < sample->count && row[1].count == row->count && row[1].typed > 0;
+    bool stands_apart =
+        row->follows_blank_line || row->matched > 0 ||
+        (row->typed == 0 && (heads_values || 2 * sample->usual_rows > sample->count));
     if (row->count == 1 || (header > 0 && !stands_apart))
         return 0;
     return row->matched * SAMPLE_MAX * 4 + sample->usual_rows * 2 + (header == 0);

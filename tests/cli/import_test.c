@@ -117,6 +117,8 @@ TEST(headers_become_names_and_never_sql)
         "temp_c bigint\na_drop_table_t bigint\nselect bigint\nx bigint\nx_5 bigint\ncolumn6 "
         "bigint\n名前 bigint\n1|2|3|4|5|6|7\n");
     output_of("bennu import db t in.txt");
+    assert_string_equal(imported("# a note\n# and, more\nk,v,w\n1,a,b\n", ""),
+                        "k bigint\nv text\nw text\n1|a|b\n");
     assert_string_equal(imported("name\nSmith, John\nAnn\nBo\n", ""),
                         "name text\nSmith, John\nAnn\nBo\n");
     assert_string_equal(imported("1;2,5\n", "--no-header --type column1=text"),
