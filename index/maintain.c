@@ -57,9 +57,9 @@ enum status maintainer_plan(struct maintainer *maintainer, const struct value *o
         const struct kept_index *kept = &maintainer->indexes[i];
         if (update && !kept->follows_updates)
             continue;
-        struct row_change old_entry = {0};
+        struct row_change old_entry = {.key = SLICE("")};
         struct row_change *new_entry = &maintainer->additions[write->addition_count];
-        new_entry->key.size = 0;
+        new_entry->key = SLICE("");
         if (old_row != NULL)
             TRY(entry_coder_encode(kept->coder, old_row, scratch, &old_entry, err));
         if (new_row != NULL)
