@@ -339,9 +339,13 @@ static enum status search_set(struct subquery_state *state, const struct key_set
         state->vectors[i] = vector_constant(type_kind(set->types[i]), &state->values[i]);
         has_null |= state->values[i].null;
     }
-    TRY(key_probe_load(&state->probe, state->vectors, one, err));
-    TRY(key_index_find(&set->index, &state->probe, one, err));
-    *any = value_integer(state->probe.found[0] != ROW_NONE);
+    if (set->outer.count == 1 && state->probe.normalizers->plain && !has_null) {
+        *state->probe.found = key_index_find_one(&set->index, state->values);
+    } else {
+        TRY(key_probe_load(&state->probe, state->vectors, one, err));
+        TRY(key_index_find(&set->index, &state->probe, one, err));
+    }
+    *any = value_integer(*state->probe.found != ROW_NONE);
     if (!any->integer && (has_null || set->has_null)) {
         *any = VALUE_NULL;
         *decided = set->outer.count == 1;

@@ -129,6 +129,8 @@ TEST(groups_have_the_same_keys_and_totals)
         "  var_samp(many), stddev_pop(price), round(corr(x, many)::numeric, 9), bit_xor(id),"
         "  bool_and(x < 500) FROM big GROUP BY 1",
         "SELECT count(*), sum(few), max(tag) FROM big WHERE many < 0",
+        /* Enough rows for doubles to be summed in lanes. */
+        "SELECT few, sum(x), avg(x) FROM big, generate_series(1, 8) GROUP BY ROLLUP (few)",
     };
     check_all(*state, queries, COUNT_OF(queries), ROWS_IN_ANY_ORDER);
 }
@@ -191,6 +193,8 @@ TEST(subqueries_and_set_operations_agree)
         "  FROM big GROUP BY 1, 2",
         "SELECT id, (a, b) IN (SELECT b, a FROM small WHERE id < 60), d > ALL (SELECT e FROM small"
         "  WHERE id < 3), ARRAY(SELECT id FROM small i WHERE i.b = o.a ORDER BY id) FROM small o",
+        "SELECT far NOT IN (SELECT far FROM big WHERE x > 9), word NOT IN (SELECT word FROM big"
+        "  WHERE many < 99), count(*) FROM big GROUP BY 1, 2",
         "SELECT count(*) FROM big WHERE price > (SELECT avg(price) FROM big WHERE few = 1)",
         "SELECT id, (SELECT max(id) FROM big WHERE many = s.b) FROM small s WHERE id < 20",
         "SELECT (SELECT id FROM big WHERE many = s.b) FROM small s",

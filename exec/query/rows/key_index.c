@@ -490,6 +490,21 @@ enum status key_index_find(const struct key_index *index, struct key_probe *prob
     return STATUS_OK;
 }
 
+uint32_t key_index_find_one(const struct key_index *index, const struct value *key)
+{
+    assert(index->width == 1 && !key->null);
+    if (!index->hashed || index->count == 0) {
+        const uint64_t at = (uint64_t)key->integer - (uint64_t)index->low;
+        return at < index->span ? index->array[at] - 1 : ROW_NONE;
+    }
+    struct vector flat = {.kind = index->rows->columns->kind, .data = key};
+    uint64_t hash =
+        hash_combine(0, flat.kind == KIND_BYTES ? hash_bytes(key->bytes) : (uint64_t)key->integer);
+    return (uint32_t)*search(index, &(struct key_probe){.flat = &flat, .hashes = &hash}, 0,
+                             ROW_NONE) -
+           1;
+}
+
 enum status key_index_add(struct key_index *index, struct key_probe *probe,
                           struct selection selection, struct selection *added, struct error *err)
 {

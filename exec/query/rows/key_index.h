@@ -59,9 +59,11 @@ size_t key_index_size(const struct key_index *index);
 /* Sets `probe->found` to each selected key's row, or to ROW_NONE. */
 MUST_USE enum status key_index_find(const struct key_index *index, struct key_probe *probe,
                                     struct selection selection, struct error *err);
+/* The same for one key that is not NULL, in an index of one column. */
+uint32_t key_index_find_one(const struct key_index *index, const struct value *key);
 /*
- * As above, but appends each new key to the buffer, which has no other columns. `added`, valid
- * until the probe's next use, gets the rows of the batch that brought them.
+ * As key_index_find(), but appends each new key to the buffer, which has no other columns. `added`,
+ * valid until the probe's next use, gets the rows of the batch that brought them.
  */
 MUST_USE enum status key_index_add(struct key_index *index, struct key_probe *probe,
                                    struct selection selection, struct selection *added,

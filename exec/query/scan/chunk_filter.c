@@ -52,7 +52,7 @@ static bool is_like(const struct expr *call)
 
     const struct expr *pattern = call->args[call->count - 1];
     return strcmp(call->function->name, "~~") == 0 && pattern->kind == EXPR_CONSTANT &&
-           (pattern->constant.null ||
+           (pattern->constant.null || pattern->constant.bytes.size == 0 ||
             memchr(pattern->constant.bytes.data, '\\', pattern->constant.bytes.size) == NULL);
 }
 
