@@ -12,6 +12,9 @@
 #include "planner/rewrite/rewriter.h"
 #include "sql/functions/function.h"
 
+/* Each join makes the tree taller, and the binder has checked the stack only for its own. */
+#define NEW_JOINS_MAX 48
+
 /* A subquery that is being taken apart. Nothing changes until it is committed. */
 struct candidate {
     const struct expr *use;
@@ -159,8 +162,8 @@ static enum status examine(struct rewriter *r, const struct expr *use, struct ca
 {
     struct subquery *subquery = &r->query->subqueries.items[use->index];
     *c = (struct candidate){use, subquery, subquery->relation, .result = subquery->result};
-    if (r->subquery_uses[use->index] != 1 || subquery->kind == SUBQUERY_ARRAY || use->count == 0 ||
-        lift_is_volatile(r, c->relation))
+    if (r->new_joins == NEW_JOINS_MAX || r->subquery_uses[use->index] != 1 ||
+        subquery->kind == SUBQUERY_ARRAY || use->count == 0 || lift_is_volatile(r, c->relation))
         return STATUS_OK;
     for (uint32_t i = 0; i < use->count; i++)
         if (!rewriter_can_copy(use->args[i]))
@@ -182,6 +185,7 @@ static enum status commit(struct rewriter *r, struct candidate *c)
     TRY(mark_inputs(r, c));
     TRY(lift_conditions(r, &c->relation, true, &c->conditions, &c->viable));
     c->subquery->relation = NULL;
+    r->new_joins++;
     return rewriter_mark(r, c->relation, SIDE_RIGHT);
 }
 

@@ -24,6 +24,7 @@ struct rewriter {
     uint32_t marking;
     id_list scratch;
     uint32_t *subquery_uses;
+    uint32_t new_joins;
 };
 
 /* ---- rewriter.c ---- */

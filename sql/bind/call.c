@@ -203,12 +203,15 @@ static enum status add_aggregate(struct binder *b, const struct syntax_expr *syn
         expr_visit_columns(call->order.items[i].expr, survey_column, &survey);
     struct level *owner;
     TRY(find_owner(b, &survey, syntax->position, "aggregate functions", &owner));
-    for (size_t i = 0; i < owner->aggregates.count; i++)
-        if (aggregate_calls_equal(&owner->aggregates.items[i], call))
+    uint64_t hash = expr_hash(call->call);
+    for (size_t i = 0; i < MIN(owner->aggregates.count, LIMIT_COLUMNS); i++)
+        if (owner->aggregate_hashes.items[i] == hash &&
+            aggregate_calls_equal(&owner->aggregates.items[i], call))
             return binder_column(b, owner->aggregates.items[i].id, syntax->position, expr);
     TRY(binder_add_column(b, syntax->call->name.name, call->call->type, &call->id));
     b->origins.items[call->id] = (struct column_origin){owner->depth, ROLE_AGGREGATE};
     PUSH(&owner->aggregates, *call);
+    PUSH(&owner->aggregate_hashes, hash);
     return binder_column(b, call->id, syntax->position, expr);
 }
 

@@ -182,7 +182,7 @@ enum status insert_bind_source(struct binder *b, const struct syntax_write *synt
         return relation_unit(b->arena, &b->query->root, b->err);
     target_list targets = {0};
     TRY(list_targets(b, syntax, write, &targets));
-    for (size_t i = 0; i < syntax->columns.count; i++)
+    for (size_t i = 0; i < MIN(syntax->columns.count, targets.count); i++)
         PUSH(listed, targets.items[i].position);
     return is_bare_values(syntax->source) ? bind_values(b, syntax, &targets, write)
                                           : bind_rows(b, syntax, &targets, write);

@@ -132,6 +132,7 @@ static const char *append_column(struct binder *b, const struct level *level,
 {
     struct buffer *text = &b->pinning->text;
     const char *name = column->name;
+    assert(name != NULL);
     size_t place;
     const struct range *range = find_owner(b, level, column, &place);
     if (range != NULL) {

@@ -95,6 +95,7 @@ struct level {
     id_list lateral_reads;
     expr_list join_conditions; /* Of inner joins, for a lock's recheck. */
     aggregate_list aggregates;
+    LIST(uint64_t) aggregate_hashes;
     LIST(struct pending_window) windows;
     LIST(struct pending_set) sets;
     LIST(struct pending_grouping) groupings;

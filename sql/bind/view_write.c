@@ -92,6 +92,7 @@ static enum status translate(struct binder *b, const struct translation *t,
 {
     uint32_t place;
     TRY(bind_table_column(t->view, name, &place, b->err));
+    assert(t->columns->columns.items != NULL);
     const struct expr *expr = t->columns->columns.items[place].expr;
     if (expr->kind != EXPR_COLUMN) {
         FAIL(0, UNSUPPORTED, "cannot %s column \"%s\" of view \"%s\"", t->action, name->name,

@@ -141,13 +141,13 @@ struct syntax_expr *build_list(struct parser *p, enum syntax_expr_kind kind, uin
 struct syntax_expr *build_expr(struct parser *p, enum syntax_expr_kind kind, uint32_t position,
                                size_t count, ...)
 {
-    syntax_expr_list args = {NULL, 0, count};
+    syntax_expr_list args = {NULL, count, count};
     if (count > 0 && (args.items = build_new(p, count * sizeof *args.items)) == NULL)
         return NULL;
     va_list arguments;
     va_start(arguments, count);
-    while (args.count < count)
-        args.items[args.count++] = va_arg(arguments, struct syntax_expr *);
+    for (size_t i = 0; i < count; i++)
+        args.items[i] = va_arg(arguments, struct syntax_expr *);
     va_end(arguments);
     return build_list(p, kind, position, args);
 }

@@ -18,6 +18,7 @@ struct phrase {
 
 static const struct phrase phrases[] = {
     {TK_AT, {"time", "zone"}, TK_AT_TIME_ZONE, "at time zone"},
+    {TK_AT, {"local"}, TK_AT_LOCAL, "at local"},
     {TK_CHAR, {"varying"}, TK_ID, "varchar"},
     {TK_CHARACTER, {"varying"}, TK_ID, "varchar"},
     {TK_CURRENT, {"value", "for"}, TK_VALUE_FOR, "currval"},

@@ -140,6 +140,8 @@ FIXTURE_TEST(flat_lists_are_not_nesting)
         {"SELECT k FROM t WHERE (k, k) IN (", "(#, #), ", "(0, 0))", "", "1"},
         {"SELECT k FROM t WHERE ", "k = # OR ", "false", "", "1"},
         {"SELECT k FROM t WHERE ", "k > -# AND ", "true", "", "1"},
+        {"SELECT k FROM t WHERE ", "EXISTS (SELECT FROM t u WHERE u.k = t.k) AND ", "true", "",
+         "1"},
         {"SELECT CASE k ", "WHEN # THEN # ", "END FROM t", "", "1"},
         {"SELECT count(*) FROM (", "SELECT # UNION ALL ", "SELECT 0) s", "", "5001"},
         {"SELECT count(*) FROM (VALUES ", "(#), ", "(0)) s", "", "5001"},

@@ -32,8 +32,8 @@ option ::= option_name(N) name_group(L). { DO(build_list_option(p, N, L)); }
 statement(A) ::= copied(A) FROM|TO(D) copy_file(F) copy_options copy_where(W). {
     bool from = D.kind == TK_FROM;
     if ((!from && W.expr != NULL) || (from && A->copy->query != NULL))
-        DO(build_error(p, D.position,
-                       from ? "cannot copy into a query" : "WHERE clause not allowed with COPY TO"));
+        DO(build_error(p, D.position, from ? "cannot copy into a query"
+                                           : "WHERE clause not allowed with COPY TO"));
     A->copy->from = from;
     A->copy->file = F;
     A->copy->options = build_take_options(p);
@@ -283,7 +283,10 @@ prepare_types(A) ::= prepare_types(A) COMMA type(T). { PUSH(A->types, T); }
 
 %type execute {struct syntax_statement *}
 execute(A) ::= EXECUTE word(N). { WITH_NAME(A, SYNTAX_EXECUTE, N); }
-execute(A) ::= EXECUTE word(N) LP exprs(L) RP. { WITH_NAME(A, SYNTAX_EXECUTE, N); A->arguments = L; }
+execute(A) ::= EXECUTE word(N) LP exprs(L) RP. {
+    WITH_NAME(A, SYNTAX_EXECUTE, N);
+    A->arguments = L;
+}
 
 %type word_or_all {struct syntax_name}
 word_or_all(A) ::= word(A).

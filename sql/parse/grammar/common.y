@@ -2,8 +2,8 @@
 //
 // A keyword that is not reserved stands for a name wherever the grammar has no use for it. Lemon
 // decides that before it tries a state's default reduction. So where a name is optional, a keyword
-// that may come instead must be shifted at once, with no empty rule to reduce before it. And sets of
-// tokens (A|B) that can come at one place must be the same or have none in common.
+// that may come instead must be shifted at once, with no empty rule to reduce before it. And sets
+// of tokens (A|B) that can come at one place must be the same or have none in common.
 
 %name grammar
 %token_prefix TK_
@@ -119,7 +119,7 @@ enum status grammar_run(struct parser *p, int start)
 %left PLUS MINUS.
 %left STAR DIVISION.
 %left CARET.
-%left AT_TIME_ZONE.
+%left AT_TIME_ZONE AT_LOCAL.
 %left COLLATE.
 %right UNARY.
 %left LB.

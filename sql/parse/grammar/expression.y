@@ -32,6 +32,7 @@ expr(A) ::= DEFAULT(T). { MAKE(A, build_expr(p, SYNTAX_DEFAULT, T.position, 0));
 expr(A) ::= expr(A) TYPECAST(O) type(T). { MAKE(A, build_cast(p, O.position, A, T)); }
 expr(A) ::= expr(A) COLLATE(O) path(C). { TEST(A, SYNTAX_COLLATE, O, false); A->path = C; }
 expr(A) ::= expr(A) AT_TIME_ZONE(O) expr(Z). { SPECIAL(A, "timezone", O, Z, A, NULL, NULL); }
+expr(A) ::= expr(A) AT_LOCAL(O). { SPECIAL(A, "timezone", O, A, NULL, NULL, NULL); }
 expr(A) ::= PLUS|MINUS(O) expr(E). [UNARY] { MAKE(A, build_operator(p, O, NULL, E)); }
 expr(A) ::= SIGN(O) expr(E). { MAKE(A, build_operator(p, O, NULL, E)); }
 expr(A) ::= expr(A) CARET(O) expr(B). { BINARY(A, O, B); }
@@ -295,6 +296,9 @@ special_call(A) ::= SUBSTRING(T) LP expr(E) FOR expr(N) from_opt(F) RP. {
     if (F == NULL)
         MAKE(F, build_literal(p, SYNTAX_NUMBER, (struct token){"1", 1, T.position}));
     SPECIAL(A, "substring", T, E, F, N, NULL);
+}
+special_call(A) ::= SUBSTRING(T) LP expr(E) SIMILAR expr(P) ESCAPE expr(X) RP. {
+    SPECIAL(A, "substring", T, E, P, X, NULL);
 }
 special_call(A) ::= OVERLAY(T) LP expr(E) PLACING expr(R) FROM expr(F) for_opt(N) RP. {
     SPECIAL(A, "overlay", T, E, R, F, N);

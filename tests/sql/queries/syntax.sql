@@ -83,6 +83,8 @@ SELECT date(TIMESTAMP '2026-03-04 10:00'), int4('7'), make_interval(days => 2, m
 -- expect: 2026-03-04|7|2 days 00:05:00|t
 SELECT (ARRAY[1, 2, 3])[2], (ARRAY[1, 2, 3])[2:], (ARRAY[1, 2, 3])[:1], ARRAY[]::int[], ARRAY['1', '2']::int[], ('{"a": [1, 2]}'::jsonb)['a'][1], '{"a": 1}'::jsonb ? 'a';
 -- expect: 2|{2,3}|{1}|{}|{1,2}|2|t
+SELECT substring('foobar' SIMILAR '%#"o_b#"%' ESCAPE '#'), TIMESTAMPTZ '2026-01-01 12:00+02' AT LOCAL;
+-- expect: oob|2026-01-01 10:00:00
 SELECT ARRAY[];
 -- error: 42P18
 SELECT (1)[1];
