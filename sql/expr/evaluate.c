@@ -229,7 +229,7 @@ NO_INLINE static enum status equip(struct evaluator *evaluator, struct node *nod
     case EXPR_ANY:
         return add_set(evaluator, node, err);
     case EXPR_COMPARE:
-        if (node->args[0].run == NULL && node->args[1].run == NULL &&
+        if (expr->count == 2 && node->args[0].run == NULL && node->args[1].run == NULL &&
             expr->compare < COMPARE_DISTINCT && type_kind(expr->args[0]->type) == KIND_INTEGER)
             node->run = run_compare_integer_leaves;
         return STATUS_OK;

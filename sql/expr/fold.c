@@ -2,6 +2,10 @@
 #include "sql/functions/function.h"
 #include "sql/types/calendar.h"
 
+/* Longer chains of equalities become lists, which are hashed, for this many operands at most. */
+#define CHAIN_LENGTH_MAX 8
+#define CHAIN_OPERANDS_MAX 8
+
 static bool is_null(const struct expr *expr)
 {
     return expr->kind == EXPR_CONSTANT && expr->constant.null;
@@ -71,12 +75,68 @@ static enum status simplify(struct arena *arena, const struct expr **result, str
     return expr->kind == EXPR_COMPARE ? compare_as_dates(arena, result, err) : STATUS_OK;
 }
 
+/* The side of `term` that it compares by `compare` with a constant or parameter; or -1. */
+static int chained_side(const struct expr *term, enum compare_op compare)
+{
+    if (term->kind != EXPR_COMPARE || term->compare != compare || (term->traits & EXPR_VOLATILE))
+        return -1;
+    bool fixed[] = {term->args[0]->kind <= EXPR_PARAMETER, term->args[1]->kind <= EXPR_PARAMETER};
+    return fixed[0] == fixed[1] ? -1 : fixed[0];
+}
+
+static bool is_link(const struct expr *term, enum compare_op compare, const struct expr *operand)
+{
+    int side = chained_side(term, compare);
+    return side >= 0 && expr_equal(term->args[side], operand);
+}
+
+/* Replaces the term at `first` and the later ones like it, if there are many, by one list. */
+static enum status join_chain(struct arena *arena, enum compare_op compare,
+                              const struct expr **terms, uint32_t first, uint32_t *count,
+                              struct error *err)
+{
+    const struct expr *operand = terms[first]->args[chained_side(terms[first], compare)];
+    expr_list items = {0};
+    TRY_PUSH(arena, &items, err, operand);
+    for (uint32_t i = first; i < *count; i++)
+        if (is_link(terms[i], compare, operand))
+            TRY_PUSH(arena, &items, err, terms[i]->args[!chained_side(terms[i], compare)]);
+    if (items.count - 1 <= CHAIN_LENGTH_MAX)
+        return STATUS_OK;
+    uint32_t kept = first + 1;
+    for (uint32_t i = kept; i < *count; i++)
+        if (!is_link(terms[i], compare, operand))
+            terms[kept++] = terms[i];
+    *count = kept;
+    struct expr list = {EXPR_IN, TYPE(BOOLEAN), .count = (uint32_t)items.count,
+                        .args = items.items};
+    TRY(expr_make(arena, &list, &terms[first], err));
+    return compare == COMPARE_NE ? expr_not(arena, terms[first], &terms[first], err) : STATUS_OK;
+}
+
+/* x = 1 OR x = 2 ... is x IN (1, 2 ...), and x <> 1 AND x <> 2 ... its opposite. */
+static enum status join_chains(struct arena *arena, enum expr_kind kind, const struct expr **terms,
+                               uint32_t *count, struct error *err)
+{
+    enum compare_op compare = kind == EXPR_OR ? COMPARE_EQ : COMPARE_NE;
+    for (uint32_t i = 0, tries = 0; i + CHAIN_LENGTH_MAX < *count && tries < CHAIN_OPERANDS_MAX;
+         i++) {
+        if (chained_side(terms[i], compare) >= 0) {
+            TRY(join_chain(arena, compare, terms, i, count, err));
+            tries++;
+        }
+    }
+    return STATUS_OK;
+}
+
 /* Makes the node again from the `count` arguments that are left of it. */
 NO_INLINE static enum status finish(struct arena *arena, const struct expr *expr,
                                     const struct expr **args, uint32_t count,
                                     const struct expr **result, struct error *err)
 {
     bool junction = expr->kind == EXPR_AND || expr->kind == EXPR_OR;
+    if (junction)
+        TRY(join_chains(arena, expr->kind, args, &count, err));
     if (count == 0 && junction)
         return expr_constant(arena, expr->type, value_integer(expr->kind == EXPR_AND), result, err);
     if (count == 0 && expr->kind == EXPR_COALESCE)

@@ -5,6 +5,7 @@
 
 /* Integers that lie closer together than this get a table with a mark for each. */
 #define DIRECT_SPAN_MAX ((uint64_t)1 << 16)
+#define SPARSE_SLOTS_MAX 8191
 
 struct slot {
     uint64_t hash;            /* For an integer it is a bijection, and so tells all. */
@@ -97,7 +98,8 @@ NO_INLINE static enum status build(struct evaluator *evaluator, struct node *nod
     TRY(read_items(evaluator, node, &items, &count, err));
     set->on_null = count > 0 ? MARK_NULL : MARK_FALSE;
     set->on_miss = MARK_FALSE;
-    for (set->mask = 15; set->mask < 3 * count;)
+    /* While the table fits the cache it is kept sparse, so that a miss seldom meets a full slot. */
+    for (set->mask = 15; set->mask < MAX(3 * count, MIN(24 * count, SPARSE_SLOTS_MAX));)
         set->mask = 2 * set->mask + 1;
     TRY_NEW(set->slots, &set->arena, set->mask + 1, err);
     for (struct value *item = items; item < items + count; item++) {

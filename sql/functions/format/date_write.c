@@ -81,11 +81,10 @@ static int64_t number_of(const struct moment *moment, const struct date_item *it
 static void append_number(struct buffer *out, const struct date_item *item, int64_t number)
 {
     int width = item->unpadded && item->code != CODE_FRACTION ? 1 : item->width;
-    if (number < 0) {
+    if (number < 0 && item->code != CODE_YEAR_WITH_COMMA) {
         buffer_append_byte(out, '-');
         number = -number;
-        width -=
-            item->code == CODE_FRACTION || item->code == CODE_DAY || item->code == CODE_DAY_OF_YEAR;
+        width -= item->code == CODE_FRACTION || item->code >= CODE_WEEK_OF_YEAR;
     }
     if (item->code == CODE_YEAR_WITH_COMMA)
         buffer_printf(out, "%d,%03d", (int)(number / 1000), (int)(number % 1000));

@@ -102,6 +102,7 @@ static struct decimal interval_field(enum time_unit unit, struct interval a)
                               ((int128)(a.months % 12) * DAYS_PER_MONTH + a.days) * 4;
         return (struct decimal){quarter_days * (MICROS_PER_DAY / 4) + a.micros, 6};
     }
+    assert(unit <= UNIT_MILLENNIUM);
     int64_t months = a.months % 12;
     return (struct decimal){unit < UNIT_DAY        ? field_of(unit, 0, a.micros)
                             : unit <= UNIT_WEEK    ? a.days / (unit == UNIT_WEEK ? 7 : 1)

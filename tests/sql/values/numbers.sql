@@ -45,6 +45,8 @@ SELECT max(p * p), sum(p + 0.001), count(*) FILTER (WHERE p > 1500000000000374.9
 -- expect: 9000000000004500000000000562500.0000|4501500000001125378.000|1501|2
 SELECT count(*) FROM t WHERE k NOT IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 3000000) AND (d = 1 OR s LIKE '_' AND k / 7 % 2 = 0);
 -- expect: 1995
+SELECT count(*) FILTER (WHERE k % 100 = 0 OR k % 100 = 1 OR k % 100 = 2 OR k % 100 = 3 OR k % 100 = 4 OR k % 100 = 5 OR k % 100 = 6 OR k % 100 = 7 OR k % 100 = 8 OR d = 2 OR 50 = k % 100), count(*) FILTER (WHERE s <> '2' AND s <> '3' AND s <> '4' AND s <> '5' AND s <> '6' AND s <> '7' AND s <> '8' AND s <> '9' AND s <> '10' AND s <> '11'), count(*) FILTER (WHERE nullif(k, 20) <> 2 AND nullif(k, 20) <> 3 AND nullif(k, 20) <> 4 AND nullif(k, 20) <> 5 AND nullif(k, 20) <> 6 AND nullif(k, 20) <> 7 AND nullif(k, 20) <> 8 AND nullif(k, 20) <> 9 AND nullif(k, 20) <> 10 AND nullif(k, 20) <> 11) FROM t;
+-- expect: 1200|1800|2989
 
 -- case: overloads are chosen as in PostgreSQL
 SELECT 1 + '2', '1' || 2, length('é'), coalesce(NULL, 1, 2.5), greatest(1, 2.5::real), nullif(1, 1);
