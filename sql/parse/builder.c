@@ -141,8 +141,8 @@ struct syntax_expr *build_list(struct parser *p, enum syntax_expr_kind kind, uin
 struct syntax_expr *build_expr(struct parser *p, enum syntax_expr_kind kind, uint32_t position,
                                size_t count, ...)
 {
-    syntax_expr_list args = {NULL, count, count};
-    if (count > 0 && (args.items = build_new(p, count * sizeof *args.items)) == NULL)
+    syntax_expr_list args = {build_new(p, count * sizeof *args.items), count, count};
+    if (args.items == NULL)
         return NULL;
     va_list arguments;
     va_start(arguments, count);
