@@ -7,13 +7,7 @@
 #include "cli/print/grid.h"
 #include "cli/print/output.h"
 
-#define PRINT_FORMATS(X)                                                         \
-    X(FORMAT_ALIGNED, "aligned")                                                 \
-    X(FORMAT_UNALIGNED, "unaligned") X(FORMAT_CSV, "csv") X(FORMAT_JSON, "json") \
-        X(FORMAT_MARKDOWN, "markdown")
-
-#define DECLARE_FORMAT(constant, name) constant,
-enum print_format { PRINT_FORMATS(DECLARE_FORMAT) };
+enum print_format { FORMAT_ALIGNED, FORMAT_UNALIGNED, FORMAT_CSV, FORMAT_JSON, FORMAT_MARKDOWN };
 
 enum expansion { EXPANDED_OFF, EXPANDED_ON, EXPANDED_AUTO };
 

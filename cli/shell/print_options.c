@@ -3,8 +3,11 @@
 
 #include "cli/shell/shell.h"
 
-#define FORMAT_NAME(constant, name) name,
-static const char *const format_names[] = {PRINT_FORMATS(FORMAT_NAME)};
+static const char *const format_names[] = {[FORMAT_ALIGNED] = "aligned",
+                                           [FORMAT_UNALIGNED] = "unaligned",
+                                           [FORMAT_CSV] = "csv",
+                                           [FORMAT_JSON] = "json",
+                                           [FORMAT_MARKDOWN] = "markdown"};
 
 enum option_kind { OPTION_FORMAT, OPTION_EXPANDED, OPTION_FLAG, OPTION_TEXT, OPTION_CHARACTER };
 
