@@ -41,8 +41,8 @@ static enum status text_merge(struct call *call, void *state, const void *later,
     const struct collection *other = later;
     if (other->count == 0)
         return STATUS_OK;
-    TRY(collect(call, state, slice_make(other->bytes.data, other->first_lead), items_of(other),
-                err));
+    TRY(collect(call, state, slice_make(state_bytes_slice(&other->bytes).data, other->first_lead),
+                items_of(other), err));
     ((struct collection *)state)->count += other->count - 1;
     return STATUS_OK;
 }
@@ -128,7 +128,7 @@ static enum status list_add(struct call *call, void *state, const struct value *
     if (!value->null)
         value_encode(encoded, type_kind(item_type(call)), value);
     TRY(buffer_check(encoded, err));
-    return collect(call, state, slice_make(encoded->data, lead),
+    return collect(call, state, slice_make(buffer_slice(encoded).data, lead),
                    slice_skip(buffer_slice(encoded), lead), err);
 }
 

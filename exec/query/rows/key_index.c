@@ -156,6 +156,7 @@ ALWAYS_INLINE uint64_t *search(const struct key_index *index, const struct key_p
         if (((*slot ^ hash) & TAG_MASK) != 0)
             continue;
         uint32_t other = (uint32_t)*slot - 1;
+        assert(other < stored || probe->missed != NULL);
         bool equal = LIKELY(other < stored)
                          ? keys_equal(probe->flat, row, index->rows->columns, other, index->width)
                          : keys_equal(probe->flat, row, probe->flat, probe->missed[other - stored],

@@ -57,9 +57,10 @@ static enum status rank_rows(const struct sort_column *key, struct normalizer *n
     const int64_t flip = key->descending ? -1 : 0;
     if (keys.kind == KIND_INTEGER && keys.nulls == NULL && vector_has_words(&keys)) {
         const struct vector packed = vector_as_packed(&keys);
-        FOR_EACH_SELECTED(
-            selection, row,
-            *ranks++ = (int64_t)((uint64_t)packed.base + vector_unsigned(&packed, row)) ^ flip);
+        for (uint32_t i = 0; i < selection.count; i++) {
+            const uint64_t element = vector_unsigned(&packed, selection_row(selection, i));
+            ranks[i] = (int64_t)((uint64_t)packed.base + element) ^ flip;
+        }
         return STATUS_OK;
     }
     for (uint32_t i = 0; i < selection.count; i++) {
@@ -116,7 +117,8 @@ enum status top_rows_screen(struct top_rows *top, struct top_bound *bound,
 {
     const uint32_t count = selection->count, limit = bound->limit;
     int64_t ranks[VECTOR_SIZE];
-    TRY(rank_rows(bound->ordering.keys, normalizer, values, *selection, ranks, err));
+    TRY(rank_rows(bound->ordering.keys, normalizer, values,
+                  (struct selection){selection->rows, count}, ranks, err));
     if (top->heap_capacity < limit) {
         uint32_t capacity = MAX(limit, 2 * top->heap_capacity);
         TRY_ALLOC(top->heap = arena_alloc(top->arena, capacity * sizeof *top->heap), err);
