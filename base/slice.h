@@ -34,6 +34,7 @@ static inline struct slice slice_skip(struct slice slice, size_t count)
 static inline int slice_compare(struct slice a, struct slice b)
 {
     size_t common = MIN(a.size, b.size);
+    assert(common == 0 || (a.data != NULL && b.data != NULL));
     int order = common == 0 ? 0 : memcmp(a.data, b.data, common);
     return order != 0 ? order : COMPARE(a.size, b.size);
 }
@@ -52,6 +53,7 @@ static inline bool slice_equal(struct slice a, struct slice b)
 /* Copies the bytes to `out` and returns their end there. */
 static inline char *slice_write(char *out, struct slice slice)
 {
+    assert(slice.size == 0 || slice.data != NULL);
     if (slice.size > 0)
         memcpy(out, slice.data, slice.size);
     return out + slice.size;

@@ -99,4 +99,4 @@ MUST_USE enum status server_admit(struct peer *peer, bennu_conn *conn, struct er
 /* Takes its connection back, for the caller to close. */
 bennu_conn *server_dismiss(struct peer *peer);
 /* Ends the peer's session. Safe from any thread while the session exists. */
-void peer_terminate(void *peer);
+void peer_terminate(void *context);

@@ -30,4 +30,4 @@ MUST_USE enum status delivery_reserve(struct delivery *delivery, struct change_l
 void delivery_settle(struct delivery *delivery, struct parcel *parcel, bool committed);
 
 /* For `struct store_options`. */
-void delivery_observe_store(void *delivery, const struct store_event *event);
+void delivery_observe_store(void *context, const struct store_event *event);

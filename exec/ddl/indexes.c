@@ -117,7 +117,7 @@ static enum status settle(struct statement *statement, struct index_build build,
     struct draft draft;
     TRY(ddl_lock(statement, build.table, &object, err));
     find_building(object != NULL ? &object->table : NULL, build.index, &index);
-    if (index == NULL || (filled != 0 && index->keyspace.space != filled))
+    if (object == NULL || index == NULL || (filled != 0 && index->keyspace.space != filled))
         return filled != 0 ? refuse_dropped(err) : STATUS_OK;
     TRY(draft_open(statement, &object->table, &draft, err));
     size_t position = (size_t)(index - object->table.indexes);

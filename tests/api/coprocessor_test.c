@@ -46,6 +46,7 @@ FIXTURE_TEST(observers_change_veto_and_skip_writes_in_order_of_priority)
 static void note_commit(bennu_call *call, const bennu_change *change)
 {
     const bennu_value *row = change->new_row != NULL ? change->new_row : change->old_row;
+    assert(row != NULL);
     buffer_printf(call->data, "%c%d ",
                   change->old_row == NULL   ? '+'
                   : change->new_row == NULL ? '-'

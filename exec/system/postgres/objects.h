@@ -55,4 +55,4 @@ int pg_index_column(const struct index *index, uint32_t i);
 /* For `struct session_hooks`. */
 MUST_USE enum status postgres_find_object(void *session, int kind, struct slice name, int64_t *oid,
                                           struct error *err);
-void postgres_name_object(void *session, int kind, int64_t oid, struct buffer *out);
+void postgres_name_object(void *context, int kind, int64_t oid, struct buffer *out);
