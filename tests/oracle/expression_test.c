@@ -186,7 +186,7 @@ static void append_argument(struct generator *generator, const struct function *
                            "row(1, 'a b', NULL::int, ARRAY[1.5], row(true))");
     else
         append_operand(generator, type,
-                       !is_listed(" overlaps timezone to_char ", function->name) &&
+                       !is_listed(" get_bit set_bit overlaps timezone to_char ", function->name) &&
                            (place > 0 || !is_listed(" round trunc ", function->name)));
 }
 
@@ -194,7 +194,9 @@ static void compare_call(struct generator *generator, const struct function *fun
 {
     static const enum type_id elements[] = {TYPE_INTEGER, TYPE_TEXT, TYPE_NUMERIC};
     struct buffer *out = &generator->expression;
-    struct type element = {(uint8_t)elements[pick(generator, COUNT_OF(elements))]};
+    /* A sort leaves open the order of equal numerics, such as 1.0 and 1.00. */
+    struct type element = {(uint8_t)elements[pick(
+        generator, COUNT_OF(elements) - is_listed(" array_sort ", function->name))]};
     size_t count =
         function_arity(function) + (function->flags & FUNCTION_VARIADIC ? pick(generator, 4) : 0);
     bool named = ascii_is_letter(function->name[0]);
