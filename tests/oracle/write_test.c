@@ -13,10 +13,12 @@ static const char *const forms[] = {
     "INSERT INTO p VALUES (#, ?, #), (#, ?, #)",
     "INSERT INTO p (id, code) VALUES (#, ?) RETURNING *",
     "INSERT INTO p SELECT n, n + #, n FROM generate_series(0, #) AS g(n) ON CONFLICT DO NOTHING",
-    "INSERT INTO p VALUES (#, ?, #), (#, ?, #) ON CONFLICT (id) DO UPDATE SET n = p.n + excluded.n "
-    "RETURNING *",
-    "INSERT INTO p VALUES (#, ?, #) ON CONFLICT (code) DO UPDATE SET id = excluded.id WHERE p.n > # "
-    "RETURNING *",
+    ("INSERT INTO p VALUES (#, ?, #), (#, ?, #) ON CONFLICT (id) DO UPDATE SET n = p.n + "
+     "excluded.n "
+     "RETURNING *"),
+    ("INSERT INTO p VALUES (#, ?, #) ON CONFLICT (code) DO UPDATE SET id = excluded.id WHERE p.n > "
+     "# "
+     "RETURNING *"),
     "UPDATE p SET id = # WHERE id = # RETURNING *",
     "UPDATE p SET code = ? WHERE id = #",
     "UPDATE p SET n = n + 7 WHERE code > # RETURNING id, twice",
@@ -44,9 +46,11 @@ static void create_tables(struct oracle *oracle, uint64_t *random)
     buffer_printf(
         &sql,
         "DROP TABLE IF EXISTS g, c, p;"
-        "CREATE TABLE p (id INTEGER PRIMARY KEY, code NUMERIC UNIQUE, n INTEGER DEFAULT 3 CHECK (n < "
+        "CREATE TABLE p (id INTEGER PRIMARY KEY, code NUMERIC UNIQUE, n INTEGER DEFAULT 3 CHECK (n "
+        "< "
         "30), twice INTEGER GENERATED ALWAYS AS (2 * n) STORED);"
-        "CREATE TABLE c (id BIGINT REFERENCES p ON DELETE CASCADE ON UPDATE CASCADE, k INTEGER, code "
+        "CREATE TABLE c (id BIGINT REFERENCES p ON DELETE CASCADE ON UPDATE CASCADE, k INTEGER, "
+        "code "
         "NUMERIC, PRIMARY KEY (%s), FOREIGN KEY (code) REFERENCES p (code) ON DELETE SET NULL ON "
         "UPDATE %s);"
         "CREATE TABLE g (id INTEGER, k INTEGER, FOREIGN KEY (id, k) REFERENCES c (id, k) ON DELETE "

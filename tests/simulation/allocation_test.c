@@ -153,13 +153,14 @@ static void sweep_statement(struct rig *rig, const char *sql, bool in_transactio
 }
 
 static const char *const definitions[] = {
-    "CREATE TABLE p (id INTEGER PRIMARY KEY, note TEXT UNIQUE, n NUMERIC(8,2) DEFAULT 1.5 CHECK "
-    "(n > 0), x.twice NUMERIC GENERATED ALWAYS AS (n * 2) STORED) SALT_BUCKETS=2, x.VERSIONS=2",
-    "CREATE TABLE c (p INTEGER REFERENCES p ON DELETE CASCADE ON UPDATE CASCADE, at TIMESTAMP, doc "
-    "JSONB, tags TEXT[])",
+    ("CREATE TABLE p (id INTEGER PRIMARY KEY, note TEXT UNIQUE, n NUMERIC(8,2) DEFAULT 1.5 CHECK "
+     "(n > 0), x.twice NUMERIC GENERATED ALWAYS AS (n * 2) STORED) SALT_BUCKETS=2, x.VERSIONS=2"),
+    ("CREATE TABLE c (p INTEGER REFERENCES p ON DELETE CASCADE ON UPDATE CASCADE, at TIMESTAMP, "
+     "doc "
+     "JSONB, tags TEXT[])"),
     "INSERT INTO p (id, note) SELECT n, 'note ' || n FROM generate_series(1, 20) AS g(n)",
-    "INSERT INTO c SELECT id, '2026-01-01'::timestamp + id * interval '1 day', "
-    "jsonb_build_object('k', id), ARRAY['a', note] FROM p",
+    ("INSERT INTO c SELECT id, '2026-01-01'::timestamp + id * interval '1 day', "
+     "jsonb_build_object('k', id), ARRAY['a', note] FROM p"),
     "UPSERT INTO p (id, extra TEXT) VALUES (3, 'dynamic')",
     "CREATE INDEX c_at ON c (at DESC) INCLUDE (p) WHERE p > 2",
     "CREATE VIEW v AS SELECT id, count(*) AS children FROM p JOIN c ON c.p = p.id GROUP BY id",
@@ -168,24 +169,24 @@ static const char *const definitions[] = {
 
 static const char *const statements[] = {
     "SELECT note FROM p WHERE id = 7",
-    "SELECT p, doc->>'k', tags[2] FROM c WHERE at > '2026-01-15' AND p > 2 ORDER BY at DESC LIMIT "
-    "3",
-    "SELECT id % 3, sum(n), count(DISTINCT note), string_agg(note, ',' ORDER BY id) FROM p WHERE "
-    "note LIKE 'note 1%' GROUP BY ROLLUP (1) ORDER BY 1",
+    ("SELECT p, doc->>'k', tags[2] FROM c WHERE at > '2026-01-15' AND p > 2 ORDER BY at DESC LIMIT "
+     "3"),
+    ("SELECT id % 3, sum(n), count(DISTINCT note), string_agg(note, ',' ORDER BY id) FROM p WHERE "
+     "note LIKE 'note 1%' GROUP BY ROLLUP (1) ORDER BY 1"),
     "SELECT * FROM v WHERE id IN (SELECT p FROM c WHERE p < 4) ORDER BY id",
     "SELECT id, rank() OVER w, sum(n) OVER w FROM p WINDOW w AS (ORDER BY note) ORDER BY 1 LIMIT 2",
-    "WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT n + 1 FROM r WHERE n < 5) SELECT n FROM r "
-    "EXCEPT "
-    "SELECT id FROM p WHERE id > (SELECT min(p) + 1 FROM c) ORDER BY 1",
-    "SELECT upper(note), regexp_replace(note, '\\d+', 'N'), to_char(n, '990.0') FROM p WHERE id < "
-    "3 "
-    "ORDER BY id FOR UPDATE",
+    ("WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT n + 1 FROM r WHERE n < 5) SELECT n FROM r "
+     "EXCEPT "
+     "SELECT id FROM p WHERE id > (SELECT min(p) + 1 FROM c) ORDER BY 1"),
+    ("SELECT upper(note), regexp_replace(note, '\\d+', 'N'), to_char(n, '990.0') FROM p WHERE id < "
+     "3 "
+     "ORDER BY id FOR UPDATE"),
     "SELECT qualifier, value FROM cells('p') WHERE id = 3 ORDER BY 1",
     "SELECT count(*) FROM system.regions WHERE table_name = 'p'",
     "EXPLAIN (COSTS OFF) SELECT * FROM v",
     "INSERT INTO p (id, note) VALUES (1, 'x'), (50, 'note 2') ON CONFLICT DO NOTHING",
-    "INSERT INTO p (id, note) VALUES (50, 'note 2') ON CONFLICT (note) DO UPDATE SET n = 9 "
-    "RETURNING *",
+    ("INSERT INTO p (id, note) VALUES (50, 'note 2') ON CONFLICT (note) DO UPDATE SET n = 9 "
+     "RETURNING *"),
     "INSERT INTO p (id, note) VALUES (50, 'note 2')",
     "INSERT INTO c (p) VALUES (99)",
     "INSERT INTO p (id, note) SELECT n, n FROM generate_series(200, 240) AS g(n)",
