@@ -30,6 +30,15 @@ struct space_tuning {
     uint32_t compaction_threshold;
 };
 
+/* A family kept only `versions` of what was written up to `until`, when its limit was raised. */
+struct past_limit {
+    uint32_t family; /* Or PAST_LIMIT_OF_ROWS, for rows' births and deaths. */
+    uint32_t versions;
+    int64_t until;
+};
+
+#define PAST_LIMIT_OF_ROWS UINT32_MAX
+
 struct space_schema {
     struct key_layout key;
     const struct space_family *families;
@@ -43,6 +52,15 @@ struct space_schema {
      */
     int64_t ttl;
     struct space_tuning tuning;
+
+    /*
+     * For a new space that takes another's place: it lacks rows that there were before this time,
+     * or before its own commit if that is earlier.
+     */
+    int64_t forgotten_until;
+    /* The store's own record, so that what was overwritten stays gone whether compacted or not. */
+    const struct past_limit *past_limits;
+    uint32_t past_limit_count;
 
     /*
      * A local space has its regions where its parent has, and keeps each row with the parent's row

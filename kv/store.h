@@ -184,6 +184,8 @@ MUST_USE enum status store_write(struct store_session *session, const struct sto
 
 /* False if no row of the space has ever had a dynamic cell. Ask once the rows are locked. */
 bool store_has_dynamic_cells(struct store_session *session, uint32_t space);
+/* Reads of the space's past may miss deleted rows before this time; 0 if they never do. */
+int64_t store_forgotten_until(struct store_session *session, uint32_t space);
 
 /*
  * A load writes many whole rows, in any order and from several threads, straight to sorted runs
@@ -294,6 +296,11 @@ MUST_USE enum status store_next(struct store_reader *reader, struct store_row *r
  * and fails with 72000 where a version that it needs is gone. INT64_MAX returns to the present.
  */
 void store_reader_as_of(struct store_reader *reader, int64_t time);
+/*
+ * From now on the reader of a space that keeps versions also gives its deleted rows, for the sake
+ * of their versions. They have no cells, and a write time of 0.
+ */
+void store_reader_include_deleted(struct store_reader *reader);
 
 struct store_cell {
     uint32_t family;
@@ -306,6 +313,12 @@ struct store_cell {
 /* Every kept version of every cell of the row that the reader last gave, in `arena`. */
 MUST_USE enum status store_read_cells(struct store_reader *reader, struct arena *arena,
                                       struct store_cell **cells, size_t *count, struct error *err);
+/*
+ * Writes that row with all its versions under `key`, in place of what is there. The transaction has
+ * created `space`, with the same columns and families as the reader's.
+ */
+MUST_USE enum status store_copy_versions(struct store_session *session, struct store_reader *reader,
+                                         uint32_t space, struct slice key, struct error *err);
 
 /*
  * A scan hands out the rows of some ranges as chunks of vectors, each row once, in no promised

@@ -103,13 +103,31 @@ static enum status update_space(struct draft *draft, struct keyspace keyspace,
     return store_create_space(session, &keyspace.schema, boundaries, count, space, err);
 }
 
+static bool carries_versions(const struct draft *draft, const struct table *table)
+{
+    return !draft->discard_rows && draft->conversion == NULL &&
+           rewrite_carries_versions(draft->old, table);
+}
+
+/* Before this time, a new space of the table could not tell which rows there were. */
+static int64_t find_forgotten(struct draft *draft, const struct table *table)
+{
+    if (draft->old == NULL || table->keyspace.space != 0)
+        return 0;
+    return carries_versions(draft, table)
+               ? store_forgotten_until(draft->statement->session->store, draft->old->keyspace.space)
+               : INT64_MAX;
+}
+
 static enum status update_spaces(struct draft *draft, struct error *err)
 {
     const struct table *old = draft->old;
     const struct table *table;
     TRY(derive(draft, &table, err));
     transaction_begin_store(draft->statement->session);
-    TRY(update_space(draft, table->keyspace, old != NULL ? &old->keyspace : NULL,
+    struct keyspace keyspace = table->keyspace;
+    keyspace.schema.forgotten_until = find_forgotten(draft, table);
+    TRY(update_space(draft, keyspace, old != NULL ? &old->keyspace : NULL,
                      &draft->object.table.keyspace.space, err));
     for (uint32_t i = 0; i < table->index_count; i++) {
         const struct index *before = find_index(old, table->indexes[i].id);
@@ -132,7 +150,8 @@ static enum status rewrite(struct draft *draft, const struct table *table, struc
         else if (before >= 0 && column->source != COLUMN_GENERATED)
             TRY(expr_column(draft->arena, column->type, (uint32_t)before, &values[i], err));
     }
-    return table_rewrite(&draft->statement->execution, draft->old, table, values, err);
+    return table_rewrite(&draft->statement->execution, draft->old, table, values,
+                         carries_versions(draft, table), err);
 }
 
 static enum status build_index(struct draft *draft, const struct table *table,

@@ -1,5 +1,6 @@
 #include "exec/read/cell_rows.h"
 
+#include "exec/write/row/shape.h"
 #include "sql/types/calendar.h"
 
 /* The columns after the key's. */
@@ -54,6 +55,8 @@ enum status cell_rows_create(struct arena *arena, const struct access *access,
     TRY_NEW((*rows)->values, arena, access->column_count, err);
     if (base->expiry.expr != NULL)
         TRY(evaluator_create(arena, base->expiry.expr, source->env, &(*rows)->expiry, err));
+    /* What a condition expired is deleted in the end, and must not come to light by that. */
+    source->includes_deleted = table_keeps_versions(base) && base->expiry.expr == NULL;
     return choose_fields(arena, base, source, err);
 }
 
@@ -94,7 +97,8 @@ static enum status fill_values(struct cell_rows *rows, const struct store_cell *
     struct value parts[CELL_COLUMN_COUNT] = {
         [CELL_FAMILY] = value_bytes(slice_of(access->table->base->families[cell->family].name)),
         [CELL_QUALIFIER] = value_bytes(column != NULL ? slice_of(column->name) : cell->name),
-        [CELL_WRITTEN_AT] = value_integer(cell->written_at - UNIX_EPOCH_MICROS),
+        [CELL_WRITTEN_AT] = value_integer(
+            cell->written_at == INT64_MAX ? INT64_MAX : cell->written_at - UNIX_EPOCH_MICROS),
         [CELL_VALUE] = cell->value,
     };
     uint32_t key_count = access->keyspace->field_count;

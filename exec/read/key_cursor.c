@@ -18,6 +18,8 @@ static enum status open_lanes(struct key_cursor *cursor, uint32_t count, struct 
         lane->route = &cursor->route;
         TRY(store_reader_open(cursor->execution->store, cursor->keyspace->space, cursor->fields,
                               cursor->field_count, &lane->reader, err));
+        if (cursor->includes_deleted)
+            store_reader_include_deleted(lane->reader);
     }
     return STATUS_OK;
 }

@@ -19,6 +19,7 @@ struct key_cursor {
     uint32_t field_count;
     bool ordered;
     const struct expr *as_of;
+    bool includes_deleted;
     struct lane_route route;
 
     struct key_lane *current; /* Has the row that was last given, and its reader. */

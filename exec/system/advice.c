@@ -108,8 +108,16 @@ static enum status check_skew(struct subject *subject, struct error *err)
         return STATUS_OK;
     buffer_printf(subject->out,
                   "The largest of the %zu regions of %s \"%s\" has about %" PRIu64
-                  " rows, and the others %" PRIu64 " each. Cut it where the rows are: ",
+                  " rows, and the others %" PRIu64 " each. ",
                   regions->count, noun(subject), subject->keyspace->name, largest, usual);
+    const struct key_layout *key = &subject->keyspace->schema.key;
+    if (subject->index == NULL && key->salt_buckets != 0 &&
+        key->salt_parts < subject->keyspace->field_count) {
+        buffer_append_text(subject->out, "A salt over the whole key evens them: ");
+        append_salting(subject);
+        return advise(subject, "skewed_regions", err);
+    }
+    buffer_append_text(subject->out, "Cut it where the rows are: ");
     append_alter(subject);
     buffer_append_text(subject->out, " MERGE REGIONS; ");
     append_alter(subject);
@@ -178,7 +186,7 @@ static enum status check_overwrites(struct subject *subject, struct error *err)
         return STATUS_OK;
     buffer_printf(
         subject->out,
-        "About %" PRIu64 "%% of %" PRIu64
+        "About %" PRIu64 "%% of roughly %" PRIu64
         " upserts overwrote a row. If each was meant to be a new row, add a "
         "column that tells them apart with ALTER PRIMARY KEY, and make an overwrite an error: ",
         MIN(overwrites * 100 / upserts, 100), upserts);

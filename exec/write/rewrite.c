@@ -5,6 +5,7 @@
 #include "exec/write/row/shape.h"
 #include "exec/write/table_sink.h"
 #include "index/fetcher.h"
+#include "sql/rowkey.h"
 
 struct rewrite {
     const struct execution *execution;
@@ -18,7 +19,30 @@ struct rewrite {
     struct store_reader *reader; /* All columns, then the write time. */
     struct fetcher *dynamic;     /* NULL if the table has no dynamic cells. */
     bool versioned;
+    bool with_versions;
+    struct buffer key; /* In the new table. */
 };
+
+static uint32_t key_position(const struct table *table, uint32_t field)
+{
+    return table->keyspace.fields[field].value.expr->index;
+}
+
+bool rewrite_carries_versions(const struct table *from, const struct table *to)
+{
+    uint32_t count = from->keyspace.field_count;
+    if (!table_keeps_versions(from) || !table_keeps_versions(to) ||
+        from->column_count != to->column_count || count != to->keyspace.field_count)
+        return false;
+    uint32_t shared = 0;
+    for (uint32_t i = 0; i < count; i++)
+        for (uint32_t j = 0; j < count; j++)
+            shared += key_position(from, i) == key_position(to, j);
+    for (uint32_t i = 0; i < from->column_count; i++)
+        if (from->columns[i].id != to->columns[i].id)
+            return false;
+    return shared == count;
+}
 
 static enum status open_source(struct rewrite *rewrite, struct error *err)
 {
@@ -38,6 +62,8 @@ static enum status open_source(struct rewrite *rewrite, struct error *err)
     if (store_has_dynamic_cells(site->session, from->keyspace.space))
         TRY(fetcher_create(site, NULL, &rewrite->dynamic, err));
     rewrite->versioned = table_keeps_versions(from);
+    if (rewrite->with_versions)
+        store_reader_include_deleted(rewrite->reader);
     return store_seek(rewrite->reader, view, (struct key_range){{0}}, false, err);
 }
 
@@ -72,14 +98,36 @@ static enum status refuse_history(struct rewrite *rewrite, int64_t written_at, s
         error_format(err, 0, SQLSTATE_UNSUPPORTED,
                      "cannot rewrite table \"%s\" without losing older versions of its cells",
                      rewrite->site.table->name);
-        return error_hint(err, "To give them up, set VERSIONS=1 first.");
+        return error_hint(err, "Versions are kept if only the key's order or salt changes. To give "
+                               "them up, set VERSIONS=1 first.");
     }
     return STATUS_OK;
+}
+
+/* Ends the life of the reader's row. */
+static enum status copy_versions(struct rewrite *rewrite, const struct value *row,
+                                 struct error *err)
+{
+    const struct table *to = rewrite->request.table;
+    const struct keyspace *keyspace = &to->keyspace;
+    struct value *fields;
+    TRY_NEW(fields, &rewrite->scratch, keyspace->field_count, err);
+    for (uint32_t i = 0; i < keyspace->field_count; i++)
+        fields[i] = row[key_position(to, i)];
+    buffer_clear(&rewrite->key);
+    TRY(rowkey_encode(&rewrite->key, keyspace, fields, keyspace->field_count, &rewrite->scratch,
+                      err));
+    TRY(buffer_check(&rewrite->key, err));
+    return store_copy_versions(rewrite->site.session, rewrite->reader, keyspace->space,
+                               buffer_slice(&rewrite->key), err);
 }
 
 static enum status copy_row(struct rewrite *rewrite, const struct store_row *stored,
                             struct error *err)
 {
+    arena_reset(&rewrite->scratch);
+    if (rewrite->with_versions && stored->values[rewrite->site.table->column_count].integer == 0)
+        return copy_versions(rewrite, stored->values, err);
     struct value expired = VALUE_NULL;
     if (rewrite->expiry != NULL)
         TRY(evaluate_row(rewrite->expiry, stored->values, &expired, err));
@@ -90,7 +138,11 @@ static enum status copy_row(struct rewrite *rewrite, const struct store_row *sto
     for (uint32_t i = 0; i < count; i++)
         TRY(evaluate_row(rewrite->evaluators[i], stored->values, &rewrite->row[i], err));
     rewrite->row[count] = stored->values[rewrite->site.table->column_count];
-    arena_reset(&rewrite->scratch);
+    if (rewrite->with_versions) {
+        /* The sink checks the row and makes its index entries. It does not hold a wide row back. */
+        TRY(table_sink_add_wide_row(rewrite->sink, rewrite->row, NULL, 0, err));
+        return copy_versions(rewrite, stored->values, err);
+    }
     if (rewrite->versioned)
         TRY(refuse_history(rewrite, rewrite->row[count].integer, err));
     if (rewrite->dynamic == NULL)
@@ -119,13 +171,16 @@ static enum status copy_rows(struct rewrite *rewrite, const struct table *to,
 
 enum status table_rewrite(const struct execution *execution, const struct table *from,
                           const struct table *to, const struct expr *const *values,
-                          struct error *err)
+                          bool with_versions, struct error *err)
 {
     struct arena arena = {0};
     struct eval_env env = {.context = execution->context};
-    struct rewrite rewrite = {execution, {execution->store, execution->session, from, &env, &arena}};
+    struct rewrite rewrite = {execution,
+                              {execution->store, execution->session, from, &env, &arena},
+                              .with_versions = with_versions};
     enum status status = copy_rows(&rewrite, to, values, err);
     table_sink_free(rewrite.sink);
+    buffer_free(&rewrite.key);
     arena_free(&rewrite.scratch);
     arena_free(&arena);
     return status;

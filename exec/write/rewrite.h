@@ -3,14 +3,18 @@
 
 #include "exec/execution.h"
 
+/* Whether `from` keeps versions, and `to` only arranges the same key columns in another way. */
+bool rewrite_carries_versions(const struct table *from, const struct table *to);
+
 /*
  * Fills the empty spaces of `to` and of its indexes from the newest rows of `from`, whose writers
  * the caller keeps out. `values[i]`, over the positions of `from`, gives column i of `to`; NULL
  * stands for its default, its generation or a new hidden key.
  *
  * Dynamic cells are carried over, and with a TTL or versions each row's write time. Rows that
- * collide give 23505. Older versions cannot be carried over, so a row that has any gives 0A000.
+ * collide give 23505. `with_versions` needs rewrite_carries_versions() and values that are not
+ * converted. Without it, a row that has older versions gives 0A000.
  */
 MUST_USE enum status table_rewrite(const struct execution *execution, const struct table *from,
                                    const struct table *to, const struct expr *const *values,
-                                   struct error *err);
+                                   bool with_versions, struct error *err);

@@ -23,6 +23,33 @@ bool schema_keeps_versions(const struct space_schema *schema)
     return most_versions(schema) > 1;
 }
 
+/* How many versions the family, or PAST_LIMIT_OF_ROWS, keeps now. */
+static uint32_t present_limit(const struct space_schema *schema, uint32_t family)
+{
+    return family == PAST_LIMIT_OF_ROWS ? most_versions(schema) : schema->families[family].versions;
+}
+
+enum status schema_inherit_limits(struct space_schema *next, const struct space_schema *previous,
+                                  int64_t time, struct arena *arena, struct error *err)
+{
+    LIST(struct past_limit) limits = {0};
+    for (uint32_t i = 0; i < previous->past_limit_count; i++) {
+        struct past_limit limit = previous->past_limits[i];
+        /* Otherwise the present limit, or the past one that it becomes, cuts at least as much. */
+        if (limit.versions < present_limit(previous, limit.family))
+            TRY_PUSH(arena, &limits, err, limit);
+    }
+    for (uint32_t i = 0; i <= previous->family_count; i++) {
+        uint32_t family = i < previous->family_count ? i : PAST_LIMIT_OF_ROWS;
+        struct past_limit limit = {family, present_limit(previous, family), time};
+        if (limit.versions < present_limit(next, family))
+            TRY_PUSH(arena, &limits, err, limit);
+    }
+    next->past_limits = limits.items;
+    next->past_limit_count = (uint32_t)limits.count;
+    return STATUS_OK;
+}
+
 /* ---- Folding ---- */
 
 struct fold {
@@ -185,6 +212,48 @@ enum status entry_error_version_gone(struct error *err)
     return error_hint(err, "Ask for a later time, or raise the table's VERSIONS option.");
 }
 
+static void cut_track(struct track *track, uint64_t count)
+{
+    track->lost |= count < track->count;
+    track->count = (uint32_t)MIN(track->count, count);
+}
+
+static void trim_track(struct track *track, const struct space_schema *schema, uint32_t family)
+{
+    cut_track(track, present_limit(schema, family));
+    for (uint32_t i = 0; i < schema->past_limit_count; i++) {
+        const struct past_limit *limit = &schema->past_limits[i];
+        if (limit->family != family)
+            continue;
+        uint64_t later = 0;
+        while (later < track->count && track->versions[later].time > limit->until)
+            later++;
+        cut_track(track, later + limit->versions);
+    }
+}
+
+static enum status decode_kept(const struct entry *entry, const struct space_schema *schema,
+                               struct arena *arena, struct history *history, struct error *err)
+{
+    TRY(history_decode(entry, arena, history, err));
+    trim_track(&history->existence, schema, PAST_LIMIT_OF_ROWS);
+    for (size_t i = 0; i < history->track_count; i++) {
+        uint32_t family;
+        if (history->tracks[i].count > 1 && find_family(schema, &history->tracks[i], &family))
+            trim_track(&history->tracks[i], schema, family);
+    }
+    return STATUS_OK;
+}
+
+enum status entry_trim(struct folder *folder, const struct space_schema *schema,
+                       struct entry *entry, struct error *err)
+{
+    struct history history;
+    arena_reset(&folder->arena);
+    TRY(decode_kept(entry, schema, &folder->arena, &history, err));
+    return history_encode(&history, folder, entry, err);
+}
+
 /* `*version` is NULL if the track had none yet, or was absent. */
 static enum status version_at(const struct track *track, int64_t time,
                               const struct version **version, struct error *err)
@@ -218,12 +287,13 @@ static const struct track *find_track(const struct history *history,
     return NULL;
 }
 
-static enum status fill_past(const struct entry *entry, int64_t time, struct arena *arena,
-                             struct row_fill *fill, bool *found, struct error *err)
+static enum status fill_past(const struct entry *entry, const struct space_schema *schema,
+                             int64_t time, struct arena *arena, struct row_fill *fill, bool *found,
+                             struct error *err)
 {
     struct history history;
     const struct version *version;
-    TRY(history_decode(entry, arena, &history, err));
+    TRY(decode_kept(entry, schema, arena, &history, err));
     if ((history.state & ENTRY_FORGETS) && time < history.reset)
         return entry_error_version_gone(err);
     TRY(version_at(&history.existence, time, &version, err));
@@ -240,8 +310,8 @@ static enum status fill_past(const struct entry *entry, int64_t time, struct are
     return STATUS_OK;
 }
 
-enum status entry_fill_as_of(const struct entry *entry, int64_t time, struct row_fill *fill,
-                             bool *found, struct error *err)
+enum status entry_fill_as_of(const struct entry *entry, const struct space_schema *schema,
+                             int64_t time, struct row_fill *fill, bool *found, struct error *err)
 {
     if (entry->time <= time) {
         *found = entry_kind_of(entry->state) != ENTRY_TOMBSTONE;
@@ -249,7 +319,7 @@ enum status entry_fill_as_of(const struct entry *entry, int64_t time, struct row
         return STATUS_OK;
     }
     struct arena arena = {0};
-    enum status status = fill_past(entry, time, &arena, fill, found, err);
+    enum status status = fill_past(entry, schema, time, &arena, fill, found, err);
     arena_free(&arena);
     return status;
 }
@@ -260,14 +330,14 @@ enum status entry_list_cells(const struct entry *entry, const struct space_schem
 {
     struct history history;
     LIST(struct store_cell) list = {0};
-    TRY(history_decode(entry, arena, &history, err));
+    TRY(decode_kept(entry, schema, arena, &history, err));
     for (size_t i = 0; i < history.track_count; i++) {
         const struct track *track = &history.tracks[i];
         struct store_cell cell = {.column = track->dynamic ? 0 : track->id, .name = track->name};
         if (!find_family(schema, track, &cell.family))
             continue;
         TRY_ALLOC(cell.name.data = arena_copy(arena, cell.name.data, cell.name.size), err);
-        uint32_t kept = MIN(track->count, schema->families[cell.family].versions);
+        uint32_t kept = track->count;
         while (kept > 0 &&
                (track->versions[kept - 1].absent || track->versions[kept - 1].value.null))
             kept--;

@@ -21,6 +21,14 @@ void folder_free(struct folder *folder);
 /* Whether some family keeps more than one version, so that overwritten entries still matter. */
 bool schema_keeps_versions(const struct space_schema *schema);
 
+/*
+ * Gives `next` the past limits that it has if it follows `previous` just after the commit at
+ * `time`. They lie in `arena`.
+ */
+MUST_USE enum status schema_inherit_limits(struct space_schema *next,
+                                           const struct space_schema *previous, int64_t time,
+                                           struct arena *arena, struct error *err);
+
 /* Whether the entries below one of this state add nothing to a fold but ENTRY_FORGETS. */
 static inline bool entry_hides_lower(uint8_t state, bool keeps_versions)
 {
@@ -46,12 +54,17 @@ static inline void entry_complete(struct entry *entry)
 }
 
 /*
- * The next two take the fold of a key's whole stack, tombstone or not.
+ * The next three take the fold of a key's whole stack, tombstone or not. They leave out the
+ * versions that are past a limit, present or past, and only wait for a compaction to drop them.
  *
- * As entry_fill(), for the row as it was at `time`. Fails with 72000 if a version is gone.
+ * Replaces the entry by one that does not have those. It lies in `folder`.
  */
-MUST_USE enum status entry_fill_as_of(const struct entry *entry, int64_t time,
-                                      struct row_fill *fill, bool *found, struct error *err);
+MUST_USE enum status entry_trim(struct folder *folder, const struct space_schema *schema,
+                                struct entry *entry, struct error *err);
+/* As entry_fill(), for the row as it was at `time`. Fails with 72000 if a version is gone. */
+MUST_USE enum status entry_fill_as_of(const struct entry *entry, const struct space_schema *schema,
+                                      int64_t time, struct row_fill *fill, bool *found,
+                                      struct error *err);
 /*
  * What store_read_cells() gives, copied to `arena`. A NULL or a deletion is listed, as NULL, only
  * if an older value is.

@@ -132,7 +132,12 @@ struct store_read_counters store_reader_counters(const struct store_reader *read
 
 void store_reader_as_of(struct store_reader *reader, int64_t time)
 {
-    reader->as_of = time;
+    reader->as_of = time >= AS_OF_ANY_TIME ? INT64_MAX : MAX(time, 0);
+}
+
+void store_reader_include_deleted(struct store_reader *reader)
+{
+    reader->as_of = AS_OF_ANY_TIME;
 }
 
 ALWAYS_INLINE enum status fill_key_fields(struct store_reader *reader, struct slice key,
@@ -295,22 +300,33 @@ enum status reader_gather_past(struct store_reader *reader, struct slice key, st
     bool exists;
     TRY(fold_history(reader, &walk, &entry, &exists, err));
     *gather = gather_start(reader);
-    if (exists) {
+    if (exists && reader->as_of == AS_OF_ANY_TIME) {
+        gather->found = true;
+        gather->time = entry_kind_of(entry.state) == ENTRY_TOMBSTONE ? 0 : entry.time;
+        entry_fill(&entry, &reader->fill);
+    } else if (exists) {
         gather->time = entry.time;
-        TRY(entry_fill_as_of(&entry, reader->as_of, &reader->fill, &gather->found, err));
+        TRY(entry_fill_as_of(&entry, &reader->space.definition->schema, reader->as_of,
+                             &reader->fill, &gather->found, err));
     }
     if (!gather->found && reader->as_of < walk.region->forgotten_until)
         return entry_error_version_gone(err);
     return STATUS_OK;
 }
 
+enum status reader_whole_entry(struct store_reader *reader, struct entry *entry, bool *exists,
+                               struct error *err)
+{
+    struct walk walk = {.key = reader->key};
+    return fold_history(reader, &walk, entry, exists, err);
+}
+
 enum status store_read_cells(struct store_reader *reader, struct arena *arena,
                              struct store_cell **cells, size_t *count, struct error *err)
 {
-    struct walk walk = {.key = reader->key};
     struct entry entry;
     bool exists;
-    TRY(fold_history(reader, &walk, &entry, &exists, err));
+    TRY(reader_whole_entry(reader, &entry, &exists, err));
     *cells = NULL;
     *count = 0;
     if (!exists)

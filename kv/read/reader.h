@@ -58,6 +58,9 @@ struct ordered_read {
     struct key_probe end;
 };
 
+/* For `as_of`: the present, and deleted rows too. */
+#define AS_OF_ANY_TIME (INT64_MAX - 1)
+
 struct store_reader {
     struct store *store;
     uint32_t space_id;
@@ -156,6 +159,9 @@ void ordered_read_free(struct ordered_read *read);
 MUST_USE enum status reader_commit_time(struct store_reader *reader, struct snapshot snapshot,
                                         uint32_t space, struct slice key, int64_t *time,
                                         struct error *err);
+/* The fold of all of the entries of the row last given, unless it has expired. */
+MUST_USE enum status reader_whole_entry(struct store_reader *reader, struct entry *entry,
+                                        bool *exists, struct error *err);
 /* The fold of all of the key's entries as store_get_latest() sees them, unless it has expired. */
 MUST_USE enum status reader_latest_entry(struct store_reader *reader, struct store_session *session,
                                          uint32_t space, struct slice key, struct entry *entry,

@@ -36,6 +36,7 @@ void run_cursor_free(struct run_cursor *cursor)
     run_cursor_release(cursor);
     buffer_free(&cursor->key);
     buffer_free(&cursor->entry);
+    buffer_free(&cursor->next_cells.rows);
     buffer_free(&cursor->cell_pages);
 }
 
@@ -494,6 +495,61 @@ enum status run_cursor_fill(struct run_cursor *cursor, struct row_fill *fill, st
     return UNLIKELY(fill->count > fill->column_count) ? fill_dynamic(cursor, fill, err) : STATUS_OK;
 }
 
+static enum status find_next_cells(struct run_cursor *cursor, uint32_t count, uint16_t **rows,
+                                   struct error *err)
+{
+    struct buffer *known = &cursor->next_cells.rows;
+    uint64_t run = cursor->ref.run->summary.number;
+    if (known->size == 0 || cursor->next_cells.run != run ||
+        cursor->next_cells.block_begin != cursor->block_begin ||
+        cursor->next_cells.position > cursor->position) {
+        buffer_clear(known);
+        buffer_repeat(known, 0, count * sizeof **rows);
+        TRY(buffer_check(known, err));
+    }
+    cursor->next_cells.run = run;
+    cursor->next_cells.block_begin = cursor->block_begin;
+    cursor->next_cells.position = cursor->position;
+    *rows = (void *)known->data;
+    return STATUS_OK;
+}
+
+/* The first row from `row` on that may have a cell in the page. */
+static uint16_t next_row_with_cell(const struct page *page, uint32_t row)
+{
+    if (!(page->flags & PAGE_SPARSE))
+        return page->count > 0 ? (uint16_t)row : UINT16_MAX;
+    uint32_t element = page_find_element(page, row);
+    return element < page->count ? page_positions(page)[element] : UINT16_MAX;
+}
+
+/* Going through a sparse table's rows in order, it looks only at the pages that have their cells.
+ */
+static enum status append_declared_cells(struct run_cursor *cursor, struct buffer *out,
+                                         struct error *err)
+{
+    const struct run_layout *layout = &cursor->ref.run->layout;
+    const uint32_t count = layout->column_count - layout->first_declared;
+    const uint32_t row = cursor->position - cursor->block_begin;
+    uint32_t next_column = 0;
+    uint16_t *next_rows;
+    TRY(find_next_cells(cursor, count, &next_rows, err));
+    for (uint32_t i = 0; i < count; i++) {
+        if (next_rows[i] > row)
+            continue;
+        uint32_t column = layout->first_declared + i;
+        const struct page *page;
+        struct value value;
+        TRY(cursor_page(cursor, column, &page, err));
+        count_page(cursor, page);
+        next_rows[i] = next_row_with_cell(page, row);
+        if (next_rows[i] == row && page_get(page, row, &value) != STATE_ABSENT)
+            cell_append(out, &next_column, layout->columns[column].id, layout->columns[column].kind,
+                        &value);
+    }
+    return STATUS_OK;
+}
+
 enum status run_cursor_entry(struct run_cursor *cursor, struct entry *entry, struct error *err)
 {
     const struct run_layout *layout = &cursor->ref.run->layout;
@@ -514,12 +570,7 @@ enum status run_cursor_entry(struct run_cursor *cursor, struct entry *entry, str
             dynamic_append_block(out, family, value.bytes);
     }
     size_t dynamic_size = out->size;
-    uint32_t next_column = 0;
-    for (uint32_t i = layout->first_declared; i < layout->column_count; i++) {
-        TRY(read_cell(cursor, i, &value, &present, err));
-        if (present)
-            cell_append(out, &next_column, layout->columns[i].id, layout->columns[i].kind, &value);
-    }
+    TRY(append_declared_cells(cursor, out, err));
     TRY(buffer_check(out, err));
     entry->dynamic = slice_make(out->data, dynamic_size);
     entry->cells = slice_skip(buffer_slice(out), dynamic_size);

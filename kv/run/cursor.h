@@ -51,6 +51,12 @@ struct run_cursor {
     struct buffer cell_pages;      /* A pointer for each; NULL until the page is loaded. */
     struct buffer key;
     struct buffer entry;
+    struct {
+        uint64_t run; /* Its number. */
+        uint32_t block_begin;
+        uint32_t position;
+        struct buffer rows; /* A uint16_t for each declared column. */
+    } next_cells; /* From that position on, the block has no cell of a column before its row. */
     const struct page *key_pages[KEY_PARTS_MAX];
 };
 

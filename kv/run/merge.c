@@ -18,6 +18,8 @@
 #define READ_AHEAD_BLOCKS 15
 /* Less than one in this many of a run's rows are not worth reading its footer again. */
 #define PASSING_SHARE_MIN 64
+/* Putting an entry together costs about as much as a batch spends on this many columns. */
+#define COLUMNS_PER_ENTRY 64
 
 struct input {
     struct queued queued;
@@ -44,6 +46,9 @@ struct merger {
     struct entry *stack;
     struct folder folder;
     struct arena arena;
+    /* A batch visits every column. So among sparse rows that must be folded, the next few are too.
+     */
+    size_t entries_due;
 
     /* The batch. */
     uint32_t count;
@@ -273,6 +278,8 @@ static enum status fold_key(struct merger *merger, size_t count, struct error *e
     }
     struct entry entry;
     TRY(entry_fold(&merger->folder, merger->job->schema, merger->stack, count, &entry, err));
+    if (count > 1)
+        merger->entries_due = merger->layout->column_count / (COLUMNS_PER_ENTRY + entry.cells.size);
     return settle(merger, &entry) ? write_entry(merger, &entry, err) : STATUS_OK;
 }
 
@@ -295,6 +302,10 @@ static enum status merge_key(struct merger *merger, size_t count, struct error *
             input_time(queued_input(merger, 1)) == entry.time)
             return fold_key(merger, count, err);
         entry.state |= ENTRY_FORGETS;
+    }
+    if (count == 1 && merger->entries_due > 0) {
+        merger->entries_due--;
+        return fold_key(merger, count, err);
     }
     if (job->bottom && entry_kind_of(entry.state) == ENTRY_TOMBSTONE) {
         const struct page *history;

@@ -18,6 +18,7 @@ void applier_free(struct applier *applier)
 static enum status add_empty_regions(struct store *store, struct space *space, size_t split_count,
                                      struct reader *splits, struct error *err)
 {
+    const struct definition *definition = space->definition;
     struct key_range range = {0};
     for (size_t i = 0; i <= split_count; i++, range.start = range.end) {
         range.end = i < split_count ? reader_sized(splits) : SLICE("");
@@ -26,6 +27,8 @@ static enum status add_empty_regions(struct store *store, struct space *space, s
         struct region *region;
         TRY_ALLOC(region = region_create(&store->blocks, store->next_region++, range, true, 0),
                   err);
+        region->forgotten_until =
+            MIN(definition->schema.forgotten_until, (int64_t)definition->stamp);
         space_append_region(space, region);
     }
     return STATUS_OK;

@@ -1,11 +1,12 @@
 /*
  * An encoded definition, all in varints:
  *
- *   key       salt buckets, salt parts, count, then for each part: kind, width, descending,
- * nullable families  count, then for each: compression, versions columns   count, then for each:
- * id, kind, family, 1 if it has a fill, the fill (value.h) options   TTL, flush size, region size,
- * compaction threshold locality  0; or 1, the parent's id, its key as above, and our part for each
- * of its unsalted ones
+ *   key       salt buckets, salt parts, count, then each part's kind, width, descending, nullable
+ *   families  count, then for each: compression, versions
+ *   columns   count, then for each: id, kind, family, 1 if it has a fill, the fill (value.h)
+ *   options   TTL, flush size, region size, compaction threshold
+ *   past      forgotten until, count, then for each past limit: family, versions, until
+ *   locality  0; or 1, the parent's id, its key as above, our part for each of its unsalted ones
  */
 #include "kv/state/definition.h"
 
@@ -31,6 +32,17 @@ static uint32_t unsalted_count(const struct key_layout *key)
     return key->count - (key->salt_buckets != 0);
 }
 
+static void encode_past(struct buffer *out, const struct space_schema *schema)
+{
+    buffer_append_varint(out, (uint64_t)schema->forgotten_until);
+    buffer_append_varint(out, schema->past_limit_count);
+    for (uint32_t i = 0; i < schema->past_limit_count; i++) {
+        buffer_append_varint(out, schema->past_limits[i].family);
+        buffer_append_varint(out, schema->past_limits[i].versions);
+        buffer_append_varint(out, (uint64_t)schema->past_limits[i].until);
+    }
+}
+
 void definition_encode(struct buffer *out, const struct space_schema *schema,
                        const struct key_layout *parent_key)
 {
@@ -54,6 +66,7 @@ void definition_encode(struct buffer *out, const struct space_schema *schema,
     buffer_append_varint(out, schema->tuning.flush_size);
     buffer_append_varint(out, schema->tuning.region_size);
     buffer_append_varint(out, schema->tuning.compaction_threshold);
+    encode_past(out, schema);
     buffer_append_varint(out, schema->parent_parts != NULL);
     if (schema->parent_parts == NULL)
         return;
@@ -115,6 +128,23 @@ static enum status decode_cells(struct reader *in, struct arena *arena, struct s
     return STATUS_OK;
 }
 
+static enum status decode_past(struct reader *in, struct arena *arena, struct space_schema *schema,
+                               struct error *err)
+{
+    struct past_limit *limits;
+    schema->forgotten_until = (int64_t)reader_varint(in);
+    schema->past_limit_count = read_at_most(in, in->rest.size);
+    TRY_NEW(limits, arena, schema->past_limit_count, err);
+    for (uint32_t i = 0; i < schema->past_limit_count; i++) {
+        limits[i].family = read_at_most(in, UINT32_MAX);
+        limits[i].versions = read_at_most(in, UINT32_MAX);
+        limits[i].until = (int64_t)reader_varint(in);
+        in->failed |= limits[i].versions == 0;
+    }
+    schema->past_limits = limits;
+    return STATUS_OK;
+}
+
 static enum status decode_locality(struct reader *in, struct definition *definition,
                                    struct error *err)
 {
@@ -141,6 +171,7 @@ static enum status decode(struct definition *definition, struct slice encoded, s
     schema->tuning.flush_size = reader_varint(&in);
     schema->tuning.region_size = reader_varint(&in);
     schema->tuning.compaction_threshold = read_at_most(&in, UINT32_MAX);
+    TRY(decode_past(&in, &definition->arena, schema, err));
     TRY(decode_locality(&in, definition, err));
     if (in.failed || in.rest.size != 0 || schema->ttl < 0)
         return error_set(err, SQLSTATE_DATA_CORRUPTED, "a table's definition is malformed");

@@ -116,6 +116,16 @@ bool store_has_dynamic_cells(struct store_session *session, uint32_t space)
     return has;
 }
 
+int64_t store_forgotten_until(struct store_session *session, uint32_t space)
+{
+    struct space *regions = session_regions(session, space);
+    int64_t until = 0;
+    for (size_t i = 0; regions != NULL && i < regions->region_count; i++)
+        until = MAX(until, space_region(regions, i)->forgotten_until);
+    space_unref(regions);
+    return until;
+}
+
 /* ---- Definitions ---- */
 
 /* Encodes the definition and the splits as a RECORD_CREATE has them. */
@@ -150,7 +160,7 @@ static enum status add_new_space(struct store_session *session, struct slice def
     struct own_space space = {.id = *id = (uint32_t)number};
     struct reader splits = {boundaries};
     TRY(session_advance(session, err));
-    TRY(definition_decode(definition, NULL, 0, &space.definition, err));
+    TRY(definition_decode(definition, NULL, (uint64_t)clock_wall(), &space.definition, err));
     if (apply_new_space(session->store, *id, space.definition, &splits, &space.created, err) !=
         STATUS_OK) {
         definition_unref(space.definition);
@@ -181,6 +191,22 @@ enum status store_create_space(struct store_session *session, const struct space
     return status;
 }
 
+/* The space is claimed, so every commit that has written it is visible. */
+static enum status encode_successor(struct store_session *session,
+                                    const struct definition *previous, struct space_schema schema,
+                                    struct buffer *out, struct error *err)
+{
+    struct arena arena = {0};
+    schema.forgotten_until = previous->schema.forgotten_until;
+    enum status status = schema_inherit_limits(&schema, &previous->schema,
+                                               (int64_t)session->store->visible, &arena, err);
+    if (status == STATUS_OK)
+        definition_encode(out, &schema, &previous->parent_key);
+    arena_free(&arena);
+    TRY(status);
+    return buffer_check(out, err);
+}
+
 enum status store_alter_space(struct store_session *session, uint32_t space,
                               const struct space_schema *schema, struct error *err)
 {
@@ -188,11 +214,9 @@ enum status store_alter_space(struct store_session *session, uint32_t space,
     /* Other writers would go on with the definition that they started with. */
     TRY(touch_and_claim(session, space, &own, err));
     TRY(session_advance(session, err));
-    const struct definition *previous = own_space_definition(own);
     struct buffer *encoded = &session->stack.encoded;
     buffer_clear(encoded);
-    definition_encode(encoded, schema, &previous->parent_key);
-    TRY(buffer_check(encoded, err));
+    TRY(encode_successor(session, own->definition, *schema, encoded, err));
 
     struct own_definition *altered;
     TRY_ALLOC(altered = malloc(sizeof *altered), err);

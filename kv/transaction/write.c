@@ -164,6 +164,25 @@ static bool replaces_row(const struct definition *definition, const struct row_c
            !atomic_load_explicit(&definition->activity->has_dynamic_cells, memory_order_relaxed);
 }
 
+/* Completes the write that the record has from `start` on, or takes it out again. */
+ALWAYS_INLINE enum status end_write(struct store_session *session, struct own_space *own,
+                                    size_t start, size_t body_start, struct error *err)
+{
+    struct buffer *record = &session->record;
+    if (UNLIKELY(record->failed || record->size - start > WRITE_SIZE_MAX)) {
+        record->size = start;
+        TRY(buffer_check(record, err));
+        return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "a row can have at most %zu bytes",
+                         WRITE_SIZE_MAX);
+    }
+    record_end_write(record, body_start);
+    session->recent_row_is_new = false;
+    if (own->indexed >= own->written)
+        own->indexed = session->spilled + start - RECORD_PREFIX_SIZE;
+    own->written = session_position(session);
+    return STATUS_OK;
+}
+
 static enum status append_change(struct store_session *session, struct own_space *own,
                                  const struct row_change *change, struct error *err)
 {
@@ -190,18 +209,7 @@ static enum status append_change(struct store_session *session, struct own_space
         body_start = record_begin_write(record, change->space, change->key, change->written_at);
         entry_encode_change(record, &definition->schema, change);
     }
-    if (UNLIKELY(record->failed || record->size - start > WRITE_SIZE_MAX)) {
-        record->size = start;
-        TRY(buffer_check(record, err));
-        return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "a row can have at most %zu bytes",
-                         WRITE_SIZE_MAX);
-    }
-    record_end_write(record, body_start);
-    session->recent_row_is_new = false;
-    if (own->indexed >= own->written)
-        own->indexed = session->spilled + start - RECORD_PREFIX_SIZE;
-    own->written = session_position(session);
-    return STATUS_OK;
+    return end_write(session, own, start, body_start, err);
 }
 
 static enum status append_index_changes(struct store_session *session,
@@ -240,5 +248,25 @@ enum status store_write(struct store_session *session, const struct store_write 
     TRY(append_change(session, own, &write->row, err));
     TRY(append_index_changes(session, write->index_removals, write->removal_count, err));
     TRY(append_index_changes(session, write->index_additions, write->addition_count, err));
+    return bound_record(session, err);
+}
+
+enum status store_copy_versions(struct store_session *session, struct store_reader *reader,
+                                uint32_t space, struct slice key, struct error *err)
+{
+    struct own_space *own;
+    struct entry entry;
+    bool exists;
+    TRY(session_touch_space(session, space, &own, err));
+    TRY(reader_whole_entry(reader, &entry, &exists, err));
+    if (!exists)
+        return STATUS_OK;
+    TRY(entry_trim(&session->stack.folder, &reader->space.definition->schema, &entry, err));
+    entry_complete(&entry);
+    size_t start = session->record.size;
+    size_t body_start = record_begin_write(&session->record, space, key,
+                                           entry.time != ENTRY_TIME_PENDING ? entry.time : 0);
+    entry_encode(&session->record, &entry);
+    TRY(end_write(session, own, start, body_start, err));
     return bound_record(session, err);
 }

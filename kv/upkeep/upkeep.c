@@ -113,7 +113,21 @@ struct log_watch {
     uint64_t visible;
     int64_t committed_at;
     int64_t synced_at;
+    bool has_seen_commits;
+    uint64_t named_segment;
 };
+
+/* Nothing else would show that the newest segment has been removed after a crash. */
+static enum status name_newest_segment(struct store *store, struct log_watch *watch,
+                                       struct error *err)
+{
+    uint64_t newest = log_extent_from(store->log, STAMP_PENDING).synced.segment;
+    if (!watch->has_seen_commits || newest == watch->named_segment)
+        return STATUS_OK;
+    TRY(store_checkpoint(store, true, err));
+    watch->named_segment = newest;
+    return STATUS_OK;
+}
 
 static enum status tend_log(struct store *store, struct log_watch *watch, int64_t now,
                             struct error *err)
@@ -121,9 +135,12 @@ static enum status tend_log(struct store *store, struct log_watch *watch, int64_
     if (watch->visible != store->visible) {
         watch->visible = store->visible;
         watch->committed_at = now;
+        watch->has_seen_commits = true;
     }
-    if (now - watch->committed_at >= SEAL_AFTER)
-        return log_seal(store->log, err);
+    if (now - watch->committed_at >= SEAL_AFTER) {
+        TRY(log_seal(store->log, err));
+        return name_newest_segment(store, watch, err);
+    }
     if (now - watch->synced_at < SYNC_INTERVAL)
         return STATUS_OK;
     watch->synced_at = now;

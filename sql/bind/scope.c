@@ -273,7 +273,9 @@ static enum status expand_range(struct binder *b, struct level *level, const str
 {
     for (size_t i = 0; i < range->columns.count; i++) {
         const struct range_column *column = &range->columns.items[i];
-        if (!in_family(column, reference->family))
+        if (!in_family(column, reference->family) ||
+            (reference->family != NULL && range->table != NULL &&
+             range->table->columns[i].source == COLUMN_DYNAMIC))
             continue;
         struct output output = {.name = column->name};
         TRY(read_column(b, level, column, reference->position, &output.expr));

@@ -1,6 +1,7 @@
 /* What the store does with power loss, failing calls, a full disk, damage and strange folders. */
 #include <fnmatch.h>
 
+#include "base/clock.h"
 #include "kv/state/manifest.h"
 #include "tests/base/sim_disk.h"
 #include "tests/kv/store_fixture.h"
@@ -14,6 +15,7 @@ struct database {
     struct fs *fs;
     struct budget budget;
     bool read_only;
+    bool background_upkeep;
     struct store *store;
     struct store_session *session;
 };
@@ -24,7 +26,7 @@ static enum status database_open(struct database *database, struct error *err)
     struct store_options options = {.fs = database->fs = sim_disk_mount(database->disk),
                                     .budget = &database->budget,
                                     .read_only = database->read_only,
-                                    .manual_upkeep = true,
+                                    .manual_upkeep = !database->background_upkeep,
                                     .tuning = {.spill_size = 400, .compaction_threshold = 2}};
     if (store_open(&options, &database->store, err) != STATUS_OK) {
         fs_free(database->fs);
@@ -391,6 +393,37 @@ TEST(damage_is_reported_and_only_a_torn_tail_is_dropped)
     sim_disk_free(database.disk);
 }
 
+static bool misses_its_log(struct sim_disk *disk)
+{
+    struct error err;
+    struct database copy = {sim_disk_clone(disk, 1)};
+    struct fs *fs = sim_disk_mount(copy.disk);
+    assert_ok(fs_remove(fs, find_file(copy.disk, "*.log"), &err));
+    fs_free(fs);
+    bool refused = database_open(&copy, &err) != STATUS_OK;
+    if (refused)
+        assert_string_equal(err.sqlstate, "XX001");
+    else
+        database_close(&copy);
+    sim_disk_free(copy.disk);
+    return refused;
+}
+
+TEST(a_log_removed_after_a_crash_is_missed_if_commits_had_paused)
+{
+    struct error err;
+    struct database database = {sim_disk_create(1), .background_upkeep = true};
+    assert_ok(database_open(&database, &err));
+    assert_int_equal(numbers_create(database.session, NULL), SPACE);
+    for (int step = 1; !misses_its_log(database.disk); step++) {
+        assert_in_range(step, 1, 100);
+        assert_ok(commit_step(database.session, step, true, &err));
+        clock_sleep(MICROS_PER_SECOND / 2);
+    }
+    assert_true(database_close(&database));
+    sim_disk_free(database.disk);
+}
+
 TEST(a_strange_folder_or_a_newer_format_is_refused_untouched)
 {
     struct error err;
@@ -445,6 +478,7 @@ int main(void)
         cmocka_unit_test(a_large_record_counts_only_once_appended),
         cmocka_unit_test(writes_resume_when_a_full_disk_has_room_again),
         cmocka_unit_test(damage_is_reported_and_only_a_torn_tail_is_dropped),
+        cmocka_unit_test(a_log_removed_after_a_crash_is_missed_if_commits_had_paused),
         cmocka_unit_test(a_strange_folder_or_a_newer_format_is_refused_untouched),
         cmocka_unit_test(a_database_has_one_holder_and_opens_on_a_full_disk_or_read_only),
     };

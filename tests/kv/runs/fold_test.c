@@ -69,7 +69,7 @@ static bool read_as_of(struct story *story, const struct entry *entry, int64_t t
     bool found;
     assert_ok(row_fill_init(&fill, world->fields, WORLD_CELLS, &world->arena, &err));
     row_fill_start(&fill);
-    if (entry_fill_as_of(entry, time, &fill, &found, &err) != STATUS_OK) {
+    if (entry_fill_as_of(entry, &world->schema, time, &fill, &found, &err) != STATUS_OK) {
         assert_string_equal(err.sqlstate, "72000");
         return false;
     }

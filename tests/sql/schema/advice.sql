@@ -8,6 +8,12 @@ SELECT k FROM t WHERE v = 7;
 SELECT count(*) FROM system.advice;
 -- expect: 0
 
+-- case: one heavy user under a partial salt calls for a whole one
+CREATE TABLE t (u INT, n INT, PRIMARY KEY (u, n)) SALT_BUCKETS=8, SALT_COLUMNS=1;
+INSERT INTO t SELECT CASE WHEN n % 10 < 7 THEN 1 ELSE n END, n FROM generate_series(1, 16000) n;
+SELECT message FROM system.advice WHERE kind = 'skewed_regions';
+-- has: ALTER TABLE public.t ALTER PRIMARY KEY (u, n) SALT_BUCKETS=8
+
 -- case: increasing keys make one region hot and large, until they are salted
 CREATE TABLE t (k BIGINT PRIMARY KEY) SPLIT ON (10, 20, 30);
 UPSERT INTO t SELECT generate_series(1, 20000);
