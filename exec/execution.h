@@ -24,7 +24,7 @@ struct execution {
     struct statistics *statistics;
     const struct value *parameters; /* The user's. Fixed during a run. */
     bool analyze;                   /* Keep `struct node_counters`. */
-    uint64_t bulk_rows; /* A statement that adds this many rows uses a store load. */
+    uint64_t bulk_rows;             /* A statement that adds this many rows uses a store load. */
 
     /* These run on the session's thread only. */
     enum status (*read_system_table)(const struct execution *execution, const struct table *table,

@@ -30,9 +30,11 @@ static enum status write_entry(struct backfill *backfill, struct slice key, stru
     struct fetched fetched;
     struct store_write write = {0};
     arena_reset(&backfill->scratch);
-    TRY(fetcher_get(backfill->fetcher, NULL, key, &backfill->scratch, backfill->row, &fetched, err));
+    TRY(fetcher_get(backfill->fetcher, NULL, key, &backfill->scratch, backfill->row, &fetched,
+                    err));
     if (fetched.stored)
-        TRY(entry_coder_encode(backfill->coder, backfill->row, &backfill->scratch, &write.row, err));
+        TRY(entry_coder_encode(backfill->coder, backfill->row, &backfill->scratch, &write.row,
+                               err));
     write.row.written_at = fetched.written_at;
     return write.row.key.size > 0 ? store_write(backfill->job->session, &write, err) : STATUS_OK;
 }

@@ -29,7 +29,8 @@ MUST_USE enum status key_coder_encode(struct key_coder *coder, const struct valu
 MUST_USE enum status entry_coder_create(struct arena *arena, const struct index *index,
                                         struct eval_env *env, struct entry_coder **coder,
                                         struct error *err);
-/* Gives the put of the row's entry, in `scratch` and the row's bytes; an empty key if it has none. */
+/* Gives the put of the row's entry, in `scratch` and the row's bytes; an empty key if it has none.
+ */
 MUST_USE enum status entry_coder_encode(struct entry_coder *coder, const struct value *row,
                                         struct arena *scratch, struct row_change *entry,
                                         struct error *err);

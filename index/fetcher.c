@@ -22,7 +22,8 @@ static enum status open_reader(struct fetcher *fetcher, struct error *err)
     for (uint32_t i = 0; i < count; i++)
         keyspace_locate(keyspace, site->table, fetcher->columns.items[i], &fields[i]);
     fields[count].source = FIELD_WRITE_TIME;
-    return table_site_open_reader(site, keyspace->space, fields, count + fetcher->timed, &fetcher->reader, err);
+    return table_site_open_reader(site, keyspace->space, fields, count + fetcher->timed,
+                                  &fetcher->reader, err);
 }
 
 enum status fetcher_create(const struct table_site *site, const struct column_set *columns,

@@ -12,7 +12,8 @@ struct kept_index {
     bool follows_updates;       /* An update can change its entry, or must renew it. */
 };
 
-/* Hears of a value that another row has. It fails, or sees to it that the value is checked later. */
+/* Hears of a value that another row has. It fails, or sees to it that the value is checked later.
+ */
 typedef enum status unique_clash(void *context, const struct kept_index *kept, struct slice value,
                                  struct error *err);
 

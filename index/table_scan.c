@@ -24,7 +24,8 @@ static enum status drain(struct shared_scan *shared, unsigned worker, struct sto
         if (batch.selection.count == 0)
             break;
         for (uint32_t i = 0; i < shared->field_count; i++) {
-            uint32_t position = i < columns->count ? columns->items[i] : request->table->column_count;
+            uint32_t position =
+                i < columns->count ? columns->items[i] : request->table->column_count;
             TRY(store_scanner_read(scanner, i, &vectors[position], err));
         }
         TRY(request->consume(request->context, worker, &batch, err));

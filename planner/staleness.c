@@ -55,7 +55,8 @@ bool plan_is_stale(const struct plan *plan, const struct plan_request *request, 
         if (watch->kind == WATCH_NOTHING ||
             (watch->kind == WATCH_KEYS
                  ? (due || watch->always) && keys_have_drifted(plan, watch, request)
-                 : request->parameters != NULL && parameter_has_drifted(watch, request->parameters)))
+                 : request->parameters != NULL &&
+                       parameter_has_drifted(watch, request->parameters)))
             return true;
     }
     return false;

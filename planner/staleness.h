@@ -5,12 +5,12 @@
 
 struct key_watch {
     enum {
- WATCH_KEYS,
- WATCH_PARAMETER, /* The value of one, such as a LIMIT. */
- WATCH_NOTHING, /* The plan is good for one execution only. */
- } kind;
+        WATCH_KEYS,
+        WATCH_PARAMETER, /* The value of one, such as a LIMIT. */
+        WATCH_NOTHING,   /* The plan is good for one execution only. */
+    } kind;
     const struct keyspace *keyspace;
-    const struct key_filter *keys;   /* NULL to watch the keyspace's size. */
+    const struct key_filter *keys; /* NULL to watch the keyspace's size. */
     uint32_t parameter;
     double rows;
     bool always; /* Checked before each execution, and not just now and then. */

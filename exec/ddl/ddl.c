@@ -312,6 +312,7 @@ enum status ddl_choose_name(struct arena *arena, const char *table, const char *
                             struct error *err)
 {
     for (unsigned number = 0;; number++) {
+        const char *candidate;
         char ending[32];
         size_t room = LIMIT_NAME_SIZE - (columns[0] != '\0');
         room -= (size_t)snprintf(ending, sizeof ending, "_%s%.0u", suffix, number);
@@ -319,12 +320,14 @@ enum status ddl_choose_name(struct arena *arena, const char *table, const char *
         size_t columns_size = strlen(columns);
         while (table_size + columns_size > room)
             --*(table_size > columns_size ? &table_size : &columns_size);
-        TRY_ALLOC(*name = arena_printf(arena, "%.*s%s%.*s%s", clip(table, table_size), table,
-                                       columns[0] != '\0' ? "_" : "", clip(columns, columns_size),
-                                       columns, ending),
+        TRY_ALLOC(candidate = arena_printf(arena, "%.*s%s%.*s%s", clip(table, table_size), table,
+                                           columns[0] != '\0' ? "_" : "",
+                                           clip(columns, columns_size), columns, ending),
                   err);
-        if (!taken(context, *name))
+        if (!taken(context, candidate)) {
+            *name = candidate;
             return STATUS_OK;
+        }
     }
 }
 

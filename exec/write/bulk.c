@@ -26,7 +26,7 @@ struct bulk_worker {
 struct bulk_task {
     const struct batch *batch;
     uint64_t ordinal;
-    struct vector *serial; /* One for each of `serial_columns`. */
+    struct vector *serial;  /* One for each of `serial_columns`. */
     struct vector *foreign; /* The columns of foreign keys, once the worker has them all. */
     bool failed;
 };
@@ -107,8 +107,8 @@ static enum status test_table(struct bulk *bulk, uint64_t rows, bool *suits, str
     bulk->table_was_empty = stored == 0;
     *suits = stored == 0 || bulk->mode != LOAD_REPLACE || replaces_whole_rows(bulk);
     for (uint32_t i = 0; i < bulk->writer->indexes.count; i++)
-        *suits &= bulk->writer->indexes.indexes[i].guard == NULL ||
-                  stored / UNIQUE_CHECK_RATIO <= rows;
+        *suits &=
+            bulk->writer->indexes.indexes[i].guard == NULL || stored / UNIQUE_CHECK_RATIO <= rows;
     return STATUS_OK;
 }
 
@@ -147,7 +147,8 @@ static enum status start_loads(struct bulk *bulk, uint64_t rows, bool *suits, st
     TRY(test_table(bulk, rows, suits, err));
     if (!*suits)
         return STATUS_OK;
-    struct loader_request request = {NULL, bulk->mode, pool_threads(bulk->execution->pool), bulk->request->timed};
+    struct loader_request request = {NULL, bulk->mode, pool_threads(bulk->execution->pool),
+                                     bulk->request->timed};
     TRY_NEW(bulk->workers, &bulk->arena, request.workers, err);
     bulk->worker_count = request.workers;
     TRY(loader_open(&bulk->site, &request, &bulk->table, err));
@@ -204,7 +205,8 @@ static enum status start_worker(const struct bulk *bulk, struct bulk_worker *wor
     static const struct value null = {.null = true};
     const struct table *table = bulk->site.table;
     worker->env = (struct eval_env){.context = bulk->execution->context};
-    worker->site = (struct table_site){.table = table, .env = &worker->env, .arena = &worker->arena};
+    worker->site =
+        (struct table_site){.table = table, .env = &worker->env, .arena = &worker->arena};
     TRY(row_rules_init(&worker->rules, &worker->site, &bulk->writer->shape, true, err));
     TRY_NEW(worker->columns, &worker->arena, table->column_count + 1, err);
     for (uint32_t i = 0; i < table->column_count; i++)
@@ -219,7 +221,8 @@ static enum status complete_batch(const struct bulk *bulk, struct bulk_worker *w
     for (uint32_t i = 0; i < bulk->request->count; i++)
         worker->columns[bulk->request->columns[i]] = task->batch->columns[i];
     if (bulk->request->timed)
-        worker->columns[bulk->site.table->column_count] = task->batch->columns[bulk->request->count];
+        worker->columns[bulk->site.table->column_count] =
+            task->batch->columns[bulk->request->count];
     for (size_t i = 0; i < bulk->serial_columns.count; i++)
         worker->columns[bulk->serial_columns.items[i].position] = task->serial[i];
     const struct row_rules *rules = &worker->rules;
@@ -439,7 +442,7 @@ static enum status build_index(struct bulk *bulk, const struct index *index, str
     /* Repeated values are refused below, in the words for a write. */
     struct index plain = *index;
     plain.unique = false;
-    struct index_job job = {execution->store,   execution->session, NULL, execution->pool,
+    struct index_job job = {execution->store,   execution->session, NULL,  execution->pool,
                             execution->context, bulk->site.table,   &plain};
     TRY(store_view_open_latest(execution->session, &job.view, err));
     enum status status = index_build(&job, err);

@@ -191,7 +191,8 @@ static bool row_has_changed(const struct write_statement *statement, const struc
     return false;
 }
 
-/* Locks the row that the source found, and says whether its newest version is still to be written. */
+/* Locks the row that the source found, and says whether its newest version is still to be written.
+ */
 static enum status claim_row(struct write_statement *statement, const struct value *source,
                              bool *matches, struct error *err)
 {

@@ -34,7 +34,7 @@ static enum status scan_table(struct pass *pass, pass_setup *set_up, const void 
     TRY(column_set_init(&pass->columns, table, pass->site.arena, err));
     TRY_NEW(pass->row, pass->site.arena, table->column_count, err);
     TRY(set_up(pass, subject, err));
-    struct table_scan scan = {NULL, NULL, pass->env.context->cancel, table, &pass->columns, 1,
+    struct table_scan scan = {NULL,  NULL, pass->env.context->cancel, table, &pass->columns, 1,
                               visit, pass};
     TRY(table_site_open_view(&pass->site, &scan.view, err));
     return table_scan_run(&scan, err);

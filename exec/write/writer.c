@@ -25,7 +25,8 @@ struct writer {
 static enum status prepare_single_row(struct writer *writer, struct error *err)
 {
     const struct plan_node *root = writer->plan->root;
-    if (root->kind != PLAN_VALUES || root->values.row_count != 1 || writer->plan->subplans.count > 0)
+    if (root->kind != PLAN_VALUES || root->values.row_count != 1 ||
+        writer->plan->subplans.count > 0)
         return STATUS_OK;
     TRY_NEW(writer->evaluators, &writer->arena, root->width, err);
     TRY_NEW(writer->row, &writer->arena, root->width, err);

@@ -276,7 +276,8 @@ static void gather_siblings(struct join_graph *graph)
     size_t count = MIN(graph->predicates.count, CLASSED_PREDICATES_MAX), gathered = 0;
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < count; j++)
-            all[i].siblings += j != i && all[j].leaves == all[i].leaves && is_plain_equality(&all[j]);
+            all[i].siblings +=
+                j != i && all[j].leaves == all[i].leaves && is_plain_equality(&all[j]);
         all[i].deferred = all[i].siblings > 0 && all[i].owner < 0 && graph->leaves.count > 2 &&
                           (all[i].expr->traits & EXPR_HAS_SUBQUERY);
     }

@@ -14,12 +14,12 @@ extern const struct aggregate aggregate_min, aggregate_max, aggregate_any_value,
 
 /* statistics.c */
 #define SPREAD_STATISTICS(X) X(stddev_pop) X(stddev_samp) X(var_pop) X(var_samp)
-#define PAIR_STATISTICS(X)                                                                       \
-    X(corr)                                                                                      \
-    X(covar_pop)                                                                                 \
-    X(covar_samp)                                                                                \
-    X(regr_avgx) X(regr_avgy) X(regr_intercept) X(regr_r2) X(regr_slope) X(regr_sxx) X(regr_sxy) \
-        X(regr_syy)
+#define PAIR_STATISTICS(X) \
+    X(corr)                \
+    X(covar_pop)           \
+    X(covar_samp)          \
+    X(regr_avgx)           \
+    X(regr_avgy) X(regr_intercept) X(regr_r2) X(regr_slope) X(regr_sxx) X(regr_sxy) X(regr_syy)
 #define DECLARE_REAL(name) extern const struct aggregate aggregate_##name;
 #define DECLARE_EXACT(name) extern const struct aggregate aggregate_exact_##name;
 SPREAD_STATISTICS(DECLARE_REAL)

@@ -5,8 +5,8 @@
 static const char *const operators[] = {"=", "=", "=", "<", "<=", ">", ">=", "<>"};
 static const struct column_test patterns = {
     "%s", "text",
-    (const char *const[]){"", "%", "a", "a%", "a%%", "a_", "a\\%", "a\\_%", "ab%", "a %", "%b", "é%",
-                          "a%c", "\\\\%", "a  ", NULL}};
+    (const char *const[]){"", "%", "a", "a%", "a%%", "a_", "a\\%", "a\\_%", "ab%", "a %", "%b",
+                          "é%", "a%c", "\\\\%", "a  ", NULL}};
 
 struct maker {
     struct random_query *query;
@@ -53,29 +53,29 @@ static const struct column_test *add_subject(const struct maker *maker, uint32_t
 static void add_test(const struct maker *maker, uint32_t column)
 {
     const char *not = below(maker, 4) == 0 ? " NOT" : "";
-    const char *operator = operators[below(maker, COUNT_OF(operators))];
+    const char *operator= operators[below(maker, COUNT_OF(operators))];
     const struct column_test *test = add_subject(maker, column);
     uint32_t form = below(maker, 12);
     if (form == 0) {
-        buffer_printf(maker->text, " IS%s NULL", not);
+        buffer_printf(maker->text, " IS%s NULL", not );
     } else if (form == 1) {
         buffer_printf(maker->text, " IS%s DISTINCT FROM ", below(maker, 2) ? " NOT" : "");
         add_value(maker, test);
     } else if (form <= 3) {
-        buffer_printf(maker->text, "%s IN (", not);
+        buffer_printf(maker->text, "%s IN (", not );
         add_values(maker, test);
         buffer_append_text(maker->text, ")");
     } else if (form == 4) {
-        buffer_printf(maker->text, " %s %s (ARRAY[", operator, *not ? "ALL" : "ANY");
+        buffer_printf(maker->text, " %s %s (ARRAY[", operator, * not? "ALL" : "ANY");
         add_values(maker, test);
         buffer_append_text(maker->text, "])");
     } else if (form == 5) {
-        buffer_printf(maker->text, "%s BETWEEN ", not);
+        buffer_printf(maker->text, "%s BETWEEN ", not );
         add_value(maker, test);
         buffer_append_text(maker->text, " AND ");
         add_value(maker, test);
     } else if (form <= 7 && maker->table->columns[column]->is_text) {
-        buffer_printf(maker->text, "%s LIKE ", not);
+        buffer_printf(maker->text, "%s LIKE ", not );
         add_value(maker, &patterns);
     } else {
         buffer_printf(maker->text, " %s ", operator);
@@ -92,7 +92,8 @@ static void add_row_test(const struct maker *maker, uint32_t first)
     for (uint32_t i = 0; i < width; i++)
         buffer_printf(maker->text, "%s%sc%u", i > 0 ? ", " : "(", maker->prefix,
                       (first + i) % table->column_count);
-    buffer_printf(maker->text, ") %s ", listed ? "IN (" : operators[below(maker, COUNT_OF(operators))]);
+    buffer_printf(maker->text, ") %s ",
+                  listed ? "IN (" : operators[below(maker, COUNT_OF(operators))]);
     for (uint32_t row = listed ? 1 + below(maker, 3) : 1; row-- > 0;) {
         for (uint32_t i = 0; i < width; i++) {
             buffer_append_text(maker->text, i > 0 ? ", " : "(");
@@ -208,7 +209,8 @@ static void check_prepared(struct checker *checker, const char *hint)
 {
     bennu_conn *conn = checker->oracle->conn;
     bennu_stmt *stmt;
-    if (bennu_prepare(conn, write_query(&checker->sql, checker->query, hint, NULL), &stmt) != BENNU_OK)
+    if (bennu_prepare(conn, write_query(&checker->sql, checker->query, hint, NULL), &stmt) !=
+        BENNU_OK)
         test_fail("%s\n%s", buffer_text(&checker->sql), bennu_errmsg(conn));
     for (int run = 0; run < PREPARED_RUNS; run++) {
         expect_new_values(checker);

@@ -123,12 +123,13 @@ static void transfer(struct member *member)
     int to = below(member, ACCOUNTS);
     int amount = below(member, 100);
     bool snapshot = below(member, 3) == 0;
-    member->commits += attempt(
-        member, snapshot ? conflicts : SQLSTATE_DEADLOCK,
-        "BEGIN ISOLATION LEVEL %s; UPDATE account SET balance = balance - %d WHERE id = %d;"
-        "UPSERT INTO account VALUES (%d, 0) ON DUPLICATE KEY UPDATE balance = balance + %d;"
-        "INSERT INTO journal VALUES (%d, %d, %d); COMMIT",
-        snapshot ? "REPEATABLE READ" : "READ COMMITTED", amount, from, to, amount, from, to, amount);
+    member->commits +=
+        attempt(member, snapshot ? conflicts : SQLSTATE_DEADLOCK,
+                "BEGIN ISOLATION LEVEL %s; UPDATE account SET balance = balance - %d WHERE id = %d;"
+                "UPSERT INTO account VALUES (%d, 0) ON DUPLICATE KEY UPDATE balance = balance + %d;"
+                "INSERT INTO journal VALUES (%d, %d, %d); COMMIT",
+                snapshot ? "REPEATABLE READ" : "READ COMMITTED", amount, from, to, amount, from, to,
+                amount);
 }
 
 static void audit(bennu_conn *conn)
@@ -138,10 +139,11 @@ static void audit(bennu_conn *conn)
               "SELECT /*+ INDEX(account by_balance) */ count(*), sum(balance) FROM account WHERE "
               "balance IS NOT NULL",
               TOTAL);
-    must_give(conn,
-              "SELECT id FROM account WHERE balance <> 1000 + (SELECT coalesce(sum(amount * ((target "
-              "= id)::integer - (source = id)::integer)), 0) FROM journal) AND id < 3",
-              "");
+    must_give(
+        conn,
+        "SELECT id FROM account WHERE balance <> 1000 + (SELECT coalesce(sum(amount * ((target "
+        "= id)::integer - (source = id)::integer)), 0) FROM journal) AND id < 3",
+        "");
 }
 
 static void audit_backup(bennu_conn *conn)
@@ -175,7 +177,8 @@ TEST(money_is_neither_made_nor_lost)
     for (uint64_t round = 0; round < test_rounds(8); round++) {
         crowd_await(&crowd, 50);
         must(conn, "ALTER TABLE account SPLIT AT (%d)", (int)(hash_integer(round) % ACCOUNTS));
-        must(conn, round % 4 == 3 ? "ALTER TABLE account MERGE REGIONS" : "ALTER INDEX by_balance SPLIT");
+        must(conn,
+             round % 4 == 3 ? "ALTER TABLE account MERGE REGIONS" : "ALTER INDEX by_balance SPLIT");
         audit(conn);
         if (round % 2 == 0)
             audit_backup(conn);
@@ -264,10 +267,10 @@ static void contend(struct member *member)
         attempt(member, refusals, "UPDATE parent SET id = %d WHERE id = %d", other, id);
         break;
     default:
-        member->commits += attempt(
-            member, "",
-            "INSERT INTO tally (name, n) VALUES (%d, 1) ON CONFLICT (name) DO UPDATE SET n = tally.n + 1",
-            id);
+        member->commits += attempt(member, "",
+                                   "INSERT INTO tally (name, n) VALUES (%d, 1) ON CONFLICT (name) "
+                                   "DO UPDATE SET n = tally.n + 1",
+                                   id);
     }
 }
 
@@ -276,19 +279,21 @@ TEST(unique_and_foreign_keys_hold_under_contention)
     struct crowd crowd;
     crowd_open(&crowd, contend);
     bennu_conn *conn = crowd.rig.conn;
-    must(conn, "CREATE TABLE parent (id INTEGER PRIMARY KEY, code INTEGER UNIQUE);"
-               "CREATE TABLE child (k INTEGER PRIMARY KEY, id INTEGER REFERENCES parent ON DELETE "
-               "CASCADE, code INTEGER REFERENCES parent (code) ON DELETE SET NULL ON UPDATE CASCADE);"
-               "CREATE INDEX ON child (code);"
-               "CREATE TABLE tally (id SERIAL PRIMARY KEY, name INTEGER UNIQUE, n INTEGER)");
+    must(conn,
+         "CREATE TABLE parent (id INTEGER PRIMARY KEY, code INTEGER UNIQUE);"
+         "CREATE TABLE child (k INTEGER PRIMARY KEY, id INTEGER REFERENCES parent ON DELETE "
+         "CASCADE, code INTEGER REFERENCES parent (code) ON DELETE SET NULL ON UPDATE CASCADE);"
+         "CREATE INDEX ON child (code);"
+         "CREATE TABLE tally (id SERIAL PRIMARY KEY, name INTEGER UNIQUE, n INTEGER)");
     crowd_start(&crowd, 8);
     for (uint64_t round = 0; round < test_rounds(60); round++) {
         crowd_await(&crowd, 30);
         must_give(conn, "SELECT code FROM parent GROUP BY code HAVING count(*) > 1", "");
-        must_give(conn,
-                  "SELECT k FROM child WHERE id IS NOT NULL AND id NOT IN (SELECT id FROM parent) OR "
-                  "code IS NOT NULL AND code NOT IN (SELECT code FROM parent)",
-                  "");
+        must_give(
+            conn,
+            "SELECT k FROM child WHERE id IS NOT NULL AND id NOT IN (SELECT id FROM parent) OR "
+            "code IS NOT NULL AND code NOT IN (SELECT code FROM parent)",
+            "");
     }
     must_give_number(conn, "SELECT sum(n) FROM tally", crowd_stop(&crowd));
     must_give(conn, "CHECK TABLE parent", "ok");

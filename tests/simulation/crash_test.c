@@ -111,7 +111,9 @@ TEST(every_crash_leaves_a_prefix_with_all_acknowledged_commits)
         struct script script;
         script_make(&script, seed, STEPS, false);
         for (uint64_t n = count_operations(&script); n > 0; n--, crashes++)
-            require_sound(survives_crash(&script, make_rig(0), n, hash_combine(seed, n), &complaint), &script, n, &complaint);
+            require_sound(
+                survives_crash(&script, make_rig(0), n, hash_combine(seed, n), &complaint), &script,
+                n, &complaint);
         script_free(&script);
     }
     print_message("%" PRIu64 " crashes\n", crashes);
@@ -213,7 +215,8 @@ static void fail_everywhere(const struct script *script)
         if (n % 2 == 0)
             sim_disk_power_cycle(rig.disk);
         struct buffer complaint = {0};
-        require_sound(recovers_and_goes_on(script, &rig, progress, n, &complaint), script, n, &complaint);
+        require_sound(recovers_and_goes_on(script, &rig, progress, n, &complaint), script, n,
+                      &complaint);
         sim_disk_free(rig.disk);
     }
 }

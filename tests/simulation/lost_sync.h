@@ -6,16 +6,16 @@
 
 #include "base/fs.h"
 
-#define SYNC_SITES(X)                                                 \
-    X(SYNC_COMMIT, "the log, after records")                          \
-    X(SYNC_SEGMENT_HEADER, "a log segment, before it gets its name")  \
-    X(SYNC_SEGMENT_NAME, "the directory, for a log segment's name")   \
-    X(SYNC_RUN, "a run")                                              \
-    X(SYNC_FLUSHED_NAMES, "the directory, for runs in a manifest")    \
-    X(SYNC_LOADED_NAMES, "the directory, for runs in a commit")       \
-    X(SYNC_MANIFEST, "a manifest, before it gets its name")           \
-    X(SYNC_MANIFEST_NAME, "the directory, for a manifest's name")     \
-    X(SYNC_RECOVERED_LOG, "the log, in recovery")                     \
+#define SYNC_SITES(X)                                                \
+    X(SYNC_COMMIT, "the log, after records")                         \
+    X(SYNC_SEGMENT_HEADER, "a log segment, before it gets its name") \
+    X(SYNC_SEGMENT_NAME, "the directory, for a log segment's name")  \
+    X(SYNC_RUN, "a run")                                             \
+    X(SYNC_FLUSHED_NAMES, "the directory, for runs in a manifest")   \
+    X(SYNC_LOADED_NAMES, "the directory, for runs in a commit")      \
+    X(SYNC_MANIFEST, "a manifest, before it gets its name")          \
+    X(SYNC_MANIFEST_NAME, "the directory, for a manifest's name")    \
+    X(SYNC_RECOVERED_LOG, "the log, in recovery")                    \
     X(SYNC_RECOVERED_NAMES, "the directory, in recovery")
 
 #define AS_SYNC_SITE(name, description) name,

@@ -83,9 +83,9 @@ static void name_cells(struct writing *writing, const char *verb, bool may_be_dy
     buffer_printf(writing->sql, "%s INTO t (g, k", verb);
     for (int cell = 0; cell < CELL_COUNT; cell++) {
         bool dynamic = cell >= CELL_D;
-        writing->named[cell] = dynamic ? may_be_dynamic && traits->dynamic && !whole &&
-                                             below(writing->random, 2) == 0
-                                       : whole || below(writing->random, 2) == 0;
+        writing->named[cell] =
+            dynamic ? may_be_dynamic && traits->dynamic && !whole && below(writing->random, 2) == 0
+                    : whole || below(writing->random, 2) == 0;
         if (writing->named[cell])
             buffer_printf(writing->sql, ", %s%s%s", cell == CELL_E && traits->families ? "y." : "",
                           cell_names[cell], dynamic ? " INTEGER" : "");
@@ -199,8 +199,9 @@ static void pick_rows(const struct model *model, uint64_t *random, struct buffer
     for (int number = 0; number < MODEL_ROWS; number++) {
         const int *cells = model->rows[number].cells;
         bool in_group = number / MODEL_GROUP == group;
-        bool meets[] = {in_group && number % MODEL_GROUP == k, in_group && number % MODEL_GROUP >= k,
-                        number % MODEL_GROUP == k, cells[CELL_A] >= low && cells[CELL_A] <= low + 3,
+        bool meets[] = {in_group && number % MODEL_GROUP == k,
+                        in_group && number % MODEL_GROUP >= k, number % MODEL_GROUP == k,
+                        cells[CELL_A] >= low && cells[CELL_A] <= low + 3,
                         cells[CELL_U] > low && cells[CELL_U] < low + 30};
         picked[number] = is_live(model, number) && meets[kind];
     }
@@ -276,7 +277,8 @@ const char *model_write(struct model *model, uint64_t *random, struct buffer *sq
 
 void model_append_query(struct buffer *sql, struct model_traits traits, const char *as_of)
 {
-    buffer_printf(sql, "SELECT g, k, a, u, b, c, d, e FROM t (d INTEGER, %se INTEGER) %s ORDER BY g, k",
+    buffer_printf(sql,
+                  "SELECT g, k, a, u, b, c, d, e FROM t (d INTEGER, %se INTEGER) %s ORDER BY g, k",
                   traits.families ? "y." : "", as_of);
 }
 

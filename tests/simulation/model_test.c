@@ -78,8 +78,9 @@ static void run_workloads(uint64_t offset, uint64_t count, struct database_optio
 
 TEST(tiny_sizes_agree_with_the_model)
 {
-    run_workloads(0, 10, (struct database_options){.threads = 1, .manual_upkeep = true,
-                                                   .tuning = TINY_TUNING});
+    run_workloads(
+        0, 10,
+        (struct database_options){.threads = 1, .manual_upkeep = true, .tuning = TINY_TUNING});
 }
 
 TEST(normal_sizes_agree_with_the_model)

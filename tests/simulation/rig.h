@@ -7,11 +7,11 @@
 #include "tests/test.h"
 
 /* Memtables, pages, regions and transactions so small that a few rows reach every path. */
-#define TINY_TUNING                                                       \
-    ((struct store_tuning){.flush_size = 1500,                            \
-                           .region_size = 6000,                           \
-                           .spill_size = 900,                             \
-                           .compaction_threshold = 2,                     \
+#define TINY_TUNING                                   \
+    ((struct store_tuning){.flush_size = 1500,        \
+                           .region_size = 6000,       \
+                           .spill_size = 900,         \
+                           .compaction_threshold = 2, \
                            .page_rows = 4})
 
 /* Zero it, and set the first two. */

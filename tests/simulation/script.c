@@ -104,7 +104,8 @@ static void add_index_build(struct author *author, bool concurrently)
 
 static void add_commit(struct author *author, bool durable)
 {
-    buffer_printf(&author->sql, "UPSERT INTO progress VALUES (1, %zu)", author->script->steps.count);
+    buffer_printf(&author->sql, "UPSERT INTO progress VALUES (1, %zu)",
+                  author->script->steps.count);
     add_written(author);
     add_plain(author, "COMMIT");
     author->step->commits = true;
@@ -266,7 +267,8 @@ static bool gives(struct rig *rig, const char *sql, const char *rows, struct buf
     return false;
 }
 
-static bool holds_state(struct rig *rig, struct model model, const struct progress *progress, struct buffer *complaint)
+static bool holds_state(struct rig *rig, struct model model, const struct progress *progress,
+                        struct buffer *complaint)
 {
     struct buffer sql = {0};
     struct buffer rows = {0};
@@ -275,8 +277,9 @@ static bool holds_state(struct rig *rig, struct model model, const struct progre
     model_append_rows(&rows, &model);
     bool holds = gives(rig, buffer_text(&sql), buffer_text(&rows), complaint) &&
                  gives(rig, "CHECK TABLE t", "ok", complaint) &&
-                 (progress->may_be_building || gives(rig, "SELECT index_name FROM system.indexes WHERE state <> 'active'", "",
-                       complaint));
+                 (progress->may_be_building ||
+                  gives(rig, "SELECT index_name FROM system.indexes WHERE state <> 'active'", "",
+                        complaint));
     buffer_free(&sql);
     buffer_free(&rows);
     return holds;
@@ -298,8 +301,7 @@ bool script_verify(const struct script *script, struct rig *rig, struct progress
                       progress->attempted);
         return false;
     }
-    if (held > 0 &&
-        !holds_state(rig, script->steps.items[held - 1].after, progress, complaint))
+    if (held > 0 && !holds_state(rig, script->steps.items[held - 1].after, progress, complaint))
         return false;
     /* Steps that commit nothing need not be run again, and perhaps their time has passed. */
     size_t next = held;

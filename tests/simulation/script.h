@@ -36,10 +36,10 @@ void script_free(struct script *script);
 
 /* How far a run came, in steps. */
 struct progress {
-    size_t durable;   /* These must survive. */
-    size_t done;      /* These succeeded. */
-    size_t attempted; /* No others can have left a trace. */
-    int now;          /* The clock never goes back, not even after a crash. */
+    size_t durable;       /* These must survive. */
+    size_t done;          /* These succeeded. */
+    size_t attempted;     /* No others can have left a trace. */
+    int now;              /* The clock never goes back, not even after a crash. */
     bool may_be_building; /* A failed index build is only sure to be gone after a restart. */
 };
 
@@ -47,7 +47,8 @@ struct progress {
  * Runs the steps from `progress->done` to before `end`, and returns whether all succeeded. Only a
  * fault, with an error of class 53 or 58, may stop it; a wrong answer fails the test.
  */
-bool script_run(const struct script *script, struct rig *rig, size_t end, struct progress *progress);
+bool script_run(const struct script *script, struct rig *rig, size_t end,
+                struct progress *progress);
 
 /*
  * Whether the database holds exactly some number of steps between `durable` and `attempted`, with

@@ -11,15 +11,14 @@
 #define YES_IF(condition) "CASE WHEN " condition " THEN 'YES' ELSE 'NO' END"
 #define RULE(column)                                                                      \
     "CASE k." column " WHEN 'a' THEN 'NO ACTION' WHEN 'r' THEN 'RESTRICT' WHEN 'c' THEN " \
-                     "'CASCADE' WHEN 'n' THEN 'SET NULL' ELSE 'SET DEFAULT' END"
+    "'CASCADE' WHEN 'n' THEN 'SET NULL' ELSE 'SET DEFAULT' END"
 
 static const struct system_view views[] = {
     {13001, "schemata", "catalog_name schema_name schema_owner",
      .sql = "SELECT 'bennu', nspname, pg_get_userbyid(nspowner) FROM pg_catalog.pg_namespace"},
     {13002, "tables", TABLE_COLUMNS "table_type",
      .sql = "SELECT " TABLE_NAME "CASE WHEN relkind = 'v' THEN 'VIEW' WHEN relpersistence = 't' "
-                                 "THEN 'LOCAL TEMPORARY' ELSE 'BASE TABLE' END" RELATIONS
-            "WHERE relkind IN ('r', 'v')"},
+            "THEN 'LOCAL TEMPORARY' ELSE 'BASE TABLE' END" RELATIONS "WHERE relkind IN ('r', 'v')"},
     {13003, "views", TABLE_COLUMNS "view_definition",
      .sql = "SELECT " TABLE_NAME "pg_get_viewdef(c.oid)" RELATIONS "WHERE relkind = 'v'"},
     {13004, "columns",
@@ -82,7 +81,7 @@ static const struct system_view views[] = {
      "sequence_catalog sequence_schema sequence_name data_type start_value minimum_value "
      "maximum_value increment cycle_option",
      .sql = "SELECT " TABLE_NAME "format_type(seqtypid, NULL), seqstart::text, seqmin::text, "
-                                 "seqmax::text, seqincrement::text, " YES_IF("seqcycle") RELATIONS
+            "seqmax::text, seqincrement::text, " YES_IF("seqcycle") RELATIONS
      "JOIN pg_catalog.pg_sequence ON seqrelid = c.oid"},
 };
 

@@ -62,8 +62,8 @@ static enum status add_reactions(struct foreign_keys *keys, struct write_scope *
             continue;
         struct foreign_link *link;
         struct reaction *reaction;
-        TRY(link_create(scope->execution, scope->env, &scope->arena, references[i].child, key, &link,
-                        err));
+        TRY(link_create(scope->execution, scope->env, &scope->arena, references[i].child, key,
+                        &link, err));
         TRY(reaction_create(scope, link, intent->deletes, &reaction, err));
         TRY_PUSH(&scope->arena, &keys->reactions, err, reaction);
     }

@@ -24,10 +24,10 @@ struct foreign_link {
     struct link_end child;
     struct link_end parent;
 
-    struct table_site site;    /* The parent's. */
-    const struct index *index; /* NULL if the primary key is referenced. */
-    uint32_t *members;         /* For each of its fields, which of the key's columns. */
-    struct fetcher *rows;      /* For the primary key, */
+    struct table_site site;     /* The parent's. */
+    const struct index *index;  /* NULL if the primary key is referenced. */
+    uint32_t *members;          /* For each of its fields, which of the key's columns. */
+    struct fetcher *rows;       /* For the primary key, */
     struct unique_guard *guard; /* and for an index. */
     struct buffer name;         /* The value in question, as its lock is named. */
 };

@@ -37,7 +37,8 @@ enum status row_writer_create(struct write_scope *scope, const struct write_inte
     TRY_NEW(made, arena, 1, err);
     TRY(arena_defer(arena, free_scratch, &made->scratch, err));
     made->scope = scope;
-    made->site = (struct table_site){execution->store, execution->session, table, scope->env, arena};
+    made->site =
+        (struct table_site){execution->store, execution->session, table, scope->env, arena};
     made->defers = !intent->inserts;
     made->clears_old = intent->old_reads != NULL && intent->old_reads->count > 0;
     if (execution->find_observer != NULL && !intent->unwatched)

@@ -64,5 +64,5 @@ enum status constraints_explain(const struct table_site *site, const struct valu
 /* Whether any selected row is NULL. */
 bool vector_has_null(const struct vector *vector, struct selection selection);
 /* Whether a CHECK holds for every selected row: it is true or NULL. */
-MUST_USE enum status check_holds(struct evaluator *condition, const struct batch *batch, bool *holds,
-                                 struct error *err);
+MUST_USE enum status check_holds(struct evaluator *condition, const struct batch *batch,
+                                 bool *holds, struct error *err);

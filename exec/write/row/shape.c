@@ -36,7 +36,7 @@ bool column_set_has_any_id(const struct column_set *set, const struct table *tab
 }
 
 void column_set_add_ids(struct column_set *set, const struct table *table, const uint32_t *ids,
-                    uint32_t count)
+                        uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++)
         column_set_add(set, (uint32_t)table_find_column_id(table, ids[i]));
@@ -211,9 +211,14 @@ enum status write_shape_init(struct write_shape *shape, const struct write_inten
     const struct table *table = intent->table;
     struct column_set key;
     *shape = (struct write_shape){0};
-    struct column_set *sets[] = {&key,           &shape->key_inputs, &shape->given,
-                                 &shape->filled, &shape->assigned,   &shape->changed,
-                                 &shape->affected, &shape->read};
+    struct column_set *sets[] = {&key,
+                                 &shape->key_inputs,
+                                 &shape->given,
+                                 &shape->filled,
+                                 &shape->assigned,
+                                 &shape->changed,
+                                 &shape->affected,
+                                 &shape->read};
     for (size_t i = 0; i < COUNT_OF(sets); i++)
         TRY(column_set_init(sets[i], table, arena, err));
 
