@@ -148,7 +148,7 @@ static NO_INLINE enum status bind_null_test(struct binder *b, const struct synta
     else
         PUSH(&operand.fields, whole);
     expr_list *fields = &operand.fields;
-    if (whole != NULL && expr_is_record(whole)) {
+    if (whole != NULL && (whole = expr_as_record(whole)) != NULL) {
         fields->count = 0;
         for (uint32_t i = 1; i < whole->count; i += 2)
             PUSH(fields, whole->args[i]);

@@ -213,9 +213,16 @@ enum status bind_record(struct binder *b, const output_list *fields, const struc
     return typing_call(&b->typing, "named_row", args, 2 * fields->count, expr, b->err);
 }
 
-bool expr_is_record(const struct expr *expr)
+static bool is_call_of(const struct expr *expr, const char *name)
 {
-    return expr->kind == EXPR_CALL && strcmp(expr->function->name, "named_row") == 0;
+    return expr->kind == EXPR_CALL && strcmp(expr->function->name, name) == 0;
+}
+
+const struct expr *expr_as_record(const struct expr *expr)
+{
+    if (is_call_of(expr, "row_unless"))
+        expr = expr->args[0];
+    return is_call_of(expr, "named_row") ? expr : NULL;
 }
 
 /* The fields of a star, or of a record that is a table's row or comes from a function. */
@@ -232,7 +239,8 @@ static enum status expand_fields(struct binder *b, const struct syntax_expr *syn
     if (record->kind == EXPR_COLUMN && b->table == NULL &&
         b->origins.items[record->index].record != NULL)
         record = b->origins.items[record->index].record;
-    if (!expr_is_record(record))
+    record = expr_as_record(record);
+    if (record == NULL)
         return FAIL(syntax->position, UNSUPPORTED, "cannot select a field of an anonymous record");
     for (uint32_t i = 0; i < record->count; i += 2) {
         struct output field = {record->args[i + 1]};
@@ -253,6 +261,8 @@ static bool is_star(const struct syntax_expr *syntax)
 static NO_INLINE enum status bind_field(struct binder *b, const struct syntax_expr *syntax,
                                         const struct expr **expr)
 {
+    if (syntax->kind == SYNTAX_STAR)
+        return scope_star_row(b, syntax, expr);
     output_list fields = {0};
     TRY(expand_fields(b, syntax, &fields));
     if (is_star(syntax))

@@ -329,6 +329,37 @@ enum status scope_expand_star(struct binder *b, const struct syntax_expr *star, 
     return pin_star(b, star, listed && b->pinning != NULL && !needs_star(b->level));
 }
 
+/* Where an outer join found no row, the row is NULL. A table's own rows all have a key. */
+static enum status make_row(struct binder *b, const struct range *range, const output_list *fields,
+                            const struct expr **expr)
+{
+    TRY(bind_record(b, fields, expr));
+    if (range == NULL || !range->nullable || range->columns.count == 0)
+        return STATUS_OK;
+    const struct expr **nulls;
+    NEW(nulls, range->columns.count);
+    for (size_t i = 0; i < range->columns.count; i++) {
+        const struct expr *value;
+        TRY(scope_value(b, &range->columns.items[i], (*expr)->position, &value));
+        TRY(binder_make(b, EXPR_IS_NULL, TYPE(BOOLEAN), &value, 1, &nulls[i]));
+    }
+    const struct expr *args[2] = {*expr};
+    TRY(expr_junction(b->arena, EXPR_AND, nulls, range->columns.count, &args[1], b->err));
+    return typing_call(&b->typing, "row_unless", args, 2, expr, b->err);
+}
+
+enum status scope_star_row(struct binder *b, const struct syntax_expr *star,
+                           const struct expr **expr)
+{
+    struct reference reference = {.position = star->position};
+    struct level *level;
+    struct range *range;
+    output_list fields = {0};
+    TRY(scope_expand_star(b, star, false, &fields));
+    TRY(read_qualifiers(b, star->path, star->path->count, &reference, &level, &range));
+    return make_row(b, range, &fields, expr);
+}
+
 /* A name that is no column's may be a table's, and mean its whole row. */
 static enum status resolve_whole_row(struct binder *b, const struct reference *reference,
                                      const struct expr **expr)
@@ -344,7 +375,7 @@ static enum status resolve_whole_row(struct binder *b, const struct reference *r
         return read_column(b, level, &range->columns.items[0], reference->position, expr);
     output_list fields = {0};
     TRY(expand_range(b, level, range, &whole, &fields));
-    return bind_record(b, &fields, expr);
+    return make_row(b, range, &fields, expr);
 }
 
 static enum status resolve_in_table(struct binder *b, const struct syntax_expr *syntax,

@@ -211,8 +211,9 @@ enum status binder_compute(struct binder *b, computed_list *columns, const char 
     uint32_t id;
     TRY(binder_add_column(b, name, (*expr)->type, &id));
     PUSH(columns, (struct computed_column){id, *expr});
-    if (expr_is_record(*expr))
-        TRY(compute_fields(b, columns, *expr, id));
+    const struct expr *record = expr_as_record(*expr);
+    if (record != NULL)
+        TRY(compute_fields(b, columns, record, id));
     return binder_column(b, id, (*expr)->position, expr);
 }
 

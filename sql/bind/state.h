@@ -229,6 +229,10 @@ enum status scope_resolve(struct binder *b, const struct syntax_expr *syntax,
 enum status scope_expand_star(struct binder *b, const struct syntax_expr *star, bool listed,
                               output_list *outputs);
 
+/* A star as one value. */
+enum status scope_star_row(struct binder *b, const struct syntax_expr *star,
+                           const struct expr **expr);
+
 /* ---- expression.c ---- */
 
 enum status bind_expr(struct binder *b, const struct syntax_expr *syntax, const struct expr **expr);
@@ -243,8 +247,9 @@ enum status bind_args(struct binder *b, const struct syntax_expr *syntax,
 /* A select list, with its stars expanded and its columns named. */
 enum status bind_targets(struct binder *b, const syntax_target_list *targets, output_list *outputs);
 enum status bind_record(struct binder *b, const output_list *fields, const struct expr **expr);
-/* Whether bind_record() made it. Its arguments are each field's name and then its value. */
-bool expr_is_record(const struct expr *expr);
+/* What bind_record() made of it, or NULL. Its arguments are each field's name and then its value.
+ */
+const struct expr *expr_as_record(const struct expr *expr);
 /* The clause as errors name it. */
 const char *clause_name(enum clause clause);
 

@@ -100,6 +100,11 @@ SCALAR(named_row)
     return make_row(call, args, 2, result, err);
 }
 
+SCALAR(row_unless)
+{
+    return give(result, args[1].integer ? VALUE_NULL : args[0]);
+}
+
 SCALAR(pg_typeof)
 {
     return give_integer(result, type_oid(call_type(call, 0)));
@@ -253,6 +258,8 @@ static const struct function functions[] = {
      .summary = "The name of the argument's type."},
     {"row", RECORD, .scalar = row, .summary = "A row of the arguments."},
     {"row", RECORD, {ANY_TYPE}, .flags = ANY_COUNT, .scalar = row},
+    {"row_unless", RECORD, {RECORD, BOOL}, .scalar = row_unless,
+     .summary = "The row, or with true NULL, as an outer join gives it."},
     {"set_config", TEXT, {TEXT, TEXT, BOOL}, .flags = CHANGES_SESSION, .scalar = set_config,
      .summary = "As SET, or with true SET LOCAL; gives the new value."},
     {"setval", INT8, {TEXT, INT8}, .flags = CHANGES_SESSION, .scalar = setval,

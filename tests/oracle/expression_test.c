@@ -25,7 +25,7 @@ static const char not_compared[] = " array array_elem array_slice array_subscrip
                                    "current_timestamp dayofmonth dayofweek dayofyear hour instr "
                                    "lcase localtime localtimestamp minute month "
                                    "named_row now regexp_split row second statement_timestamp "
-                                   "timezone_offset to_time transaction_timestamp "
+                                   "row_unless timezone_offset to_time transaction_timestamp "
                                    "ucase version week year generate_series ";
 /* What PostgreSQL has added or changed since version 15. */
 static const char newer[] =

@@ -159,3 +159,14 @@ SELECT count(*) FROM emp TABLESAMPLE BERNOULLI (100) REPEATABLE (1), dept TABLES
 -- expect: 15
 SELECT * FROM emp TABLESAMPLE nothing (1);
 -- error: 42704
+
+-- The row that an outer join did not find is NULL; a row of NULLs that it did find is not.
+CREATE TABLE whole_left (k INTEGER PRIMARY KEY);
+CREATE TABLE whole_right (k INTEGER, v TEXT);
+INSERT INTO whole_left VALUES (1), (2), (3);
+INSERT INTO whole_right VALUES (1, 'a'), (NULL, NULL);
+SELECT l.k, count(r), count(r.*), jsonb_agg(r) FROM whole_left l
+LEFT JOIN whole_right r ON coalesce(r.k, 2) = l.k GROUP BY 1 ORDER BY 1;
+-- expect: 1|1|1|[{"k": 1, "v": "a"}] ; 2|1|1|[{"k": null, "v": null}] ; 3|0|0|[null]
+SELECT count(r), max((r).v) FROM (SELECT r FROM whole_left LEFT JOIN (TABLE whole_right) r USING (k)) s;
+-- expect: 1|a
