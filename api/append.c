@@ -41,6 +41,8 @@ int bennu_append_row(bennu_stmt *appender)
 int bennu_appender_close(bennu_stmt *appender)
 {
     int result = check_appender(appender);
+    if (result == BENNU_MISUSE)
+        return result;
     if (result == BENNU_OK)
         result =
             api_result(appender->conn, appender_finish(appender->statement, &appender->conn->err));

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "sql/bind/spelling.h"
+#include "sql/spelling.h"
 
 static const struct multiple {
     enum unit unit;

@@ -8,6 +8,13 @@ enum status table_site_derive(const struct table_site *site, struct arena *arena
     return STATUS_OK;
 }
 
+bool table_site_may_show(const struct table_site *site, const struct table *table)
+{
+    const struct sql_context *context = site->env->context;
+    return context->hooks == NULL || context->hooks->may_read == NULL ||
+           context->hooks->may_read(context->session, table->id);
+}
+
 static void close_view(void *view)
 {
     store_view_close(view);

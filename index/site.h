@@ -17,6 +17,9 @@ struct table_site {
 MUST_USE enum status table_site_derive(const struct table_site *site, struct arena *arena,
                                        struct table_site **derived, struct error *err);
 
+/* Whether an error may show values of `table`. A role that can only write must not learn them. */
+bool table_site_may_show(const struct table_site *site, const struct table *table);
+
 /* The site's arena closes what these two open. The view is of the newest commit. */
 MUST_USE enum status table_site_open_view(const struct table_site *site, struct store_view **view,
                                           struct error *err);

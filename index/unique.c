@@ -115,8 +115,9 @@ enum status unique_violation(const struct table_site *site, const struct index *
                      building ? "could not create unique index"
                               : "duplicate key value violates unique constraint",
                      name);
-        error_print(err->detail, sizeof err->detail, "Key %s %s.", buffer_text(&key),
-                    building ? "is duplicated" : "already exists");
+        if (table_site_may_show(site, table))
+            error_print(err->detail, sizeof err->detail, "Key %s %s.", buffer_text(&key),
+                        building ? "is duplicated" : "already exists");
     }
     buffer_free(&key);
     arena_free(&scratch);

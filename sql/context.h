@@ -27,6 +27,8 @@ struct session_hooks {
     enum status (*find_object)(void *session, int type, struct slice name, int64_t *oid,
                                struct error *err);
     void (*name_object)(void *session, int type, int64_t oid, struct buffer *out);
+    /* Whether the role may read the table with this id. Safe from any thread; may be NULL. */
+    bool (*may_read)(void *session, uint32_t table);
 };
 
 struct sql_context {

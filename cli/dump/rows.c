@@ -257,8 +257,10 @@ static enum status write_whole_rows(struct table_dump *table, struct error *err)
         separate(&table->names);
         append_column(&table->names, grid_text(dynamic, i, 0), grid_text(dynamic, i, 1));
     }
-    buffer_printf(&dump->sql, "SELECT %s, %s FROM %s (", buffer_text(&table->column_list),
-                  buffer_text(&table->names), buffer_text(&table->name));
+    /* The alias keeps a family that has the table's name from being taken for the table. */
+    buffer_printf(&dump->sql, "SELECT %s, %s FROM %s AS \"" DEFAULT_FAMILY "\" (",
+                  buffer_text(&table->column_list), buffer_text(&table->names),
+                  buffer_text(&table->name));
     buffer_clear(&table->names);
     for (size_t i = 0; i < dynamic->row_count; i++) {
         append_column(&dump->sql, grid_text(dynamic, i, 0), grid_text(dynamic, i, 1));

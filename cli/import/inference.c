@@ -2,7 +2,6 @@
 #include "cli/import/job.h"
 
 #define NUMERIC_DIGITS_MAX 38
-#define DOUBLE_DIGITS_MAX 17
 
 /* What a file's columns together say, for those that do not say it themselves. */
 struct habits {
@@ -86,7 +85,7 @@ static const char *number_type(const struct profile *all, const struct number_ra
     if (all->has_code || all->finite_numbers == 0 || range->has_huge)
         return NULL;
     if (range->has_float)
-        return range->digits <= DOUBLE_DIGITS_MAX ? "double precision" : NULL;
+        return range->exceeds_double ? NULL : "double precision";
     if (range->whole_digits + range->scale > NUMERIC_DIGITS_MAX)
         return NULL;
     return range->needs_numeric ? "numeric" : "bigint";

@@ -13,6 +13,14 @@ static size_t count_digits(struct slice text)
     return count;
 }
 
+static size_t count_zeros(struct slice text)
+{
+    size_t count = 0;
+    while (count < text.size && text.data[count] == '0')
+        count++;
+    return count;
+}
+
 static bool take(struct slice *text, struct slice prefix)
 {
     bool found =
@@ -100,6 +108,8 @@ static bool read_magnitude(struct slice text, char mark, struct number *number, 
         if (out != NULL)
             buffer_append_byte(out, '.');
         number->has_mark = true;
+        if (digits.size == starts_with_zero)
+            number->leading_zeros = digits.size + count_zeros(text);
         number->scale = take_digits(&text, out);
     }
     struct slice largest = SLICE("9223372036854775807");

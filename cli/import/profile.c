@@ -4,6 +4,9 @@
 
 #define FITS(reading) (1U << (reading))
 #define TEXTS_BEFORE_GIVING_UP 32
+/* A double keeps any number of 15 digits, and programs print one with up to 17. */
+#define DOUBLE_EXACT_DIGITS 15
+#define DOUBLE_PRINTED_DIGITS 17
 
 static void note_example(struct example *example, struct slice text, size_t line)
 {
@@ -20,10 +23,17 @@ void number_range_merge(struct number_range *range, const struct number_range *o
 {
     range->whole_digits = MAX(range->whole_digits, other->whole_digits);
     range->scale = MAX(range->scale, other->scale);
-    range->digits = MAX(range->digits, other->digits);
+    range->exceeds_double |= other->exceeds_double;
     range->needs_numeric |= other->needs_numeric;
     range->has_float |= other->has_float;
     range->has_huge |= other->has_huge;
+}
+
+static bool exceeds_double(const struct number *number)
+{
+    bool is_whole = !number->has_mark && !number->is_float;
+    return number->whole_digits + number->scale - number->leading_zeros >
+           (is_whole ? DOUBLE_EXACT_DIGITS : DOUBLE_PRINTED_DIGITS);
 }
 
 static void add_to_range(struct number_range *range, const struct number *number)
@@ -31,7 +41,7 @@ static void add_to_range(struct number_range *range, const struct number *number
     number_range_merge(
         range, &(struct number_range){.whole_digits = number->whole_digits,
                                       .scale = number->scale,
-                                      .digits = number->whole_digits + number->scale,
+                                      .exceeds_double = exceeds_double(number),
                                       .needs_numeric = number->has_mark || !number->fits_bigint,
                                       .has_float = number->is_float,
                                       .has_huge = number->is_huge});

@@ -27,10 +27,10 @@ struct example {
 struct number_range {
     size_t whole_digits;
     size_t scale;
-    size_t digits;
     bool needs_numeric;
     bool has_float;
     bool has_huge;
+    bool exceeds_double; /* A double would lose digits of some value. */
 };
 
 struct profile {

@@ -7,6 +7,7 @@
 struct number {
     size_t whole_digits;
     size_t scale;
+    size_t leading_zeros; /* Of a number below 1, on both sides of the mark. */
     bool has_mark;
     bool is_grouped;
     bool is_float; /* It has an exponent, or is NaN or infinite. */

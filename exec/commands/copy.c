@@ -58,7 +58,7 @@ static enum status copy_program_out(struct statement *statement, struct program 
 static void append_column(struct buffer *sql, const struct table *table, uint32_t position)
 {
     const struct column *column = &table->columns[position];
-    if (column->source == COLUMN_DYNAMIC && column->family != 0) {
+    if (column->family != 0) {
         keyword_append_name(sql, table->families[column->family].name);
         buffer_append_byte(sql, '.');
     }
@@ -79,6 +79,9 @@ static enum status table_as_query(struct statement *statement, const struct synt
     buffer_append_text(sql, "SELECT ");
     for (size_t i = 0; i < positions.count; i++) {
         buffer_append_text(sql, i > 0 ? ", " : "");
+        /* Alone, a family that has the table's name would be taken for the table. */
+        keyword_append_name(sql, table->name);
+        buffer_append_byte(sql, '.');
         append_column(sql, table, positions.items[i]);
     }
     buffer_append_text(sql, " FROM ");

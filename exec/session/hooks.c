@@ -122,6 +122,14 @@ static size_t find_functions(void *context, const char *name, const struct funct
                                                name, first);
 }
 
+static bool may_read(void *context, uint32_t table)
+{
+    const struct session *session = context;
+    const struct object *object = catalog_object(session->catalog, table);
+    /* A table that the catalog lacks is one that this statement is making. */
+    return object == NULL || access_allows(session, object, PRIVILEGE_SELECT);
+}
+
 const struct session_hooks session_hooks = {
-    next_value,     current_value,        set_value,           get_setting, set_setting,
-    find_functions, postgres_find_object, postgres_name_object};
+    next_value,           current_value,        set_value, get_setting, set_setting, find_functions,
+    postgres_find_object, postgres_name_object, may_read};

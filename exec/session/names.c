@@ -1,9 +1,9 @@
 #include "exec/session/names.h"
 
 #include "exec/access/privileges.h"
-#include "sql/bind/spelling.h"
 #include "sql/parse/keywords.h"
 #include "sql/parse/lexer.h"
+#include "sql/spelling.h"
 
 /* Stands for the session's own temporary schema. */
 #define OWN_TEMPORARY_SCHEMA "pg_temp"

@@ -4,7 +4,7 @@
 
 #include "base/budget.h"
 #include "base/pool.h"
-#include "sql/bind/spelling.h"
+#include "sql/spelling.h"
 
 #define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
 #define ISOLATION_CHOICES CHOICES("read committed", "repeatable read", "read uncommitted")

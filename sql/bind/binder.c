@@ -1,6 +1,6 @@
-#include "sql/bind/spelling.h"
 #include "sql/bind/state.h"
 #include "sql/expr/evaluate.h"
+#include "sql/spelling.h"
 
 enum status bind_query(const struct bind_request *request, const struct syntax_query *syntax,
                        struct query **query, struct error *err)

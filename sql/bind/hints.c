@@ -1,8 +1,8 @@
 /* Checks hints and puts them on scans. They reach into views and subqueries that have none. */
 #include <strings.h>
 
-#include "sql/bind/spelling.h"
 #include "sql/bind/state.h"
+#include "sql/spelling.h"
 
 static const char *const known[] = {"INDEX", "NO_INDEX", "SKIP_SCAN", "RANGE_SCAN", "SERIAL"};
 /* Phoenix's that choose between things that Bennu does not have. */

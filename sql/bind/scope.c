@@ -1,7 +1,7 @@
 /* Finds what a column's name means: in the innermost level that has it, and only once there. */
 #include "base/hash.h"
-#include "sql/bind/spelling.h"
 #include "sql/bind/state.h"
+#include "sql/spelling.h"
 
 #define UNHASHED_COLUMNS_MAX 32
 

@@ -2,6 +2,7 @@
 #include "sql/expr/cast.h"
 #include "sql/expr/category.h"
 #include "sql/functions/function.h"
+#include "sql/spelling.h"
 #include "sql/types/array.h"
 
 #define CANDIDATES_MAX 64
@@ -9,6 +10,7 @@
 struct choice {
     const struct expr **args;
     size_t count;
+    bool name_is_known;
     const struct function *candidates[CANDIDATES_MAX];
     size_t candidate_count;
     size_t place;         /* The argument that score_place() looks at, */
@@ -85,6 +87,7 @@ static void gather_named(const struct sql_context *context, struct choice *choic
         total = context->hooks->find_functions(context->session, name, &first);
         gather(choice, first, total);
     }
+    choice->name_is_known = total > 0;
 }
 
 typedef size_t scorer(const struct choice *choice, const struct function *function);
@@ -269,6 +272,15 @@ enum status typing_operator(struct typing *typing, const char *name, const struc
     return negated ? expr_not(typing->arena, *expr, expr, err) : STATUS_OK;
 }
 
+static const char *similar_function(const char *name)
+{
+    struct spelling spelling = {.wanted = name};
+    for (const struct function_group *const *group = function_groups; *group != NULL; group++)
+        for (size_t i = 0; i < (*group)->count; i++)
+            spelling_offer(&spelling, (*group)->functions[i].name);
+    return spelling.best;
+}
+
 COLD static enum status bad_call(struct typing *typing, const char *name,
                                  const struct choice *choice, struct error *err)
 {
@@ -281,7 +293,9 @@ COLD static enum status bad_call(struct typing *typing, const char *name,
              "function %s(%s) %s", name, buffer_text(&types),
              ambiguous ? "is not unique" : "does not exist");
     buffer_free(&types);
-    return hint_casts("function", ambiguous, err);
+    const char *similar = choice->name_is_known ? NULL : similar_function(name);
+    return similar != NULL ? error_hint(err, "Did you mean \"%s\"?", similar)
+                           : hint_casts("function", ambiguous, err);
 }
 
 /* Syntax whose arguments are matched as a CASE's results are. */

@@ -263,6 +263,12 @@ FIXTURE_TEST(an_appender_refuses_a_time_of_day_in_a_date_key)
     assert_int_equal(bennu_append_row(appender), BENNU_ERROR);
     assert_int_equal(bennu_appender_close(appender), BENNU_ERROR);
     assert_string_equal(bennu_sqlstate(fixture->conn), "22007");
+
+    /* Misuse does nothing, so a statement that is no appender outlives the attempt. */
+    bennu_stmt *query = fixture_prepare(fixture, "SELECT count(*) FROM t");
+    assert_int_equal(bennu_appender_close(query), BENNU_MISUSE);
+    assert_string_equal(fixture_rows(fixture, query), "0");
+    bennu_finalize(query);
 }
 
 FIXTURE_TEST(arrow_batches_hold_every_row_once)

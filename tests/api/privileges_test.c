@@ -72,6 +72,36 @@ FIXTURE_TEST(each_write_needs_its_own_grant_and_a_revoke_reaches_prepared_statem
     bennu_disconnect(owner);
 }
 
+FIXTURE_TEST(an_error_shows_a_row_only_to_a_role_that_may_read_it)
+{
+    static const struct {
+        const char *sql, *hidden, *shown;
+    } cases[] = {
+        {"UPDATE pins SET tries = -1", "", "Failing row contains (7, 1234, -1)."},
+        {"UPSERT INTO pins (id, tries) VALUES (7, NULL)", "",
+         "Failing row contains (7, 1234, null)."},
+        {"INSERT INTO pins VALUES (8, 1234, 0)", "", "Key (pin)=(1234) already exists."},
+        {"DELETE FROM pins", "Key is still referenced from table \"cards\".",
+         "Key (pin)=(1234) is still referenced from table \"cards\"."},
+    };
+    fixture_run(fixture,
+                "CREATE USER writer; CREATE USER reader;"
+                "CREATE TABLE pins (id INT PRIMARY KEY, pin INT UNIQUE, tries INT NOT NULL CHECK "
+                "(tries >= 0));"
+                "CREATE TABLE cards (pin INT REFERENCES pins (pin));"
+                "INSERT INTO pins VALUES (7, 1234, 0); INSERT INTO cards VALUES (1234);"
+                "GRANT INSERT, UPDATE, DELETE ON pins TO PUBLIC; GRANT SELECT ON pins TO reader");
+    for (int may_read = 0; may_read < 2; may_read++) {
+        become(fixture, may_read ? "reader" : "writer");
+        for (size_t i = 0; i < COUNT_OF(cases); i++) {
+            assert_int_equal(bennu_exec(fixture->conn, cases[i].sql), BENNU_ERROR);
+            assert_memory_equal(bennu_sqlstate(fixture->conn), "23", 2);
+            assert_string_equal(bennu_error_detail(fixture->conn),
+                                may_read ? cases[i].shown : cases[i].hidden);
+        }
+    }
+}
+
 FIXTURE_TEST(only_a_superuser_touches_files_code_settings_and_roles)
 {
     static const char *const refused[] = {
@@ -120,6 +150,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         fixture_test(no_way_of_reading_passes_by_a_missing_grant),
         fixture_test(each_write_needs_its_own_grant_and_a_revoke_reaches_prepared_statements),
+        fixture_test(an_error_shows_a_row_only_to_a_role_that_may_read_it),
         fixture_test(only_a_superuser_touches_files_code_settings_and_roles),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -55,6 +55,17 @@ TEST(every_kind_of_object_comes_back)
     assert_lacks(output_of("bennu dump -a db"), "CREATE");
 }
 
+TEST(families_may_share_the_names_of_columns)
+{
+    rows_of(
+        "CREATE TABLE t (k int PRIMARY KEY, a.c int CHECK (a.c > 0), b.c int, t.c text);"
+        "UPSERT INTO t VALUES (1, 2, 3, 'four'); CREATE INDEX i ON t (b.c) INCLUDE (a.c);"
+        "CREATE TABLE h (a.c int, h.c int); UPSERT INTO h (a.c, h.c, h.d int) VALUES (1, 2, 3)");
+    assert_round_trip("SELECT * FROM t; SELECT * FROM h (h.d int)");
+    assert_has(rows_of("CREATE TEMP TABLE p AS SELECT 5; COPY p TO STDOUT"), "5\n");
+    assert_has(output_of("bennu dump db"), "1\t2\t3\tfour\n");
+}
+
 TEST(what_is_left_behind_is_said)
 {
     rows_of("CREATE TABLE t (k int PRIMARY KEY, v int) VERSIONS=3, TTL=100000;"
@@ -213,6 +224,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         PROGRAM_TEST(every_kind_of_object_comes_back),
+        PROGRAM_TEST(families_may_share_the_names_of_columns),
         PROGRAM_TEST(what_is_left_behind_is_said),
         PROGRAM_TEST(random_databases_come_back),
     };

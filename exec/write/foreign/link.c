@@ -195,6 +195,8 @@ static enum status add_detail(const struct foreign_link *link, const struct link
                               const struct value *values, const char *verdict,
                               const struct table *other, struct error *err)
 {
+    if (!table_site_may_show(&link->site, end->table))
+        return error_detail(err, "Key is %s table \"%s\".", verdict, other->name);
     struct buffer key = {0};
     for (uint32_t i = 0; i < link->key->count; i++)
         buffer_printf(&key, "%s%s", i == 0 ? "(" : ", ",

@@ -307,7 +307,7 @@ static enum status refuse_overwrite(struct row_writer *writer, struct error *err
                  "cannot overwrite a row of table \"%s\", which has IMMUTABLE_ROWS", table->name);
     struct buffer key = {0};
     rowkey_describe(&key, &table->keyspace, writer->key, writer->site.env->context);
-    if (!key.failed && table_row_id_column(table) < 0)
+    if (!key.failed && table_row_id_column(table) < 0 && table_site_may_show(&writer->site, table))
         error_print(err->detail, sizeof err->detail, "Key %s already exists.", buffer_text(&key));
     buffer_free(&key);
     return error_hint(err, "Delete the row first, or set IMMUTABLE_ROWS=false.");

@@ -109,6 +109,8 @@ enum status constraints_explain(const struct table_site *site, const struct valu
                                 struct error *err)
 {
     const struct table *table = site->table;
+    if (!table_site_may_show(site, table))
+        return STATUS_ERROR;
     struct buffer values = {0};
     const char *separator = "";
     for (uint32_t i = 0; i < table->column_count && values.size < sizeof err->detail; i++) {

@@ -101,6 +101,15 @@ SELECT 1 FROM ordrs;
 INSERT INTO orders (id, "Amount") VALUES (1, 1);
 -- error: 42703
 -- has: Did you mean "amount"?
+SELECT lenght('abc');
+-- error: 42883
+-- has: Did you mean "length"?
+SELECT cuont(*);
+-- error: 42883
+-- has: Did you mean "count"?
+SELECT length(1, 2, 3);
+-- error: 42883
+-- has: explicit type casts
 
 -- case: what PostgreSQL has and Bennu lacks is not a syntax error
 CREATE TABLE t (k INT PRIMARY KEY);
