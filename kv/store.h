@@ -315,7 +315,7 @@ MUST_USE enum status store_read_cells(struct store_reader *reader, struct arena 
                                       struct store_cell **cells, size_t *count, struct error *err);
 /*
  * Writes that row with all its versions under `key`, in place of what is there. The transaction has
- * created `space`, with the same columns and families as the reader's.
+ * created `space`, with the reader's families and no column that the reader's lacks.
  */
 MUST_USE enum status store_copy_versions(struct store_session *session, struct store_reader *reader,
                                          uint32_t space, struct slice key, struct error *err);

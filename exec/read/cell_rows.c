@@ -114,14 +114,6 @@ static enum status fill_values(struct cell_rows *rows, const struct store_cell *
     return STATUS_OK;
 }
 
-static bool is_key_column(const struct table *base, uint32_t position)
-{
-    for (uint32_t i = 0; i < base->keyspace.field_count; i++)
-        if (key_column(base, i) == position)
-            return true;
-    return false;
-}
-
 enum status cell_rows_next(struct cell_rows *rows, const struct value **row, struct error *err)
 {
     const struct table *base = rows->access->table->base;
@@ -137,7 +129,7 @@ enum status cell_rows_next(struct cell_rows *rows, const struct value **row, str
         if (cell->name.size == 0) {
             int position = table_find_column_id(base, cell->column);
             /* A key column is stored only for its spelling. */
-            if (position < 0 || is_key_column(base, (uint32_t)position))
+            if (position < 0 || table_has_key_column(base, (uint32_t)position))
                 continue;
             column = &base->columns[position];
         }

@@ -30,18 +30,12 @@ static uint32_t key_position(const struct table *table, uint32_t field)
 
 bool rewrite_carries_versions(const struct table *from, const struct table *to)
 {
-    uint32_t count = from->keyspace.field_count;
-    if (!table_keeps_versions(from) || !table_keeps_versions(to) ||
-        from->column_count != to->column_count || count != to->keyspace.field_count)
-        return false;
-    uint32_t shared = 0;
-    for (uint32_t i = 0; i < count; i++)
-        for (uint32_t j = 0; j < count; j++)
-            shared += key_position(from, i) == key_position(to, j);
-    for (uint32_t i = 0; i < from->column_count; i++)
-        if (from->columns[i].id != to->columns[i].id)
-            return false;
-    return shared == count;
+    bool carries = table_keeps_versions(from) && table_keeps_versions(to) &&
+                   from->column_count == to->column_count;
+    for (uint32_t i = 0; carries && i < from->column_count; i++)
+        carries = from->columns[i].id == to->columns[i].id &&
+                  (!table_has_key_column(from, i) || table_has_key_column(to, i));
+    return carries;
 }
 
 static enum status open_source(struct rewrite *rewrite, struct error *err)
@@ -82,9 +76,18 @@ static enum status open_target(struct rewrite *rewrite, const struct table *to,
         TRY(evaluator_create(site->arena, values[i], site->env, &rewrite->evaluators[count], err));
         columns[count++] = i;
     }
-    rewrite->request = (struct sink_request){
-        to, SINK_REWRITE, columns, count, .timed = rewrite->versioned || to->keyspace.schema.ttl};
+    rewrite->request = (struct sink_request){to, SINK_REWRITE, columns, count, .timed = true};
     return table_sink_open(rewrite->execution, &rewrite->request, &rewrite->sink, err);
+}
+
+static enum status report_lost_versions(const struct rewrite *rewrite, struct error *err)
+{
+    error_format(err, 0, SQLSTATE_UNSUPPORTED,
+                 "cannot rewrite table \"%s\" without losing older versions of its cells",
+                 rewrite->site.table->name);
+    return error_hint(err,
+                      "A new key keeps them if it has all the old key's columns, and any others "
+                      "never changed in a row. To give them up, set VERSIONS=1 first.");
 }
 
 static enum status refuse_history(struct rewrite *rewrite, int64_t written_at, struct error *err)
@@ -92,16 +95,27 @@ static enum status refuse_history(struct rewrite *rewrite, int64_t written_at, s
     struct store_cell *cells;
     size_t count;
     TRY(store_read_cells(rewrite->reader, &rewrite->scratch, &cells, &count, err));
-    for (size_t i = 0; i < count; i++) {
-        if (cells[i].written_at == written_at)
-            continue;
-        error_format(err, 0, SQLSTATE_UNSUPPORTED,
-                     "cannot rewrite table \"%s\" without losing older versions of its cells",
-                     rewrite->site.table->name);
-        return error_hint(err, "Versions are kept if only the key's order or salt changes. To give "
-                               "them up, set VERSIONS=1 first.");
-    }
+    for (size_t i = 0; i < count; i++)
+        if (cells[i].written_at != written_at)
+            return report_lost_versions(rewrite, err);
     return STATUS_OK;
+}
+
+/* A column that joins the key must have had one value. A deleted row has it only as a version. */
+static enum status find_sole_value(struct rewrite *rewrite, const struct column *column,
+                                   struct value *value, struct error *err)
+{
+    struct store_cell *cells;
+    size_t count;
+    TRY(store_read_cells(rewrite->reader, &rewrite->scratch, &cells, &count, err));
+    for (size_t i = 0; i < count; i++) {
+        if (cells[i].name.size > 0 || cells[i].column != column->id || cells[i].value.null)
+            continue;
+        if (!value->null && !value_identical(type_kind(column->type), value, &cells[i].value))
+            return report_lost_versions(rewrite, err);
+        *value = cells[i].value;
+    }
+    return value->null ? report_lost_versions(rewrite, err) : STATUS_OK;
 }
 
 /* Ends the life of the reader's row. */
@@ -112,8 +126,14 @@ static enum status copy_versions(struct rewrite *rewrite, const struct value *ro
     const struct keyspace *keyspace = &to->keyspace;
     struct value *fields;
     TRY_NEW(fields, &rewrite->scratch, keyspace->field_count, err);
-    for (uint32_t i = 0; i < keyspace->field_count; i++)
+    for (uint32_t i = 0; i < keyspace->field_count; i++) {
         fields[i] = row[key_position(to, i)];
+        TRY(value_keep(&fields[i], type_kind(to->columns[key_position(to, i)].type),
+                       &rewrite->scratch, err));
+    }
+    for (uint32_t i = 0; i < keyspace->field_count; i++)
+        if (!table_has_key_column(rewrite->site.table, key_position(to, i)))
+            TRY(find_sole_value(rewrite, &to->columns[key_position(to, i)], &fields[i], err));
     buffer_clear(&rewrite->key);
     TRY(rowkey_encode(&rewrite->key, keyspace, fields, keyspace->field_count, &rewrite->scratch,
                       err));

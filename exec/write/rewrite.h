@@ -3,7 +3,8 @@
 
 #include "exec/execution.h"
 
-/* Whether `from` keeps versions, and `to` only arranges the same key columns in another way. */
+/* Whether `from` keeps versions, and `to` differs only by a key that has all the old one's columns.
+ */
 bool rewrite_carries_versions(const struct table *from, const struct table *to);
 
 /*
@@ -11,7 +12,7 @@ bool rewrite_carries_versions(const struct table *from, const struct table *to);
  * the caller keeps out. `values[i]`, over the positions of `from`, gives column i of `to`; NULL
  * stands for its default, its generation or a new hidden key.
  *
- * Dynamic cells are carried over, and with a TTL or versions each row's write time. Rows that
+ * Dynamic cells and each row's write time are carried over. Rows that
  * collide give 23505. `with_versions` needs rewrite_carries_versions() and values that are not
  * converted. Without it, a row that has older versions gives 0A000.
  */

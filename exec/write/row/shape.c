@@ -10,6 +10,14 @@ int table_row_id_column(const struct table *table)
     return table->columns[position].source == COLUMN_ROW_ID ? (int)position : -1;
 }
 
+bool table_has_key_column(const struct table *table, uint32_t position)
+{
+    for (uint32_t i = 0; i < table->keyspace.field_count; i++)
+        if (table->keyspace.fields[i].value.expr->index == position)
+            return true;
+    return false;
+}
+
 bool table_keeps_versions(const struct table *table)
 {
     for (uint32_t i = 0; i < table->keyspace.schema.family_count; i++)

@@ -60,6 +60,7 @@ MUST_USE enum status write_shape_init(struct write_shape *shape, const struct wr
 /* The position of the table's hidden key, or -1. */
 int table_row_id_column(const struct table *table);
 bool table_keeps_versions(const struct table *table);
+bool table_has_key_column(const struct table *table, uint32_t position);
 /* Whether any of the columns with these ids is in the set. */
 bool column_set_has_any_id(const struct column_set *set, const struct table *table,
                            const uint32_t *ids, uint32_t count);

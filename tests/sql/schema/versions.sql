@@ -82,6 +82,39 @@ CHECK TABLE t;
 ALTER TABLE t ALTER PRIMARY KEY (a);
 -- error: 0A000
 
+-- case: a column that never changed can join the key of a table with versions
+CREATE TABLE t (k INTEGER PRIMARY KEY, g TEXT, v INTEGER) VERSIONS=3;
+UPSERT INTO t VALUES (1, 'b', 1), (2, 'a', 2);
+CREATE TABLE first AS SELECT min(written_at) AS at FROM cells('t');
+UPSERT INTO t VALUES (1, 'b', 3);
+DELETE FROM t WHERE k = 2;
+ALTER TABLE t ALTER PRIMARY KEY (v, k);
+-- error: 0A000
+ALTER TABLE t ALTER PRIMARY KEY (g, k);
+SELECT g, k, qualifier, value FROM cells('t') ORDER BY g, written_at;
+-- expect: a|2|v|2 ; a|2|v|NULL ; b|1|v|1 ; b|1|v|3
+UPSERT INTO t VALUES (2, 'a', 4);
+COMPACT;
+SELECT * FROM t FOR SYSTEM_TIME AS OF (SELECT at FROM first) ORDER BY k;
+-- expect: 1|b|1 ; 2|a|2
+SELECT * FROM t ORDER BY k;
+-- expect: 1|b|3 ; 2|a|4
+CHECK TABLE t;
+-- expect: ok
+
+-- case: a rewrite is no write, so a later TTL counts from the real one
+CREATE TABLE t (k INTEGER PRIMARY KEY, v INTEGER);
+CREATE INDEX ON t (v);
+INSERT INTO t SELECT g, g FROM generate_series(1, 50) g;
+CREATE TABLE first AS SELECT min(written_at) AS at FROM cells('t');
+ALTER TABLE t ALTER PRIMARY KEY (v);
+SET bulk_load_rows = 10;
+ALTER TABLE t ALTER k TYPE BIGINT;
+SELECT count(*) FROM cells('t') WHERE written_at = (SELECT at FROM first);
+-- expect: 50
+CHECK TABLE t;
+-- expect: ok
+
 -- case: the past that TRUNCATE or a rewrite discards is gone, not empty
 CREATE TABLE t (k INTEGER PRIMARY KEY, v INTEGER) VERSIONS=3;
 UPSERT INTO t VALUES (1, 1), (2, 2);
