@@ -86,7 +86,6 @@ static enum status estimate_skips(struct choosing *choosing, struct path *path, 
     struct estimator *estimator = &choosing->planning->estimator;
     struct key_shape shape = path_shape(path);
     struct key_estimate spanned;
-    TRY(fix_constant_keys(choosing->planning, path, err));
     TRY(estimate_keys(estimator, path->keyspace, path->keys, &spanned, err));
     if (!spanned.known)
         TRY(estimate_space_rows(estimator, path->keyspace, &spanned.rows, err));
@@ -138,10 +137,14 @@ static enum status estimate_paths(struct choosing *choosing, struct error *err)
     /* Skipping takes samples to judge, and cannot beat a path that is already short. */
     for (size_t i = 0; i < choosing->paths.count; i++) {
         struct path *path = &choosing->paths.items[i];
-        if (path->skips)
-            path->estimate.seeks = INFINITY;
-        if (path->skips && (fewest > SKIPPED_ROWS_MIN || choosing->need->hints.skip_scan ||
-                            choosing->need->hints.index != NULL))
+        if (!path->skips)
+            continue;
+        path->estimate.seeks = INFINITY;
+        TRY(fix_constant_keys(choosing->planning, path, err));
+        if (path->keys->constant != NULL && path->keys->constant->list.count == 0)
+            path->estimate = (struct key_estimate){0}; /* Later fields contradict each other. */
+        else if (fewest > SKIPPED_ROWS_MIN || choosing->need->hints.skip_scan ||
+                 choosing->need->hints.index != NULL)
             TRY(estimate_skips(choosing, path, err));
     }
     return STATUS_OK;

@@ -16,7 +16,8 @@ static enum status add_range(struct binder *b, const struct syntax_source *sourc
     }
     size_t renamed = 0;
     bool typed = alias->columns.count > 0 && alias->columns.items[0].type != NULL;
-    if (typed && (source->kind != SYNTAX_SOURCE_TABLE || source->table.dynamic.count > 0))
+    if (typed && !range->defined &&
+        (source->kind != SYNTAX_SOURCE_TABLE || source->table.dynamic.count > 0))
         return FAIL(alias->name.position, UNSUPPORTED, "a column definition list is not supported");
     for (size_t i = 0; i < range->columns.count && renamed < alias->columns.count && !typed; i++) {
         if (range->columns.items[i].name == NULL)
@@ -111,7 +112,10 @@ static NO_INLINE enum status bind_functions(struct binder *b, const struct synta
     if (alone && strcmp(name, "cells") == 0)
         return table_bind_cells(b, first, alias, relation, range);
     struct bound bound = {0};
-    if (alone && !is_set_function(name)) {
+    const struct json_record_form *form = alone ? json_record_find(name) : NULL;
+    if (form != NULL) {
+        TRY(json_record_bind(b, form, source, &bound));
+    } else if (alone && !is_set_function(name)) {
         struct output output = {.name = alias != NULL ? alias : name};
         TRY(bind_expr(b, first, &output.expr));
         computed_list columns = {0};
@@ -137,7 +141,8 @@ static NO_INLINE enum status bind_functions(struct binder *b, const struct synta
     *relation = bound.relation;
     TRY(scope_add_outputs(b, &bound, name, range));
     /* The alias of a function of one column also names its value. */
-    (*range)->scalar = bound.outputs.count == 1;
+    (*range)->defined = form != NULL;
+    (*range)->scalar = bound.outputs.count == 1 && form == NULL;
     return STATUS_OK;
 }
 

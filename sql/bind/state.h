@@ -58,6 +58,7 @@ struct range {
     bool columns_hidden; /* By a join around it that offers them itself. */
     bool merged;         /* It holds the columns of a join with USING. */
     bool scalar;         /* A function's lone column, which the alias also names. */
+    bool defined;        /* A function's columns are those that its alias defines. */
     bool nullable;       /* An outer join may add NULLs for it. */
     LIST(struct range_column) columns;
     uint32_t *buckets; /* A hash table of the names, made when there are many. */
@@ -312,6 +313,13 @@ enum status subquery_stand_in(struct binder *b, const struct expr *value,
                               const struct expr **stand_in);
 enum status subquery_let(struct binder *b, const struct expr *stand_in, const struct expr *value,
                          const struct expr **body);
+
+/* ---- json_record.c ---- */
+
+/* NULL unless the function makes records from JSON. */
+const struct json_record_form *json_record_find(const char *name);
+enum status json_record_bind(struct binder *b, const struct json_record_form *form,
+                             const struct syntax_source *source, struct bound *bound);
 
 /* ---- from.c and table.c ---- */
 

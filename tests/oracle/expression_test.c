@@ -20,13 +20,14 @@
 #define KEPT_RESULT_MAX 60
 
 /* Phoenix's names, the inner names of syntax, and what tells of the product or the moment. */
-static const char not_compared[] = " array array_elem array_slice array_subscript convert_tz "
-                                   "current_date current_setting current_time "
-                                   "current_timestamp dayofmonth dayofweek dayofyear hour instr "
-                                   "lcase localtime localtimestamp minute month "
-                                   "named_row now regexp_split row second statement_timestamp "
-                                   "row_unless timezone_offset to_time transaction_timestamp "
-                                   "ucase version week year generate_series ";
+static const char not_compared[] =
+    " array array_elem array_slice array_subscript convert_tz "
+    "current_date current_setting current_time "
+    "current_timestamp dayofmonth dayofweek dayofyear hour instr "
+    "lcase localtime localtimestamp minute month "
+    "named_row now regexp_split row second statement_timestamp "
+    "json_unpack_field jsonb_unpack_field row_unless timezone_offset to_time transaction_timestamp "
+    "ucase version week year generate_series ";
 /* What PostgreSQL has added or changed since version 15. */
 static const char newer[] =
     " array_reverse array_sort casefold crc32 erf erfc json_strip_nulls jsonb_strip_nulls reverse "

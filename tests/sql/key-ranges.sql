@@ -1,6 +1,14 @@
 -- How conditions become key ranges. tests/oracle/access_test.c checks the rows at random; these
 -- cases pin the plans, and the edges that a generator would rarely reach.
 
+-- case: a contradiction on a later key part reads nothing
+CREATE TABLE t (a INTEGER, b INTEGER, PRIMARY KEY (a, b));
+UPSERT INTO t SELECT n, n % 7 FROM generate_series(1, 50) AS g(n);
+EXPLAIN ANALYZE SELECT * FROM t WHERE b > 5 AND b < 2;
+-- has: rows_read=0
+EXPLAIN ANALYZE SELECT count(*) FROM t WHERE a > 3 AND b = 1 AND b = 2;
+-- has: rows_read=0
+
 -- case: the access is named for the keys that it reads
 CREATE TABLE t (a INTEGER, b INTEGER, c INTEGER, v INTEGER, PRIMARY KEY (a, b, c));
 UPSERT INTO t SELECT n / 9, n / 3 % 3, n % 3, n FROM generate_series(0, 26) AS g(n);

@@ -138,6 +138,18 @@ SCALAR(array_length)
     return give_integer(result, (int64_t)json_length(json_trim(args->bytes)));
 }
 
+/* A column of json_to_record(): the member as text, or with true as it is written. */
+SCALAR(record_field)
+{
+    struct slice json = json_trim(args->bytes);
+    if (json_kind_of(json) != JSON_OBJECT)
+        return error_set(err, SQLSTATE_INVALID_PARAMETER_VALUE,
+                         "cannot make a record of a JSON value that is not an object");
+    json = find_field(json, args[1].bytes, is_jsonb(call));
+    return give_member(call, json, !args[2].integer || json_kind_of(json) != JSON_STRING, result,
+                       err);
+}
+
 /* Lists keys, values or both. */
 static enum status list_members(struct call *call, struct slice json, bool keys, bool values,
                                 bool as_text, struct value *result, struct error *err)
@@ -345,11 +357,15 @@ static const struct function functions[] = {
      .summary = "Whether the first contains the second."},
     READERS(json, JSON),
     PATH_READERS(json, JSON),
+    {"json_unpack_field", TEXT, {JSON, TEXT, BOOL}, .scalar = record_field,
+     .summary = "A column of json_to_record(j) AS t (name type, ...), or of json_to_recordset."},
     READERS(jsonb, JSONB),
     {"jsonb_exists", BOOL, {JSONB, TEXT}, .scalar = exists, .summary = "The same as ?."},
     {"jsonb_exists_all", BOOL, {JSONB, TEXTS}, .scalar = exists_all, .summary = "The same as ?&."},
     {"jsonb_exists_any", BOOL, {JSONB, TEXTS}, .scalar = exists_any, .summary = "The same as ?|."},
     PATH_READERS(jsonb, JSONB),
+    {"jsonb_unpack_field", TEXT, {JSONB, TEXT, BOOL}, .scalar = record_field,
+     .summary = "A column of jsonb_to_record(j) AS t (name type, ...), or of jsonb_to_recordset."},
 };
 /* clang-format on */
 

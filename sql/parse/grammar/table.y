@@ -206,6 +206,8 @@ constraint ::= CHECK(T) LP stored(E) RP. {
     REQUIRE(build_constraint(p, SYNTAX_CHECK, T.position, NO_KEYS));
     LAST_CONSTRAINT->condition = E;
 }
+constraint ::= PRIMARY KEY USING(T). { REFUSE(T, "a constraint that takes over an index"); }
+constraint ::= UNIQUE USING(T). { REFUSE(T, "a constraint that takes over an index"); }
 constraint ::= foreign_columns REFERENCES references.
 constraint ::= EXCLUDE(T) USING|LP. { REFUSE(T, "an exclusion constraint"); }
 

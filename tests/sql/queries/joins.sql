@@ -160,7 +160,7 @@ SELECT count(*) FROM emp TABLESAMPLE BERNOULLI (100) REPEATABLE (1), dept TABLES
 SELECT * FROM emp TABLESAMPLE nothing (1);
 -- error: 42704
 
--- The row that an outer join did not find is NULL; a row of NULLs that it did find is not.
+-- case: the row that an outer join did not find is NULL, but not a row of NULLs that it found
 CREATE TABLE whole_left (k INTEGER PRIMARY KEY);
 CREATE TABLE whole_right (k INTEGER, v TEXT);
 INSERT INTO whole_left VALUES (1), (2), (3);

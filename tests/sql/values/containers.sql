@@ -31,3 +31,16 @@ SELECT j, a FROM t ORDER BY j, a;
 -- expect: []|{1} ; []|{1,2} ; "a"|{1} ; "a"|{1,2} ; 1.0|{1} ; 1.0|{1,2} ; {}|{1} ; {}|{1,2}
 SELECT j, i, u FROM t WHERE j = '1' AND a = '{1}' AND i = '24 hours';
 -- expect: 1.0|1 day|a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11
+
+-- case: JSON objects become rows of defined columns
+SELECT a, b, c::text, d FROM jsonb_to_recordset('[{"a": 1, "b": "x", "c": "s", "d": 1.26}, {"a": "2", "b": [1], "c": {"k": 1}, "d": 3}]')
+    AS r (a INTEGER, b TEXT, c JSONB, d NUMERIC(3, 1));
+-- expect: 1|x|"s"|1.3 ; 2|[1]|{"k": 1}|3.0
+SELECT a IS NULL, b IS NULL, c FROM (VALUES ('{"a": null, "c": true}'::json)) v (j), json_to_record(j) r (a JSON, b DATE, c BOOLEAN);
+-- expect: t|t|t
+SELECT * FROM json_to_recordset('[1]') r (a INTEGER);
+-- error: 22023
+SELECT * FROM json_to_record('{"a": "abc"}') r (a VARCHAR(2));
+-- error: 22001
+SELECT * FROM json_to_record('{}');
+-- error: 42601
