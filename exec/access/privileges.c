@@ -128,6 +128,26 @@ static unsigned needed_to_write(const struct bound_write *write)
            (write->reads_target ? PRIVILEGE_SELECT : 0);
 }
 
+static enum status check_view_owner(const struct catalog *catalog, const struct table *view,
+                                    const struct object *object, unsigned needed, struct error *err)
+{
+    uint32_t owner = catalog_object(catalog, view->id)->owner;
+    return (role_privileges(catalog, owner, object) & needed) == needed ? STATUS_OK
+                                                                        : deny(object, needed, err);
+}
+
+static enum status check_write(const struct session *session, const struct bound_write *write,
+                               struct error *err)
+{
+    const struct catalog *catalog = session->catalog;
+    const struct object *table = catalog_object(catalog, write->table->id);
+    unsigned needed = needed_to_write(write);
+    if (write->view == NULL)
+        return access_check(session, table, needed, err);
+    TRY(access_check(session, catalog_object(catalog, write->view->id), needed, err));
+    return check_view_owner(catalog, write->view, table, needed, err);
+}
+
 enum status access_check_statement(const struct session *session, const struct query *query,
                                    const struct bound_write *write, struct error *err)
 {
@@ -135,17 +155,15 @@ enum status access_check_statement(const struct session *session, const struct q
     if (session->role == ROLE_OWNER)
         return STATUS_OK;
     if (write != NULL)
-        TRY(access_check(session, catalog_object(catalog, write->table->id), needed_to_write(write),
-                         err));
+        TRY(check_write(session, write, err));
     for (size_t i = 0; i < query->uses.count; i++) {
         const struct table_use *use = &query->uses.items[i];
         const struct object *object = catalog_object(catalog, use->table->id);
         unsigned needed = PRIVILEGE_SELECT | (use->locked ? PRIVILEGE_UPDATE : 0);
         if (use->view == NULL)
             TRY(access_check(session, object, needed, err));
-        else if ((role_privileges(catalog, catalog_object(catalog, use->view->id)->owner, object) &
-                  needed) != needed)
-            return deny(object, needed, err);
+        else
+            TRY(check_view_owner(catalog, use->view, object, needed, err));
     }
     return STATUS_OK;
 }

@@ -47,7 +47,7 @@ MUST_USE enum status access_check(const struct session *session, const struct ob
                                   unsigned needed, struct error *err);
 MUST_USE enum status access_check_superuser(const struct session *session, const char *action,
                                             struct error *err);
-/* What a view reads is checked for the view's owner. `write` may be NULL. */
+/* What a view reads or writes is checked for the view's owner. `write` may be NULL. */
 MUST_USE enum status access_check_statement(const struct session *session,
                                             const struct query *query,
                                             const struct bound_write *write, struct error *err);

@@ -170,7 +170,6 @@ enum status view_write_open(struct binder *b, const struct table *view, const st
                     "UPSERT, ON CONFLICT and dynamic columns need a table, and \"%s\" is a view",
                     view->name);
     *table = scan->scan.table;
-    PUSH(&b->query->uses, (struct table_use){view});
     struct range *row;
     struct range *columns;
     const struct expr *condition;

@@ -7,8 +7,7 @@
 struct work_row {
     struct binder *binder;
     struct bound_write *write;
-    const struct table *view; /* That the statement names instead of the table, or NULL. */
-    id_list listed;           /* The positions of the columns that the statement lists. */
+    id_list listed; /* The positions of the columns that the statement lists. */
     struct range *stored;
     struct range *fresh;
     uint32_t *places; /* By id: from 1, the place among the source's outputs. */
@@ -26,8 +25,9 @@ static enum status visible_part(struct work_row *w, struct range *row, struct ra
 {
     const struct expr *condition;
     *visible = row;
-    return w->view != NULL ? view_write_range(w->binder, w->view, row, visible, &condition)
-                           : STATUS_OK;
+    return w->write->view != NULL
+               ? view_write_range(w->binder, w->write->view, row, visible, &condition)
+               : STATUS_OK;
 }
 
 static enum status bind_where(struct work_row *w, const struct syntax_write *syntax)
@@ -35,8 +35,8 @@ static enum status bind_where(struct work_row *w, const struct syntax_write *syn
     struct binder *b = w->binder;
     const struct expr *terms[2] = {NULL};
     struct range *visible;
-    if (w->view != NULL)
-        TRY(view_write_range(b, w->view, w->stored, &visible, &terms[0]));
+    if (w->write->view != NULL)
+        TRY(view_write_range(b, w->write->view, w->stored, &visible, &terms[0]));
     size_t count = terms[0] != NULL;
     TRY(bind_condition(b, CLAUSE_WHERE, syntax->where, &terms[count]));
     count += terms[count] != NULL;
@@ -248,8 +248,8 @@ enum status bind_write(const struct bind_request *request, const struct syntax_w
     TRY(hints_open(b, &syntax->hints));
     TRY(table_open(b, &syntax->table, &write->table));
     if (write->table->kind != TABLE_STORED) {
-        w->view = write->table;
-        TRY(view_write_open(b, w->view, &write->table, &syntax));
+        write->view = write->table;
+        TRY(view_write_open(b, write->view, &write->table, &syntax));
     }
     TRY(write->kind >= WRITE_UPDATE ? bind_change(w, syntax) : bind_insert(w, syntax));
     if (syntax->returning.count > 0)

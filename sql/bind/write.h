@@ -34,6 +34,7 @@ struct conflict_clause {
 struct bound_write {
     enum write_kind kind;
     const struct table *table;
+    const struct table *view; /* That the statement names instead of the table, or NULL. */
     /*
      * INSERT and UPSERT: a row for each row to write. Output i is the value of `targets[i]`, cast
      * to its type. A VALUES list is a bare RELATION_VALUES, with DEFAULT replaced.

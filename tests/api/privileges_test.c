@@ -102,6 +102,23 @@ FIXTURE_TEST(an_error_shows_a_row_only_to_a_role_that_may_read_it)
     }
 }
 
+FIXTURE_TEST(a_grant_on_a_view_allows_writes_to_what_it_shows)
+{
+    set_up_bank(fixture);
+    fixture_run(fixture, "CREATE VIEW bank.ids AS SELECT id FROM bank.accounts WHERE cents IS NULL;"
+                         "GRANT ALL ON bank.ids TO clerk; GRANT UPDATE ON bank.small TO clerk");
+    become(fixture, "clerk");
+    assert_query("UPDATE bank.small SET cents = cents + 1 RETURNING *", "1|11");
+    assert_query("DELETE FROM bank.small", "42501");
+    assert_query("UPDATE bank.accounts SET cents = 0", "42501");
+    assert_query("INSERT INTO bank.ids VALUES (7) RETURNING *", "7");
+    assert_query("UPDATE bank.ids SET id = 8 RETURNING old.cents", "42703");
+    assert_query("UPDATE bank.ids SET id = cents", "42703");
+    assert_query("DELETE FROM bank.ids RETURNING *", "7");
+    fixture_run(fixture, "CREATE TEMP VIEW own AS SELECT * FROM bank.small");
+    assert_query("DELETE FROM own", "42501");
+}
+
 FIXTURE_TEST(only_a_superuser_touches_files_code_settings_and_roles)
 {
     static const char *const refused[] = {
@@ -151,6 +168,7 @@ int main(void)
         fixture_test(no_way_of_reading_passes_by_a_missing_grant),
         fixture_test(each_write_needs_its_own_grant_and_a_revoke_reaches_prepared_statements),
         fixture_test(an_error_shows_a_row_only_to_a_role_that_may_read_it),
+        fixture_test(a_grant_on_a_view_allows_writes_to_what_it_shows),
         fixture_test(only_a_superuser_touches_files_code_settings_and_roles),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
