@@ -42,9 +42,9 @@ static void code_text(struct codec *codec, const char **text)
 {
     uint64_t size = *text != NULL ? strlen(*text) + 1 : 0;
     code_number(codec, &size);
-    if (size > 0 && codec->out != NULL)
+    if (codec->out != NULL && *text != NULL)
         buffer_append_text(codec->out, *text);
-    else if (size > 0)
+    else if (codec->out == NULL && size > 0)
         *text = allocated(codec, arena_text(codec->arena, reader_take(&codec->in, size - 1)));
 }
 

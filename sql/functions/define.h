@@ -44,15 +44,12 @@ enum {
 #define RETURNS_ROWS(function) .kind = FUNCTION_SET, .set = &(function)
 
 /* In the order of the reference page. */
-#define FUNCTION_GROUPS(X)                                                          \
-    X(arithmetic)                                                                   \
-    X(math)                                                                         \
-    X(text)                                                                         \
-    X(like)                                                                         \
-    X(regex)                                                                        \
-    X(encoding)                                                                     \
-    X(formatting) X(time) X(time_field) X(time_arithmetic) X(array) X(json_reading) \
-        X(json_building) X(series) X(general) X(aggregate) X(window)
+/* clang-format off */
+#define FUNCTION_GROUPS(X) \
+    X(arithmetic) X(math) X(text) X(like) X(regex) X(encoding) X(formatting) X(time) X(time_field) \
+    X(time_arithmetic) X(array) X(json_reading) X(json_building) X(series) X(general) X(aggregate) \
+    X(window)
+/* clang-format on */
 #define DECLARE_GROUP(name) extern const struct function_group name##_functions;
 FUNCTION_GROUPS(DECLARE_GROUP)
 
