@@ -1,4 +1,7 @@
-/* SQLite with WITHOUT ROWID, a write-ahead log with rare checkpoints, a 2 GB cache and mmap. */
+/*
+ * SQLite with WITHOUT ROWID, a write-ahead log with rare checkpoints, a 2 GB cache and mmap. Like
+ * Bennu it keeps other processes out, which spares each statement the system calls for file locks.
+ */
 #include <sqlite3.h>
 #include <stdlib.h>
 
@@ -35,7 +38,7 @@ struct sql_conn *sql_connect(struct sql_db *db)
     sqlite3 *opened;
     if (sqlite3_open_v2(db->path, &opened,
                         SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
-                        NULL) != SQLITE_OK)
+                        "unix-excl") != SQLITE_OK)
         die("sqlite: %s", sqlite3_errmsg(opened));
     sqlite3_busy_timeout(opened, 600000);
     struct sql_conn *conn = (struct sql_conn *)opened;
