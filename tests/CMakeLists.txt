@@ -47,3 +47,7 @@ foreach(list ${lists})
   get_filename_component(folder ${list} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()
+
+# Its thread only gives it a small stack. Each level of nested subqueries holds a mutex, and
+# ThreadSanitizer can follow only 64.
+set_tests_properties(api_limits_test PROPERTIES LABELS "")

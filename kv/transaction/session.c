@@ -60,10 +60,9 @@ enum status session_check(const struct store_session *session, struct error *err
 {
     if (LIKELY(!session->lost))
         return STATUS_OK;
-    error_format(err, 0, SQLSTATE_FAILED_TRANSACTION,
-                 "the transaction's earlier writes could not be restored after a rollback to a "
-                 "savepoint");
-    return error_hint(err, "Memory or the disk failed. Roll back the whole transaction.");
+    *err = session->loss;
+    return error_hint(err, "This kept a rollback to a savepoint from restoring the earlier writes. "
+                           "Roll back the whole transaction.");
 }
 
 struct snapshot session_snapshot(struct store_session *session)
@@ -143,18 +142,12 @@ static void undo_to(struct store_session *session, uint64_t savepoint)
     lock_release_to(&session->locks, savepoint & ((UINT64_C(1) << SAVEPOINT_LOCK_BITS) - 1));
 }
 
-static NO_INLINE void undo_writes(struct store_session *session, uint64_t position)
-{
-    struct error ignored;
-    session->lost |= session_truncate(session, position, &ignored) != STATUS_OK;
-}
-
 void store_rollback_to(struct store_session *session, uint64_t savepoint)
 {
     uint64_t position = savepoint >> SAVEPOINT_LOCK_BITS;
     undo_to(session, savepoint);
     if (!session->lost && position < session_position(session))
-        undo_writes(session, position);
+        session->lost = session_truncate(session, position, &session->loss) != STATUS_OK;
     session->last_savepoint = MIN(session->last_savepoint, position);
     session->statement_start = MIN(session->statement_start, position);
 }

@@ -63,6 +63,7 @@ struct store_session {
     struct stack stack;
     struct store_reader *row_reader; /* For the session's own look-ups; made when first needed. */
     int64_t owed_delay;              /* Nanoseconds of throttling not slept yet. */
+    struct error loss;               /* Why it is `lost`. */
 };
 
 static inline struct own_space *session_spaces(const struct store_session *session)

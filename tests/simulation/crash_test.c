@@ -103,19 +103,26 @@ static uint64_t count_operations(const struct script *script)
     return operations;
 }
 
+/* Gives the number of crashes. */
+static uint64_t crash_everywhere(uint64_t seed)
+{
+    struct buffer complaint = {0};
+    struct script script;
+    script_make(&script, seed, STEPS, false);
+    uint64_t crashes = count_operations(&script);
+    for (uint64_t n = crashes; n > 0; n--)
+        require_sound(survives_crash(&script, make_rig(0), n, hash_combine(seed, n), &complaint),
+                      &script, n, &complaint);
+    script_free(&script);
+    return crashes;
+}
+
 TEST(every_crash_leaves_a_prefix_with_all_acknowledged_commits)
 {
-    uint64_t crashes = 0;
-    struct buffer complaint = {0};
-    for (uint64_t seed = test_seed(); crashes < test_rounds(1000); seed++) {
-        struct script script;
-        script_make(&script, seed, STEPS, false);
-        for (uint64_t n = count_operations(&script); n > 0; n--, crashes++)
-            require_sound(
-                survives_crash(&script, make_rig(0), n, hash_combine(seed, n), &complaint), &script,
-                n, &complaint);
-        script_free(&script);
-    }
+    /* This script rolls a spilled transaction back to a savepoint, which reads the disk. */
+    uint64_t crashes = crash_everywhere(424249);
+    for (uint64_t seed = test_seed(); crashes < test_rounds(1500); seed++)
+        crashes += crash_everywhere(seed);
     print_message("%" PRIu64 " crashes\n", crashes);
 }
 
