@@ -40,6 +40,7 @@ struct upkeep_worker {
 };
 
 struct store {
+    const struct backend *backend;
     struct store_options options;
     struct run_pool *runs;
     struct log *log;
@@ -62,7 +63,7 @@ struct store {
     _Atomic uint64_t released_bytes; /* Of those, gone when upkeep last looked. */
     atomic_uint deepest_region;      /* In tiers, as a multiple of the compaction threshold. */
 
-    /* For store_read_metrics(). */
+    /* For embedded_read_metrics(). */
     _Atomic uint64_t bytes_logged;
     _Atomic uint64_t bytes_flushed;
     _Atomic uint64_t bytes_compacted;

@@ -1,6 +1,7 @@
 /*
  * The wide-column store: spaces of sorted rows, cut into regions, changed by transactions.
- * This is all that the layers above know of storage.
+ * This is all that the layers above know of storage. Behind it stands the embedded engine or an
+ * HBase cluster; they differ only as `store_abilities` says.
  *
  * A `store` is shared between threads. A `store_session`, and whatever is opened from it, belongs
  * to one thread at a time, except that a view may be read from many at once. Every function that
@@ -45,7 +46,8 @@ struct store_event {
 };
 
 struct store_options {
-    struct fs *fs; /* These three outlive the store. */
+    const char *cluster; /* What follows "hbase://" in a location; NULL for the embedded engine. */
+    struct fs *fs;       /* These three outlive the store. A cluster has no `fs`. */
     struct budget *budget;
     struct pool *pool;
     bool read_only;
@@ -61,6 +63,17 @@ MUST_USE enum status store_open(const struct store_options *options, struct stor
                                 struct error *err);
 /* Frees the store even when it fails. All sessions must be closed. */
 MUST_USE enum status store_close(struct store *store, struct error *err);
+
+/* Where stores differ. */
+struct store_abilities {
+    /* A commit is atomic, locks exclude and a view is a snapshot. Otherwise each row stands alone.
+     */
+    bool transactions;
+    /* Other processes change the store too, and each call may cross a network. */
+    bool remote;
+};
+
+const struct store_abilities *store_abilities(const struct store *store);
 void store_tune(struct store *store, const struct store_tuning *tuning);
 /* Does the flushes, compactions, splits and merges that are due, on the caller's thread. */
 MUST_USE enum status store_upkeep(struct store *store, struct error *err);

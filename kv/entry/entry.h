@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "kv/store.h"
+#include "kv/embedded.h"
 
 /* The time of a write that is not committed yet. */
 #define ENTRY_TIME_PENDING INT64_MAX

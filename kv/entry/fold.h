@@ -66,8 +66,8 @@ MUST_USE enum status entry_fill_as_of(const struct entry *entry, const struct sp
                                       int64_t time, struct row_fill *fill, bool *found,
                                       struct error *err);
 /*
- * What store_read_cells() gives, copied to `arena`. A NULL or a deletion is listed, as NULL, only
- * if an older value is.
+ * What embedded_read_cells() gives, copied to `arena`. A NULL or a deletion is listed, as NULL,
+ * only if an older value is.
  */
 MUST_USE enum status entry_list_cells(const struct entry *entry, const struct space_schema *schema,
                                       struct arena *arena, struct store_cell **cells, size_t *count,

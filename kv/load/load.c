@@ -23,21 +23,22 @@ static enum status prepare_workers(struct store_load *load, unsigned count, stru
     return STATUS_OK;
 }
 
-enum status store_load_open(struct store_session *session, uint32_t space, enum load_mode mode,
-                            unsigned workers, struct store_load **result, struct error *err)
+enum status embedded_load_open(struct store_session *session, uint32_t space, enum load_mode mode,
+                               unsigned workers, struct store_load **result, struct error *err)
 {
     struct store_load *load;
     TRY_ALLOC(load = malloc(sizeof *load), err);
-    *load = (struct store_load){.session = session, .space = space, .mode = mode};
+    *load = (struct store_load){
+        .backend = &embedded_backend, .session = session, .space = space, .mode = mode};
     if (prepare_workers(load, workers, err) != STATUS_OK) {
-        store_load_free(load);
+        embedded_load_free(load);
         return STATUS_ERROR;
     }
     *result = load;
     return STATUS_OK;
 }
 
-void store_load_keep_times(struct store_load *load)
+void embedded_load_keep_times(struct store_load *load)
 {
     load->keeps_times = true;
 }
@@ -52,7 +53,7 @@ static void free_workers(struct store_load *load)
     load->worker_count = 0;
 }
 
-void store_load_free(struct store_load *load)
+void embedded_load_free(struct store_load *load)
 {
     if (load == NULL)
         return;
@@ -114,8 +115,8 @@ static enum status encode_cells(struct load_worker *worker, const struct space_s
     return buffer_check(cells, err);
 }
 
-enum status store_load_append(struct store_load *load, unsigned index, const struct batch *rows,
-                              uint64_t ordinal, struct error *err)
+enum status embedded_load_append(struct store_load *load, unsigned index, const struct batch *rows,
+                                 uint64_t ordinal, struct error *err)
 {
     assert(index < load->worker_count);
     const struct space_schema *schema = load->target.schema;
@@ -204,16 +205,16 @@ static enum status write_runs(struct store_load *load, struct error *err)
     TRY(pool_run(load->target.pool, load->worker_count, finish_worker, load, err));
     TRY(plan_stretches(load, err));
     if (load->mode == LOAD_UNIQUE && !load->target.empty)
-        TRY(store_view_open_latest(load->session, &load->view, err));
+        TRY(embedded_view_open_latest(load->session, &load->view, err));
     enum status status =
         pool_run(load->target.pool, (unsigned)load->stretches.count, load_write_stretch, load, err);
-    store_view_close(load->view);
+    embedded_view_close(load->view);
     free_workers(load);
     return status;
 }
 
-enum status store_load_finish(struct store_load *load, struct load_outcome *outcome,
-                              struct error *err)
+enum status embedded_load_finish(struct store_load *load, struct load_outcome *outcome,
+                                 struct error *err)
 {
     *outcome = (struct load_outcome){0};
     TRY(write_runs(load, err));

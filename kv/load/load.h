@@ -25,6 +25,7 @@ struct stretch {
 };
 
 struct store_load {
+    const struct backend *backend;
     struct store_session *session;
     uint32_t space;
     enum load_mode mode;

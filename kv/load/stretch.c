@@ -120,7 +120,7 @@ static enum status check_conflict(struct stretch_writer *writer, const struct ri
     struct slice key = rivals->winner.key;
     struct store_row stored = {0};
     if (writer->reader != NULL)
-        TRY(store_get(writer->reader, writer->load->view, key, &stored, err));
+        TRY(embedded_get(writer->reader, writer->load->view, key, &stored, err));
     uint64_t ordinal = stored.found ? rivals->first_ordinal : rivals->second_ordinal;
     if ((!stored.found && rivals->count == 1) || (outcome->conflict && outcome->ordinal <= ordinal))
         return STATUS_OK;
@@ -138,7 +138,7 @@ static enum status open_cursors(struct stretch_writer *writer, struct error *err
     const struct store_load *load = writer->load;
     struct stretch *stretch = writer->stretch;
     if (load->view != NULL)
-        TRY(store_reader_open(load->target.store, load->space, NULL, 0, &writer->reader, err));
+        TRY(embedded_reader_open(load->target.store, load->space, NULL, 0, &writer->reader, err));
     TRY_NEW(writer->cursors, &stretch->arena, load->piles.count, err);
     TRY_NEW(writer->queue.items, &stretch->arena, load->piles.count, err);
     for (size_t i = 0; i < load->piles.count; i++) {
@@ -179,7 +179,7 @@ enum status load_write_stretch(void *context, unsigned index, struct error *err)
     enum status status = merge_piles(&writer, err);
     for (size_t i = 0; writer.cursors != NULL && i < load->piles.count; i++)
         buffer_free(&writer.cursors[i].block);
-    store_reader_free(writer.reader);
+    embedded_reader_free(writer.reader);
     run_writer_free(writer.run);
     buffer_free(&writer.kept);
     return status;

@@ -226,8 +226,8 @@ static enum status keep_range(struct ordered_read *read, struct key_range range,
     return STATUS_OK;
 }
 
-enum status store_seek(struct store_reader *reader, struct store_view *view, struct key_range range,
-                       bool reverse, struct error *err)
+enum status embedded_seek(struct store_reader *reader, struct store_view *view,
+                          struct key_range range, bool reverse, struct error *err)
 {
     struct ordered_read *read = &reader->ordered;
     read->order_count = read->taken = read->source_count = read->region_sources_left = 0;
@@ -372,7 +372,7 @@ ALWAYS_INLINE enum status next_of_sole_run(struct store_reader *reader, struct s
     return merge_next(reader, row, err);
 }
 
-enum status store_next(struct store_reader *reader, struct store_row *row, struct error *err)
+enum status embedded_next(struct store_reader *reader, struct store_row *row, struct error *err)
 {
     struct ordered_read *read = &reader->ordered;
     if (read->sole_run != NULL)

@@ -64,8 +64,8 @@ static struct key_range bounds_within(struct key_range range, struct key_range r
     return range;
 }
 
-enum status store_estimate(struct store_view *view, uint32_t space, struct key_range range,
-                           struct store_estimate *estimate, struct error *err)
+enum status embedded_estimate(struct store_view *view, uint32_t space, struct key_range range,
+                              struct store_estimate *estimate, struct error *err)
 {
     struct space_view found;
     TRY(view_find(view, space, &found, err));
@@ -85,14 +85,14 @@ enum status store_estimate(struct store_view *view, uint32_t space, struct key_r
     return STATUS_OK;
 }
 
-uint64_t store_change_count(struct store_view *view, uint32_t space)
+uint64_t embedded_change_count(struct store_view *view, uint32_t space)
 {
     const struct space *found = edition_find(view->snapshot.edition, space);
     return found != NULL ? found->definition->activity->changes : 0;
 }
 
-enum status store_list_regions(struct store_view *view, uint32_t space, struct arena *arena,
-                               struct region_info **regions, size_t *count, struct error *err)
+enum status embedded_list_regions(struct store_view *view, uint32_t space, struct arena *arena,
+                                  struct region_info **regions, size_t *count, struct error *err)
 {
     struct space_view found;
     TRY(view_find(view, space, &found, err));

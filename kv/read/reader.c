@@ -48,16 +48,18 @@ static enum status keep_fields(struct store_reader *reader, const struct space_f
     return place_key_parts(reader, count, err);
 }
 
-enum status store_reader_open(struct store *store, uint32_t space, const struct space_field *fields,
-                              uint32_t field_count, struct store_reader **reader, struct error *err)
+enum status embedded_reader_open(struct store *store, uint32_t space,
+                                 const struct space_field *fields, uint32_t field_count,
+                                 struct store_reader **reader, struct error *err)
 {
     struct store_reader *opened;
     TRY_ALLOC(opened = calloc(1, sizeof *opened), err);
+    opened->backend = &embedded_backend;
     opened->store = store;
     opened->space_id = space;
     opened->as_of = INT64_MAX;
     if (keep_fields(opened, fields, field_count, err) != STATUS_OK) {
-        store_reader_free(opened);
+        embedded_reader_free(opened);
         return STATUS_ERROR;
     }
     *reader = opened;
@@ -80,7 +82,7 @@ static void release_cursors(struct lookup *lookup)
         run_cursor_release(&cursors_of(lookup)[lookup->touched - 1]);
 }
 
-void store_reader_release(struct store_reader *reader)
+void embedded_reader_release(struct store_reader *reader)
 {
     if (reader == NULL)
         return;
@@ -93,11 +95,11 @@ void store_reader_release(struct store_reader *reader)
     pin_clear(&reader->pin);
 }
 
-void store_reader_free(struct store_reader *reader)
+void embedded_reader_free(struct store_reader *reader)
 {
     if (reader == NULL)
         return;
-    store_reader_release(reader);
+    embedded_reader_release(reader);
     pin_unregister(reader->store, &reader->pin);
     struct lookup *lookup = &reader->lookup;
     for (size_t i = 0; i < cursor_count(lookup); i++)
@@ -120,7 +122,7 @@ static void add_counters(struct store_read_counters *sum, const struct run_curso
     sum->bytes += cursor->counters.bytes;
 }
 
-struct store_read_counters store_reader_counters(const struct store_reader *reader)
+struct store_read_counters embedded_reader_counters(const struct store_reader *reader)
 {
     struct store_read_counters sum = {.rows = reader->rows};
     for (size_t i = 0; i < cursor_count(&reader->lookup); i++)
@@ -130,12 +132,12 @@ struct store_read_counters store_reader_counters(const struct store_reader *read
     return sum;
 }
 
-void store_reader_as_of(struct store_reader *reader, int64_t time)
+void embedded_reader_as_of(struct store_reader *reader, int64_t time)
 {
     reader->as_of = time >= AS_OF_ANY_TIME ? INT64_MAX : MAX(time, 0);
 }
 
-void store_reader_include_deleted(struct store_reader *reader)
+void embedded_reader_include_deleted(struct store_reader *reader)
 {
     reader->as_of = AS_OF_ANY_TIME;
 }
@@ -321,8 +323,8 @@ enum status reader_whole_entry(struct store_reader *reader, struct entry *entry,
     return fold_history(reader, &walk, entry, exists, err);
 }
 
-enum status store_read_cells(struct store_reader *reader, struct arena *arena,
-                             struct store_cell **cells, size_t *count, struct error *err)
+enum status embedded_read_cells(struct store_reader *reader, struct arena *arena,
+                                struct store_cell **cells, size_t *count, struct error *err)
 {
     struct entry entry;
     bool exists;
@@ -373,8 +375,8 @@ static enum status get(struct store_reader *reader, struct slice key, struct sto
     return STATUS_OK;
 }
 
-enum status store_get(struct store_reader *reader, struct store_view *view, struct slice key,
-                      struct store_row *row, struct error *err)
+enum status embedded_get(struct store_reader *reader, struct store_view *view, struct slice key,
+                         struct store_row *row, struct error *err)
 {
     TRY(view_find(view, reader->space_id, &reader->space, err));
     return get(reader, key, row, err);
@@ -419,8 +421,8 @@ static enum status look_at_latest(struct store_reader *reader, struct store_sess
     return STATUS_OK;
 }
 
-enum status store_get_latest(struct store_reader *reader, struct store_session *session,
-                             struct slice key, struct store_row *row, struct error *err)
+enum status embedded_get_latest(struct store_reader *reader, struct store_session *session,
+                                struct slice key, struct store_row *row, struct error *err)
 {
     TRY(look_at_latest(reader, session, reader->space_id, key, err));
     return get(reader, key, row, err);

@@ -62,6 +62,7 @@ struct ordered_read {
 #define AS_OF_ANY_TIME (INT64_MAX - 1)
 
 struct store_reader {
+    const struct backend *backend;
     struct store *store;
     uint32_t space_id;
     struct space_view space;
@@ -81,7 +82,7 @@ struct store_reader {
     struct arena row_arena;
     uint64_t rows;
 
-    /* What store_get_latest() holds in place of a view. */
+    /* What embedded_get_latest() holds in place of a view. */
     struct pin pin;
     struct region *own;
 
@@ -162,7 +163,8 @@ MUST_USE enum status reader_commit_time(struct store_reader *reader, struct snap
 /* The fold of all of the entries of the row last given, unless it has expired. */
 MUST_USE enum status reader_whole_entry(struct store_reader *reader, struct entry *entry,
                                         bool *exists, struct error *err);
-/* The fold of all of the key's entries as store_get_latest() sees them, unless it has expired. */
+/* The fold of all of the key's entries as embedded_get_latest() sees them, unless it has expired.
+ */
 MUST_USE enum status reader_latest_entry(struct store_reader *reader, struct store_session *session,
                                          uint32_t space, struct slice key, struct entry *entry,
                                          bool *exists, struct error *err);

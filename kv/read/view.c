@@ -44,6 +44,7 @@ static NO_INLINE enum status add_spare(struct store_session *session, struct err
 {
     struct store_view *view;
     TRY_ALLOC(view = calloc(1, sizeof *view), err);
+    view->backend = &embedded_backend;
     view->session = session;
     view->shard = session->shard;
     pin_register(session->store, &view->pin);
@@ -72,26 +73,26 @@ ALWAYS_INLINE enum status open_view(struct store_session *session, bool isolated
     if (UNLIKELY(isolated))
         take_transaction_snapshot(view);
     if (session->spaces.size > 0 && capture_own_spaces(view, err) != STATUS_OK) {
-        store_view_close(view);
+        embedded_view_close(view);
         return STATUS_ERROR;
     }
     *opened = view;
     return STATUS_OK;
 }
 
-enum status store_view_open(struct store_session *session, struct store_view **view,
-                            struct error *err)
+enum status embedded_view_open(struct store_session *session, struct store_view **view,
+                               struct error *err)
 {
     return open_view(session, session->isolation == STORE_SNAPSHOT, view, err);
 }
 
-enum status store_view_open_latest(struct store_session *session, struct store_view **view,
-                                   struct error *err)
+enum status embedded_view_open_latest(struct store_session *session, struct store_view **view,
+                                      struct error *err)
 {
     return open_view(session, false, view, err);
 }
 
-void store_view_close(struct store_view *view)
+void embedded_view_close(struct store_view *view)
 {
     if (view == NULL)
         return;
@@ -169,7 +170,7 @@ enum status view_find_unusual(const struct store_view *view, uint32_t id, struct
     return STATUS_OK;
 }
 
-bool store_view_is_current(struct store_view *view, uint32_t space)
+bool embedded_view_is_current(struct store_view *view, uint32_t space)
 {
     const struct space *found = edition_find(view->snapshot.edition, space);
     if (found != NULL)

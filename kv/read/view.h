@@ -13,6 +13,7 @@ struct view_own {
 };
 
 struct store_view {
+    const struct backend *backend;
     struct snapshot snapshot;
     int64_t now; /* Read only if some space may have a TTL. */
     unsigned shard;

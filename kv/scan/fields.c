@@ -119,7 +119,7 @@ enum status scanner_read_block(struct store_scanner *scanner, uint32_t index, st
     return STATUS_OK;
 }
 
-struct field_bounds store_scanner_bounds(struct store_scanner *scanner, uint32_t field)
+struct field_bounds embedded_scanner_bounds(struct store_scanner *scanner, uint32_t field)
 {
     struct field_bounds bounds = {true, true, VALUE_NULL, VALUE_NULL};
     if (!scanner->in_block)
@@ -144,8 +144,8 @@ enum status scanner_read_memory(struct store_scanner *scanner, struct error *err
     const struct store_scan *scan = scanner->scan;
     struct morsel *morsel = &scanner->morsel;
     if (scanner->reader == NULL)
-        TRY(store_reader_open(scan->source.store, scan->space, scan->fields, scan->field_count,
-                              &scanner->reader, err));
+        TRY(embedded_reader_open(scan->source.store, scan->space, scan->fields, scan->field_count,
+                                 &scanner->reader, err));
     /* The NULLs of a wide row then need no touch of their own buffers. */
     for (uint32_t i = 0; i < scan->field_count; i++) {
         TRY(prepare_buffer(scanner, &scanner->fields[i], err));
@@ -157,8 +157,8 @@ enum status scanner_read_memory(struct store_scanner *scanner, struct error *err
     while (morsel->begin < morsel->end && count < VECTOR_SIZE &&
            scanner->chunk_arena.size <= size_limit) {
         struct store_row row;
-        TRY(store_get(scanner->reader, scan->view,
-                      morsel->region->memory_keys.items[morsel->begin++], &row, err));
+        TRY(embedded_get(scanner->reader, scan->view,
+                         morsel->region->memory_keys.items[morsel->begin++], &row, err));
         for (uint32_t i = 0; row.found && i < scan->field_count; i++) {
             if (row.values[i].null)
                 continue;
@@ -168,7 +168,7 @@ enum status scanner_read_memory(struct store_scanner *scanner, struct error *err
         }
         count += row.found;
     }
-    store_reader_release(scanner->reader);
+    embedded_reader_release(scanner->reader);
     for (uint32_t i = 0; i < scan->field_count; i++) {
         use_buffer(&scanner->fields[i], count);
         scanner->fields[i].ready = true;

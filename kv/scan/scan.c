@@ -93,28 +93,32 @@ static enum status plan_morsels(struct store_scan *scan, const struct key_range 
     return STATUS_OK;
 }
 
-enum status store_scan_open(struct store_view *view, uint32_t space, const struct key_range *ranges,
-                            size_t range_count, const struct space_field *fields,
-                            uint32_t field_count, struct store_scan **result, struct error *err)
+enum status embedded_scan_open(struct store_view *view, uint32_t space,
+                               const struct key_range *ranges, size_t range_count,
+                               const struct space_field *fields, uint32_t field_count,
+                               struct store_scan **result, struct error *err)
 {
     struct store_scan *scan;
     TRY_ALLOC(scan = malloc(sizeof *scan), err);
-    *scan = (struct store_scan){
-        .view = view, .space = space, .fields = fields, .field_count = field_count};
+    *scan = (struct store_scan){.backend = &embedded_backend,
+                                .view = view,
+                                .space = space,
+                                .fields = fields,
+                                .field_count = field_count};
     if (plan_morsels(scan, ranges, range_count, err) != STATUS_OK) {
-        store_scan_free(scan);
+        embedded_scan_free(scan);
         return STATUS_ERROR;
     }
     *result = scan;
     return STATUS_OK;
 }
 
-uint64_t store_scan_rows(const struct store_scan *scan)
+uint64_t embedded_scan_rows(const struct store_scan *scan)
 {
     return scan->rows;
 }
 
-void store_scan_free(struct store_scan *scan)
+void embedded_scan_free(struct store_scan *scan)
 {
     if (scan == NULL)
         return;
@@ -152,15 +156,16 @@ static enum status describe_fields(struct store_scanner *scanner, struct error *
     return STATUS_OK;
 }
 
-enum status store_scanner_open(struct store_scan *scan, struct store_scanner **result,
-                               struct error *err)
+enum status embedded_scanner_open(struct store_scan *scan, struct store_scanner **result,
+                                  struct error *err)
 {
     struct store_scanner *scanner;
     TRY_ALLOC(scanner = malloc(sizeof *scanner), err);
     memset(scanner, 0, offsetof(struct store_scanner, mask));
+    scanner->backend = &embedded_backend;
     scanner->scan = scan;
     if (describe_fields(scanner, err) != STATUS_OK) {
-        store_scanner_free(scanner);
+        embedded_scanner_free(scanner);
         return STATUS_ERROR;
     }
     *result = scanner;
@@ -181,12 +186,12 @@ static void leave_morsel(struct store_scanner *scanner)
     scanner->group = NULL;
 }
 
-void store_scanner_free(struct store_scanner *scanner)
+void embedded_scanner_free(struct store_scanner *scanner)
 {
     if (scanner == NULL)
         return;
     leave_morsel(scanner);
-    store_reader_free(scanner->reader);
+    embedded_reader_free(scanner->reader);
     run_cursor_free(&scanner->cursor);
     key_probe_free(&scanner->probe);
     buffer_free(&scanner->key);
@@ -196,7 +201,7 @@ void store_scanner_free(struct store_scanner *scanner)
     free(scanner);
 }
 
-struct store_read_counters store_scanner_counters(const struct store_scanner *scanner)
+struct store_read_counters embedded_scanner_counters(const struct store_scanner *scanner)
 {
     return scanner->counters;
 }
@@ -262,8 +267,8 @@ static void leave_chunk(struct store_scanner *scanner)
     scanner->live = (struct selection){0};
 }
 
-enum status store_scanner_next(struct store_scanner *scanner, struct selection *rows,
-                               struct error *err)
+enum status embedded_scanner_next(struct store_scanner *scanner, struct selection *rows,
+                                  struct error *err)
 {
     struct store_scan *scan = scanner->scan;
     *rows = (struct selection){0};
@@ -286,8 +291,8 @@ enum status store_scanner_next(struct store_scanner *scanner, struct selection *
     return STATUS_OK;
 }
 
-enum status store_scanner_read(struct store_scanner *scanner, uint32_t field, struct vector *vector,
-                               struct error *err)
+enum status embedded_scanner_read(struct store_scanner *scanner, uint32_t field,
+                                  struct vector *vector, struct error *err)
 {
     if (!scanner->fields[field].ready)
         TRY(scanner_read_block(scanner, field, err));

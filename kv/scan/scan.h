@@ -22,6 +22,7 @@ struct morsel {
 };
 
 struct store_scan {
+    const struct backend *backend;
     struct store_view *view;
     uint32_t space;
     struct scan_source source;
@@ -55,6 +56,7 @@ struct link {
 };
 
 struct store_scanner {
+    const struct backend *backend;
     struct store_scan *scan;
     struct scan_field *fields;
     struct store_read_counters counters;

@@ -2,7 +2,7 @@
  * What a scan needs to know of a view. The mutable half of the store implements this.
  *
  * The scan reads a region's runs itself. Any key that has an entry in memory is masked in all runs
- * and fetched with store_get() instead, so how memtables and private runs interleave is not its
+ * and fetched with embedded_get() instead, so how memtables and private runs interleave is not its
  * concern. These are called from the thread that opens the scan.
  */
 #pragma once

@@ -241,10 +241,10 @@ static enum status commit(struct store_session *session, bool durable, struct er
     return commit_writes(session, durable, err);
 }
 
-enum status store_commit(struct store_session *session, bool durable, struct error *err)
+enum status embedded_commit(struct store_session *session, bool durable, struct error *err)
 {
     enum status status =
         session_position(session) > 0 || session->lost ? commit(session, durable, err) : STATUS_OK;
-    store_rollback(session);
+    embedded_rollback(session);
     return status;
 }

@@ -8,11 +8,12 @@
 /* A larger record's memory is given back when its transaction ends. */
 #define RECORD_CAPACITY_KEPT ((size_t)1 << 20)
 
-enum status store_session_open(struct store *store, const struct cancel *cancel,
-                               struct store_session **session, struct error *err)
+enum status embedded_session_open(struct store *store, const struct cancel *cancel,
+                                  struct store_session **session, struct error *err)
 {
     struct store_session *opened;
     TRY_ALLOC(opened = calloc(1, sizeof *opened), err);
+    opened->backend = &embedded_backend;
     buffer_append_fixed(&opened->record, 0, RECORD_PREFIX_SIZE);
     if (opened->record.failed) {
         free(opened);
@@ -27,13 +28,13 @@ enum status store_session_open(struct store *store, const struct cancel *cancel,
     return STATUS_OK;
 }
 
-void store_session_close(struct store_session *session)
+void embedded_session_close(struct store_session *session)
 {
     if (session == NULL)
         return;
-    store_rollback(session);
+    embedded_rollback(session);
     view_free_spares(session);
-    store_reader_free(session->row_reader);
+    embedded_reader_free(session->row_reader);
     pin_unregister(session->store, &session->pin);
     lock_owner_free(&session->locks);
     budget_adjust(session->store->options.budget, BUDGET_WRITES, &session->charged, 0);
@@ -44,12 +45,12 @@ void store_session_close(struct store_session *session)
     free(session);
 }
 
-void store_set_lock_timeout(struct store_session *session, int64_t micros)
+void embedded_set_lock_timeout(struct store_session *session, int64_t micros)
 {
     session->locks.timeout = micros;
 }
 
-void store_begin(struct store_session *session, enum store_isolation isolation)
+void embedded_begin(struct store_session *session, enum store_isolation isolation)
 {
     assert(!session->in_transaction);
     session->in_transaction = true;
@@ -97,16 +98,16 @@ enum status session_advance(struct store_session *session, struct error *err)
     return buffer_check(&session->record, err);
 }
 
-uint64_t store_savepoint(struct store_session *session)
+uint64_t embedded_savepoint(struct store_session *session)
 {
     session->last_savepoint = session_position(session);
     return session_savepoint(session);
 }
 
-uint64_t store_mark_statement(struct store_session *session)
+uint64_t embedded_mark_statement(struct store_session *session)
 {
     session->statement_start = session_position(session);
-    return store_savepoint(session);
+    return embedded_savepoint(session);
 }
 
 static void undo_space_changes(struct own_space *own, uint64_t savepoint)
@@ -142,7 +143,7 @@ static void undo_to(struct store_session *session, uint64_t savepoint)
     lock_release_to(&session->locks, savepoint & ((UINT64_C(1) << SAVEPOINT_LOCK_BITS) - 1));
 }
 
-void store_rollback_to(struct store_session *session, uint64_t savepoint)
+void embedded_rollback_to(struct store_session *session, uint64_t savepoint)
 {
     uint64_t position = savepoint >> SAVEPOINT_LOCK_BITS;
     undo_to(session, savepoint);
@@ -163,7 +164,7 @@ static void shrink_record(struct store_session *session)
                   session->record.capacity);
 }
 
-void store_rollback(struct store_session *session)
+void embedded_rollback(struct store_session *session)
 {
     undo_to(session, 0);
     session->record.size = RECORD_PREFIX_SIZE;

@@ -35,6 +35,7 @@ struct own_space {
 };
 
 struct store_session {
+    const struct backend *backend;
     struct store *store;
     const struct cancel *cancel;
     unsigned shard;

@@ -105,7 +105,7 @@ struct space *session_regions(struct store_session *session, uint32_t id)
     return space;
 }
 
-bool store_has_dynamic_cells(struct store_session *session, uint32_t space)
+bool embedded_has_dynamic_cells(struct store_session *session, uint32_t space)
 {
     const struct own_space *own = session_find_space(session, space);
     if (own != NULL)
@@ -116,7 +116,7 @@ bool store_has_dynamic_cells(struct store_session *session, uint32_t space)
     return has;
 }
 
-int64_t store_forgotten_until(struct store_session *session, uint32_t space)
+int64_t embedded_forgotten_until(struct store_session *session, uint32_t space)
 {
     struct space *regions = session_regions(session, space);
     int64_t until = 0;
@@ -172,9 +172,9 @@ static enum status add_new_space(struct store_session *session, struct slice def
     return STATUS_OK;
 }
 
-enum status store_create_space(struct store_session *session, const struct space_schema *schema,
-                               const struct slice *splits, size_t split_count, uint32_t *space,
-                               struct error *err)
+enum status embedded_create_space(struct store_session *session, const struct space_schema *schema,
+                                  const struct slice *splits, size_t split_count, uint32_t *space,
+                                  struct error *err)
 {
     assert(session->in_transaction);
     TRY(session_check(session, err));
@@ -207,8 +207,8 @@ static enum status encode_successor(struct store_session *session,
     return buffer_check(out, err);
 }
 
-enum status store_alter_space(struct store_session *session, uint32_t space,
-                              const struct space_schema *schema, struct error *err)
+enum status embedded_alter_space(struct store_session *session, uint32_t space,
+                                 const struct space_schema *schema, struct error *err)
 {
     struct own_space *own;
     /* Other writers would go on with the definition that they started with. */
@@ -231,7 +231,7 @@ enum status store_alter_space(struct store_session *session, uint32_t space,
     return STATUS_OK;
 }
 
-enum status store_drop_space(struct store_session *session, uint32_t space, struct error *err)
+enum status embedded_drop_space(struct store_session *session, uint32_t space, struct error *err)
 {
     assert(space != STORE_ROOT_SPACE);
     struct own_space *own;

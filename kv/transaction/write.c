@@ -14,8 +14,8 @@
 
 /* ---- Locks ---- */
 
-enum status store_lock_object(struct store_session *session, uint64_t object,
-                              enum store_lock_mode mode, struct error *err)
+enum status embedded_lock_object(struct store_session *session, uint64_t object,
+                                 enum store_lock_mode mode, struct error *err)
 {
     assert(session->in_transaction);
     uint64_t name = hash_combine(OBJECT_LOCK_SEED, object);
@@ -47,7 +47,7 @@ static enum status open_row_reader(struct store_session *session, struct error *
 {
     if (session->row_reader != NULL)
         return STATUS_OK;
-    return store_reader_open(session->store, 0, NULL, 0, &session->row_reader, err);
+    return embedded_reader_open(session->store, 0, NULL, 0, &session->row_reader, err);
 }
 
 /* Under STORE_SNAPSHOT: the row must be as the snapshot has it. */
@@ -66,7 +66,7 @@ static NO_INLINE enum status check_unchanged(struct store_session *session,
     if (status == STATUS_OK)
         status = reader_commit_time(session->row_reader, pin_newest(session->store, &session->pin),
                                     own->id, key, &now, err);
-    store_reader_release(session->row_reader);
+    embedded_reader_release(session->row_reader);
     pin_clear(&session->pin);
     TRY(status);
     if (then == now)
@@ -106,8 +106,8 @@ static enum status lock_row(struct store_session *session, struct own_space *own
     return STATUS_OK;
 }
 
-enum status store_lock_row(struct store_session *session, uint32_t space, struct slice key,
-                           enum store_lock_mode mode, bool *granted, struct error *err)
+enum status embedded_lock_row(struct store_session *session, uint32_t space, struct slice key,
+                              enum store_lock_mode mode, bool *granted, struct error *err)
 {
     if (granted != NULL) {
         TRY(session_try_space(session, space, granted, err));
@@ -152,7 +152,7 @@ static NO_INLINE enum status append_complete(struct store_session *session,
 {
     TRY(open_row_reader(session, err));
     enum status status = append_folded(session, definition, change, body_start, err);
-    store_reader_release(session->row_reader);
+    embedded_reader_release(session->row_reader);
     return status;
 }
 
@@ -239,8 +239,8 @@ static enum status bound_record(struct store_session *session, struct error *err
     return session_spill(session, err);
 }
 
-enum status store_write(struct store_session *session, const struct store_write *write,
-                        struct error *err)
+enum status embedded_write(struct store_session *session, const struct store_write *write,
+                           struct error *err)
 {
     struct own_space *own;
     TRY(session_touch_space(session, write->row.space, &own, err));
@@ -251,8 +251,8 @@ enum status store_write(struct store_session *session, const struct store_write 
     return bound_record(session, err);
 }
 
-enum status store_copy_versions(struct store_session *session, struct store_reader *reader,
-                                uint32_t space, struct slice key, struct error *err)
+enum status embedded_copy_versions(struct store_session *session, struct store_reader *reader,
+                                   uint32_t space, struct slice key, struct error *err)
 {
     struct own_space *own;
     struct entry entry;

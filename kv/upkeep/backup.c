@@ -89,7 +89,7 @@ static enum status write_backup(struct backup *backup, struct error *err)
     return manifest_write(backup->target, manifest, true, err);
 }
 
-enum status store_backup(struct store_session *session, struct fs *target, struct error *err)
+enum status embedded_backup(struct store_session *session, struct fs *target, struct error *err)
 {
     struct store *store = session->store;
     struct backup backup = {store, session->cancel, target, pin_newest(store, &session->pin)};

@@ -45,7 +45,7 @@ static enum status flush(struct command *command, bool settle_log, struct error 
     return status;
 }
 
-enum status store_flush(struct store_session *session, uint32_t space, struct error *err)
+enum status embedded_flush(struct store_session *session, uint32_t space, struct error *err)
 {
     struct command command;
     TRY(begin(session, space, &command, err));
@@ -63,7 +63,7 @@ static uint32_t runs_to_rewrite(void *context, const struct space *space,
     return oldest < command->first_new_run ? region->run_count : 0;
 }
 
-enum status store_compact(struct store_session *session, uint32_t space, struct error *err)
+enum status embedded_compact(struct store_session *session, uint32_t space, struct error *err)
 {
     struct command command;
     TRY(begin(session, space, &command, err));
@@ -142,8 +142,8 @@ static enum status reshape(struct command *command, boundary_chooser *choose, st
     return status;
 }
 
-enum status store_split_regions(struct store_session *session, uint32_t space, struct slice key,
-                                struct error *err)
+enum status embedded_split_regions(struct store_session *session, uint32_t space, struct slice key,
+                                   struct error *err)
 {
     struct command command;
     TRY(begin(session, space, &command, err));
@@ -153,7 +153,7 @@ enum status store_split_regions(struct store_session *session, uint32_t space, s
     return reshape(&command, key.size == 0 ? choose_halves : choose_key, err);
 }
 
-enum status store_merge_regions(struct store_session *session, uint32_t space, struct error *err)
+enum status embedded_merge_regions(struct store_session *session, uint32_t space, struct error *err)
 {
     struct command command;
     TRY(begin(session, space, &command, err));
@@ -190,7 +190,7 @@ static enum status verify_space(struct space *space, const struct cancel *cancel
     return status;
 }
 
-enum status store_verify(struct store_session *session, uint32_t space, struct error *err)
+enum status embedded_verify(struct store_session *session, uint32_t space, struct error *err)
 {
     struct space *regions = session_regions(session, space);
     if (regions == NULL)

@@ -206,7 +206,7 @@ void upkeep_stop(struct store *store)
         pthread_join(store->compactor.thread, NULL);
 }
 
-enum status store_upkeep(struct store *store, struct error *err)
+enum status embedded_upkeep(struct store *store, struct error *err)
 {
     TRY(store_check_writable(store, err));
     struct upkeep_round round = {store};

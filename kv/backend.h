@@ -1,0 +1,25 @@
+/*
+ * What stands behind store.h: the embedded engine, or HBase.
+ *
+ * Each backend has its own structs for the handles of store.h. All begin with a pointer to the
+ * backend's calls, by which store.c forwards.
+ */
+#pragma once
+
+#include "kv/store.h"
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarators. */
+struct backend {
+    struct store_abilities abilities;
+    enum status (*close)(struct store *store, struct error *err);
+#define FUNCTION(result, name, parameters, ...) result(*name) parameters;
+#define ACTION(name, parameters, ...) void(*name) parameters;
+#define FREE ACTION
+#include "kv/calls.h"
+};
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+MUST_USE enum status embedded_open(const struct store_options *options, struct store **store,
+                                   struct error *err);
+MUST_USE enum status hbase_open(const struct store_options *options, struct store **store,
+                                struct error *err);
