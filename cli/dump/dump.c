@@ -57,7 +57,9 @@ static const char *const comments[] = {
     COMMENT_ON("'SCHEMA'", "quote_ident(schema_name)", "NULL", "schemas"),
     COMMENT_ON("'SEQUENCE'", SEQUENCE, "owned_by", "sequences"),
     COMMENT_ON("upper(kind)", TABLE, TABLE, "tables"),
-    COMMENT_ON("'COLUMN'", TABLE " || '.' || quote_ident(column_name)", TABLE, "columns"),
+    COMMENT_ON("'COLUMN'",
+               "concat_ws('.', " TABLE ", quote_ident(family), quote_ident(column_name))", TABLE,
+               "columns"),
     COMMENT_ON("'INDEX'", INDEX, TABLE, "indexes"),
 };
 

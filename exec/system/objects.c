@@ -142,7 +142,7 @@ enum status system_sequences(struct system_rows *rows, const struct object *obje
     if (position >= 0) {
         names_append(&rows->text, owner->schema_name, owner->name);
         buffer_append_byte(&rows->text, '.');
-        keyword_append_name(&rows->text, owner->columns[position].name);
+        definition_of_column_name(&rows->text, owner, (uint32_t)position);
     }
     struct value owned_by = system_take_text(rows);
     definition_of_sequence(&rows->text, object);

@@ -23,6 +23,15 @@ static void assert_round_trip(const char *questions)
         test_fail("%s%s\n%s", outcome.err, outcome.out, output_of("head -c 4000 dump.sql"));
 }
 
+TEST(columns_that_share_a_name_keep_their_sequences_and_comments)
+{
+    rows_of("CREATE TABLE t (k int PRIMARY KEY, a.n serial, b.n serial);"
+            "INSERT INTO t (k, a.n) VALUES (1, 9); COMMENT ON COLUMN public.t.b.n IS 'second'");
+    assert_round_trip("INSERT INTO t (k) VALUES (2) RETURNING *;"
+                      "SELECT family FROM system.columns WHERE comment = 'second';"
+                      "SELECT owned_by FROM system.sequences ORDER BY 1");
+}
+
 TEST(every_kind_of_object_comes_back)
 {
     rows_of(
@@ -223,6 +232,7 @@ TEST(random_databases_come_back)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        PROGRAM_TEST(columns_that_share_a_name_keep_their_sequences_and_comments),
         PROGRAM_TEST(every_kind_of_object_comes_back),
         PROGRAM_TEST(families_may_share_the_names_of_columns),
         PROGRAM_TEST(what_is_left_behind_is_said),

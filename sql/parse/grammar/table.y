@@ -387,13 +387,15 @@ sequence_option ::= OWNED(T) BY column_path(N). {
     DO(build_list_option(p, NAMED("owned_by", T), N));
 }
 
-// A table, then its column.
+// A table, then its column. After a schema and a table may come the column's family.
 %type column_path {syntax_name_list}
 column_path(A) ::= path(P) DOT ID(C). {
-    struct syntax_name table;
+    struct syntax_name table, column = build_word(C);
+    if (P->count > 2 + (strcmp(P->parts[0], "bennu") == 0))
+        column.qualifier = P->parts[--P->count];
     DO(build_name(p, P, &table));
     START(A, table);
-    PUSH(A, build_word(C));
+    PUSH(A, column);
 }
 
 // ---- ALTER ----
