@@ -67,6 +67,8 @@ FUNCTION(struct store_read_counters, reader_counters, (const struct store_reader
     reader)
 FUNCTION(enum status, get, (struct store_reader *reader, struct store_view *view, struct slice
     key, struct store_row *row, struct error *err), reader, view, key, row, err)
+FUNCTION(enum status, expect, (struct store_reader *reader, struct store_view *view, const
+    struct slice *keys, size_t count, struct error *err), reader, view, keys, count, err)
 FUNCTION(enum status, get_latest, (struct store_reader *reader, struct store_session *session,
     struct slice key, struct store_row *row, struct error *err), reader, session, key, row, err)
 FUNCTION(enum status, seek, (struct store_reader *reader, struct store_view *view, struct

@@ -294,6 +294,13 @@ struct store_read_counters store_reader_counters(const struct store_reader *read
 
 MUST_USE enum status store_get(struct store_reader *reader, struct store_view *view,
                                struct slice key, struct store_row *row, struct error *err);
+/*
+ * Says that the reader's next calls are store_get() of these keys, in this order and view, so that
+ * the store can fetch them together. They may repeat, need not ascend, and outlive those calls.
+ * The caller may stop early. Any other read, and a release, makes the reader forget the rest.
+ */
+MUST_USE enum status store_expect(struct store_reader *reader, struct store_view *view,
+                                  const struct slice *keys, size_t count, struct error *err);
 /* The newest committed row under all of the session's own writes: what a lock's holder acts on. */
 MUST_USE enum status store_get_latest(struct store_reader *reader, struct store_session *session,
                                       struct slice key, struct store_row *row, struct error *err);

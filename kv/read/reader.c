@@ -382,6 +382,14 @@ enum status embedded_get(struct store_reader *reader, struct store_view *view, s
     return get(reader, key, row, err);
 }
 
+enum status embedded_expect(struct store_reader *reader, struct store_view *view,
+                            const struct slice *keys, size_t count, struct error *err)
+{
+    (void)keys;
+    (void)count;
+    return view_find(view, reader->space_id, &reader->space, err);
+}
+
 static void look_at(struct store_reader *reader, struct snapshot snapshot,
                     const struct space *space, const struct definition *definition)
 {
