@@ -39,6 +39,17 @@ struct past_limit {
 
 #define PAST_LIMIT_OF_ROWS UINT32_MAX
 
+/* For a store in which others can see its spaces. It reads these in create and alter alone. */
+struct space_label {
+    const char *group; /* The names that users know it by, which the store follows where it can. */
+    const char *name;
+    const char *const *families; /* One for each. */
+    bool is_index;
+    /* Not empty if the space only reads a table that others keep: its name there, and how. */
+    struct slice foreign_table;
+    struct slice mapping;
+};
+
 struct space_schema {
     struct key_layout key;
     const struct space_family *families;
@@ -68,6 +79,8 @@ struct space_schema {
      */
     uint32_t parent;
     const uint8_t *parent_parts; /* For each of the parent's key parts after its salt, ours. */
+
+    const struct space_label *label; /* May be NULL. */
 };
 
 /* A cell whose column is not declared. The store sees its value as bytes. NULL removes it. */

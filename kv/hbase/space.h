@@ -1,0 +1,49 @@
+/*
+ * A space as HBase holds it: one table, with a column family for each of the space's.
+ * Immutable and reference-counted, so safe from any thread. It needs no store or connection, and
+ * travels to the region servers as bytes.
+ */
+#pragma once
+
+#include "kv/state/definition.h"
+
+/* Attributes of an HBase table's descriptor. */
+#define HBASE_EPOCH_ATTRIBUTE "bennu.epoch" /* hbase_space.epoch, in decimal. */
+#define HBASE_OWNER_ATTRIBUTE "bennu.owner" /* Tells whose space the table is. */
+
+struct hbase_space {
+    uint32_t id;
+    struct definition *definition; /* Its `schema`, and what follows from that, such as expiry. */
+    struct slice table;            /* As HBase spells it: "namespace:name", or "name". */
+    const struct slice *families;  /* HBase's names, by the family's id. */
+    bool is_index;
+    bool observed;        /* The table has Bennu's coprocessor. */
+    bool mapped;          /* The table is not ours: only read it, and as `mapping` says. */
+    struct slice mapping; /* As in space_label. */
+
+    /*
+     * The fence against writers who hold an older definition. Each write proves its epoch. If the
+     * table is `observed` it states it, and the observer refuses one below the descriptor's.
+     * Otherwise it includes a cell of the `marker` family, which each new epoch renames; the cell
+     * may be a tombstone, and nothing reads it. Indexes have no marker and are never fenced.
+     */
+    uint64_t epoch;
+    struct slice marker;
+    /* The epoch at which the rules for writers last changed; an abandoned fence leaves it. */
+    uint64_t rules_epoch;
+
+    struct arena arena;
+    atomic_uint references;
+};
+
+static inline const struct space_schema *hbase_space_schema(const struct hbase_space *space)
+{
+    return &space->definition->schema;
+}
+
+void hbase_space_encode(struct buffer *out, const struct hbase_space *space);
+/* Bad bytes give XX001. */
+MUST_USE enum status hbase_space_decode(struct slice encoded, struct hbase_space **space,
+                                        struct error *err);
+struct hbase_space *hbase_space_ref(struct hbase_space *space);
+void hbase_space_unref(struct hbase_space *space);
