@@ -8,12 +8,14 @@ target_compile_definitions(bench PRIVATE BENCH_SOURCE="${CMAKE_CURRENT_SOURCE_DI
                                          BENCH_PEERS="${BENNU_PEERS}")
 
 add_library(bench_main OBJECT EXCLUDE_FROM_ALL worker.c)
-add_library(bench_keyed OBJECT EXCLUDE_FROM_ALL workloads/orders.c workloads/ycsb.c)
+add_library(bench_keyed OBJECT EXCLUDE_FROM_ALL workloads/orders.c workloads/ycsb.c
+            workloads/sustained.c)
+add_library(bench_large OBJECT EXCLUDE_FROM_ALL workloads/large.c)
 add_library(bench_keyed_sql OBJECT EXCLUDE_FROM_ALL engines/keyed_sql.c)
 add_library(bench_sql OBJECT EXCLUDE_FROM_ALL queries.c workloads/plans.c
             workloads/scans.c workloads/tpch.c)
 add_library(bench_served OBJECT EXCLUDE_FROM_ALL workloads/pgbench.c)
-foreach(part main keyed keyed_sql sql served)
+foreach(part main keyed keyed_sql sql served large)
   target_link_libraries(bench_${part} PRIVATE bennu_system)
 endforeach()
 
@@ -45,7 +47,8 @@ endfunction()
 
 bench_engine(bennu)
 target_compile_definitions(bench_bennu_engine PRIVATE BENNU_PROGRAM="$<TARGET_FILE:bennu>")
-bench_worker(bennu bench_keyed bench_keyed_sql bench_sql bench_served test_postgres bennu_inner)
+bench_worker(bennu bench_keyed bench_keyed_sql bench_sql bench_served bench_large test_postgres
+             bennu_inner)
 add_dependencies(bench_bennu bennu)
 bench_peer(sqlite sqlite3 sqlite3.h bench_keyed bench_keyed_sql bench_sql)
 bench_peer(rocksdb rocksdb rocksdb/c.h bench_keyed)

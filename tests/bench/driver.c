@@ -87,6 +87,21 @@ static const struct workload {
      "those filters, against plans forced by hints",
      {BENNU("unhinted"), {"NO_INDEX", "bennu", "scan"}, {"INDEX", "bennu", "index"}}},
     {"ycsb", "ycsb", false, "YCSB A to F, zipfian, unsynced", {BENNU("-"), SQLITE, ROCKSDB}},
+    {"sustained",
+     "sustained",
+     false,
+     "ten minutes of random upserts beside reads: decay, latency, amplification, memory",
+     {BENNU("-"), ROCKSDB}},
+    {"large",
+     "large",
+     false,
+     "keyed work and scans at 30M rows, against their rates at 3M",
+     {BENNU("tenfold"), {"3M rows", "bennu", "-"}}},
+    {"tight",
+     "large",
+     false,
+     "the same with ten times as much data as memory_limit",
+     {BENNU("tight"), {"3M rows", "bennu", "-"}}},
     {"pgbench",
      "pgbench",
      false,
@@ -121,6 +136,8 @@ static int usage(int code)
     puts("\nOptions:\n"
          "  --scale F      multiply every size by F\n"
          "  --runs N       take medians of N alternating runs (default 3)\n"
+         "  --seconds N    let sustained write for this long (default 600)\n"
+         "  --setup SQL    have Bennu run this first, such as SET memory_limit = '256MB'\n"
          "  --only NAMES   run only these engines, such as bennu or bennu,duckdb\n"
          "  --dir FOLDER   work there, and keep the inputs and the last databases\n"
          "  --chart FILE   also draw the ratios as SVG");
@@ -234,6 +251,8 @@ int main(int argc, char **argv)
 {
     static const struct option options[] = {{"scale", required_argument, NULL, 's'},
                                             {"runs", required_argument, NULL, 'r'},
+                                            {"seconds", required_argument, NULL, 't'},
+                                            {"setup", required_argument, NULL, 'u'},
                                             {"only", required_argument, NULL, 'o'},
                                             {"dir", required_argument, NULL, 'd'},
                                             {"chart", required_argument, NULL, 'c'},
@@ -249,6 +268,8 @@ int main(int argc, char **argv)
         bench.only = option == 'o' ? optarg : bench.only;
         bench.chart = option == 'c' ? optarg : bench.chart;
         folder = option == 'd' ? optarg : folder;
+        if (option == 't' || option == 'u')
+            setenv(option == 't' ? "BENCH_SECONDS" : "BENCH_SETUP", optarg, 1);
     }
     if (!choose(&bench, argv + optind) || !(bench.scale > 0) || bench.runs < 1 ||
         bench.runs > RUNS_MAX)

@@ -53,6 +53,10 @@ struct sql_server {
 void sql_serve(const struct job *job, struct sql_server *server);
 void sql_stop_serving(struct sql_server *server);
 
+/* The connection under a keyed one (keyed_sql.c). */
+struct keyed;
+struct sql_conn *keyed_sql_conn(struct keyed *keyed);
+
 /* ---- queries.c ---- */
 
 PRINTF_LIKE(2, 3) void sql_exec(struct sql_conn *conn, const char *format, ...);

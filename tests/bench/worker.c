@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "base/bytes.h"
 #include "base/clock.h"
@@ -39,6 +40,13 @@ double seconds_now(void)
     return (double)clock_monotonic() / MICROS_PER_SECOND;
 }
 
+double peak_megabytes(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return (double)usage.ru_maxrss * 1024 / 1e6;
+}
+
 static void print_measure(const char *name, const char *unit, double value,
                           const struct answer *answer)
 {
@@ -56,6 +64,11 @@ void measure_rate(const char *name, size_t count, double start, const struct ans
 void measure_time(const char *name, double seconds, const struct answer *answer)
 {
     print_measure(name, "ms", seconds * 1000, answer);
+}
+
+void measure_value(const char *name, const char *unit, double value)
+{
+    print_measure(name, unit, value, NULL);
 }
 
 static int add_file_size(const char *path, const struct stat *status, int kind)
@@ -118,10 +131,11 @@ int main(int argc, char **argv)
     const struct {
         const char *name;
         workload_fn *run;
-    } workloads[] = {{"orders", workload_orders},   {"indexed", workload_indexed},
-                     {"commits", workload_commits}, {"ycsb", workload_ycsb},
-                     {"scans", workload_scans},     {"plans", workload_plans},
-                     {"tpch", workload_tpch},       {"pgbench", workload_pgbench}};
+    } workloads[] = {{"orders", workload_orders},       {"indexed", workload_indexed},
+                     {"commits", workload_commits},     {"ycsb", workload_ycsb},
+                     {"scans", workload_scans},         {"plans", workload_plans},
+                     {"tpch", workload_tpch},           {"pgbench", workload_pgbench},
+                     {"sustained", workload_sustained}, {"large", workload_large}};
     setvbuf(stdout, NULL, _IOLBF, 0);
     make_filler();
     for (size_t i = 0; argc == 6 && i < COUNT_OF(workloads); i++) {

@@ -19,7 +19,8 @@ struct job {
 typedef void workload_fn(const struct job *job);
 /* Each worker links only those that its engine takes part in. */
 __attribute__((weak)) workload_fn workload_orders, workload_indexed, workload_commits,
-    workload_ycsb, workload_scans, workload_plans, workload_tpch, workload_pgbench;
+    workload_ycsb, workload_sustained, workload_large, workload_scans, workload_plans,
+    workload_tpch, workload_pgbench;
 
 /* What the engines must agree on. Numbers are apart, because each rounds quotients its own way. */
 struct answer {
@@ -31,9 +32,12 @@ struct answer {
 /* These print a measure. `answer` may be NULL. */
 void measure_rate(const char *name, size_t count, double start, const struct answer *answer);
 void measure_time(const char *name, double seconds, const struct answer *answer);
+void measure_value(const char *name, const char *unit, double value);
 void measure_size(const char *name, const char *folder);
 
 double seconds_now(void);
+/* The most that the process has had resident, in MB. */
+double peak_megabytes(void);
 /* At least 1,000, and a multiple of that. */
 size_t scaled(const struct job *job, size_t count);
 /* The numbers below `count` in random order. The caller frees them. */

@@ -1,4 +1,4 @@
-/* Bennu, with its default settings. */
+/* Bennu, with its default settings unless --setup changes them. */
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -36,6 +36,12 @@ struct sql_db *sql_open(const struct job *job, bool synced)
     struct sql_db *db = allocate(1, sizeof *db);
     db->synced = synced;
     check(NULL, bennu_open(job->database, &db->db));
+    const char *setup = getenv("BENCH_SETUP");
+    if (setup != NULL) {
+        struct sql_conn *conn = sql_connect(db);
+        check(conn->conn, bennu_exec(conn->conn, setup));
+        sql_disconnect(conn);
+    }
     return db;
 }
 

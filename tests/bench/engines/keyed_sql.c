@@ -109,6 +109,11 @@ struct keyed *keyed_connect(struct keyed_store *store)
     return keyed;
 }
 
+struct sql_conn *keyed_sql_conn(struct keyed *keyed)
+{
+    return keyed->conn;
+}
+
 void keyed_disconnect(struct keyed *keyed)
 {
     for (size_t i = 0; i < STATEMENT_COUNT; i++) {

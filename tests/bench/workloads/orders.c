@@ -4,17 +4,14 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "tests/bench/keyed.h"
+#include "tests/bench/workloads/orders.h"
 
-#define ORDER_COUNT 3000000
-#define ORDERS_PER_USER 20
 #define ORDERS_PER_ITEM 5
-#define ORDERS_PER_COMMIT 1000
 #define FIRST_SECOND INT64_C(1767225600)
 #define SECONDS_PER_WEEK 604800
 #define COMMIT_THREADS 16
 
-static struct order make_order(size_t number, size_t count)
+struct order orders_make(size_t number, size_t count)
 {
     static const struct slice statuses[] = {
         {"paid", 4}, {"shipped", 7}, {"delivered", 9}, {"returned", 8}};
@@ -30,14 +27,14 @@ static struct order make_order(size_t number, size_t count)
                           .note = filler_text(hash >> 13, 36 + (hash >> 40) % 16)};
 }
 
-static void write_orders(struct keyed *keyed, const char *name, size_t count)
+void orders_measure_writes(struct keyed *keyed, const char *name, size_t count)
 {
     uint32_t *numbers = shuffled(count);
     double start = seconds_now();
     for (size_t first = 0; first < count; first += ORDERS_PER_COMMIT) {
         keyed_begin(keyed);
         for (size_t i = first; i < first + ORDERS_PER_COMMIT; i++) {
-            struct order order = make_order(numbers[i], count);
+            struct order order = orders_make(numbers[i], count);
             orders_put(keyed, &order);
         }
         keyed_commit(keyed);
@@ -46,30 +43,31 @@ static void write_orders(struct keyed *keyed, const char *name, size_t count)
     free(numbers);
 }
 
-static void read_points(struct keyed *keyed, size_t reads, size_t count)
+void orders_measure_points(struct keyed *keyed, size_t reads, size_t count, bool compared)
 {
     uint64_t random = 3;
     struct answer answer = {0};
     double start = seconds_now();
     for (size_t i = 0; i < reads; i++) {
-        struct order order = make_order(random_below(&random, count), count);
+        struct order order = orders_make(random_below(&random, count), count);
         uint64_t digest = orders_get(keyed, order.user, order.micros);
         if (digest != order_digest(&order))
             die("a point read of user %ld gave a wrong row", (long)order.user);
         answer.digest += digest;
     }
-    measure_rate("point reads", reads, start, &answer);
+    measure_rate("point reads", reads, start, compared ? &answer : NULL);
 }
 
-static void read_ranges(struct keyed *keyed, const char *name,
-                        uint64_t (*read)(struct keyed *, int64_t), size_t reads, size_t keys)
+void orders_measure_ranges(struct keyed *keyed, const char *name,
+                           uint64_t (*read)(struct keyed *, int64_t), size_t reads, size_t keys,
+                           bool compared)
 {
     uint64_t random = 4;
     struct answer answer = {0};
     double start = seconds_now();
     for (size_t i = 0; i < reads; i++)
         answer.digest += read(keyed, (int64_t)random_below(&random, keys));
-    measure_rate(name, reads, start, &answer);
+    measure_rate(name, reads, start, compared ? &answer : NULL);
 }
 
 void workload_orders(const struct job *job)
@@ -77,10 +75,10 @@ void workload_orders(const struct job *job)
     size_t count = scaled(job, ORDER_COUNT);
     struct keyed_store *store = keyed_open(job, SCHEMA_ORDERS);
     struct keyed *keyed = keyed_connect(store);
-    write_orders(keyed, "upserts, synced every 1,000", count);
-    read_points(keyed, scaled(job, 3000000), count);
-    read_ranges(keyed, "latest 10 of a user", orders_latest_ten, scaled(job, 1000000),
-                count / ORDERS_PER_USER);
+    orders_measure_writes(keyed, "upserts, synced every 1,000", count);
+    orders_measure_points(keyed, scaled(job, 3000000), count, true);
+    orders_measure_ranges(keyed, "latest 10 of a user", orders_latest_ten, scaled(job, 1000000),
+                          count / ORDERS_PER_USER, true);
     keyed_disconnect(keyed);
     keyed_close(store);
     measure_size("size on disk", job->database);
@@ -91,9 +89,9 @@ void workload_indexed(const struct job *job)
     size_t count = scaled(job, ORDER_COUNT);
     struct keyed_store *store = keyed_open(job, SCHEMA_INDEXED_ORDERS);
     struct keyed *keyed = keyed_connect(store);
-    write_orders(keyed, "upserts with two indexes", count);
-    read_ranges(keyed, "5 rows by an uncovered index", orders_of_item, scaled(job, 500000),
-                count / ORDERS_PER_ITEM);
+    orders_measure_writes(keyed, "upserts with two indexes", count);
+    orders_measure_ranges(keyed, "5 rows by an uncovered index", orders_of_item,
+                          scaled(job, 500000), count / ORDERS_PER_ITEM, true);
     keyed_disconnect(keyed);
     keyed_close(store);
 }
@@ -109,7 +107,7 @@ static void *commit_rows(void *argument)
 {
     const struct committer *committer = argument;
     for (size_t i = 0; i < committer->count; i++) {
-        struct order order = make_order(committer->first + i, ORDER_COUNT);
+        struct order order = orders_make(committer->first + i, ORDER_COUNT);
         orders_put(committer->keyed, &order);
     }
     return NULL;
@@ -132,7 +130,7 @@ static void measure_commits(struct keyed_store *store, const char *name, size_t 
     double seconds = seconds_now() - start;
     struct answer answer = {0};
     for (size_t number = first; number < first + threads * each; number++) {
-        struct order order = make_order(number, ORDER_COUNT);
+        struct order order = orders_make(number, ORDER_COUNT);
         answer.digest += orders_get(committers[0].keyed, order.user, order.micros);
     }
     measure_rate(name, threads * each, seconds_now() - seconds, &answer);
