@@ -75,6 +75,10 @@ FUNCTION(enum status, seek, (struct store_reader *reader, struct store_view *vie
     key_range range, bool reverse, struct error *err), reader, view, range, reverse, err)
 FUNCTION(enum status, next, (struct store_reader *reader, struct store_row *row, struct error
     *err), reader, row, err)
+FUNCTION(enum status, announce, (struct store_reader *reader, struct store_view *view, struct
+    key_range range, enum store_visit visit, struct error *err), reader, view, range, visit, err)
+ACTION(reader_retain, (struct store_reader *reader, bool retains), reader, retains)
+ACTION(reader_want, (struct store_reader *reader, uint64_t rows), reader, rows)
 ACTION(reader_as_of, (struct store_reader *reader, int64_t time), reader, time)
 ACTION(reader_include_deleted, (struct store_reader *reader), reader)
 FUNCTION(enum status, read_cells, (struct store_reader *reader, struct arena *arena, struct
@@ -87,6 +91,8 @@ FUNCTION(enum status, scan_open, (struct store_view *view, uint32_t space, const
     field_count, struct store_scan **scan, struct error *err), view, space, ranges, range_count,
     fields, field_count, scan, err)
 FUNCTION(uint64_t, scan_rows, (const struct store_scan *scan), scan)
+FUNCTION(enum status, scan_sample, (struct store_scan *scan, uint64_t rows, struct error *err),
+    scan, rows, err)
 FREE(scan_free, (struct store_scan *scan), scan)
 FUNCTION(enum status, scanner_open, (struct store_scan *scan, struct store_scanner **scanner,
     struct error *err), scan, scanner, err)
@@ -102,6 +108,8 @@ FUNCTION(struct field_bounds, scanner_bounds, (struct store_scanner *scanner, ui
 FUNCTION(enum status, estimate, (struct store_view *view, uint32_t space, struct key_range
     range, struct store_estimate *estimate, struct error *err), view, space, range, estimate,
     err)
+FUNCTION(enum status, analyze, (struct store_view *view, uint32_t space, struct error *err), view,
+    space, err)
 FUNCTION(uint64_t, change_count, (struct store_view *view, uint32_t space), view, space)
 FUNCTION(enum status, list_regions, (struct store_view *view, uint32_t space, struct arena
     *arena, struct region_info **regions, size_t *count, struct error *err), view, space, arena,

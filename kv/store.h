@@ -16,6 +16,7 @@
 #include "base/vector.h"
 #include "kv/space.h"
 
+struct mapper;
 struct store;
 struct store_session;
 struct store_view;
@@ -50,6 +51,7 @@ struct store_options {
     struct fs *fs;       /* These three outlive the store. A cluster has no `fs`. */
     struct budget *budget;
     struct pool *pool;
+    const struct mapper *mapper; /* Needed to read a cluster's mapped tables (kv/mapper.h). */
     bool read_only;
     bool manual_upkeep; /* Start no background thread; the caller runs store_upkeep(). */
     struct store_tuning tuning;
@@ -311,6 +313,21 @@ MUST_USE enum status store_seek(struct store_reader *reader, struct store_view *
 MUST_USE enum status store_next(struct store_reader *reader, struct store_row *row,
                                 struct error *err);
 
+/* The next three spare a remote store round trips. They never change what a reader gives. */
+enum store_visit { STORE_VISIT_KEY, STORE_VISIT_FORWARD, STORE_VISIT_REVERSE };
+
+/*
+ * Says that store_seek() of this range, or store_get() of its start, is coming in this view. All
+ * that has been announced is fetched together, and may then be read in any order and repeatedly.
+ */
+MUST_USE enum status store_announce(struct store_reader *reader, struct store_view *view,
+                                    struct key_range range, enum store_visit visit,
+                                    struct error *err);
+/* While `retains`, what was announced outlasts a release. Each call forgets it. */
+void store_reader_retain(struct store_reader *reader, bool retains);
+/* From now on, about so many rows will be read after each seek; 0 if that is not known. */
+void store_reader_want(struct store_reader *reader, uint64_t rows);
+
 /*
  * From now on the reader gives rows as they were at `time`, on clock_wall(), that instant included,
  * and fails with 72000 where a version that it needs is gone. INT64_MAX returns to the present.
@@ -351,6 +368,11 @@ MUST_USE enum status store_scan_open(struct store_view *view, uint32_t space,
                                      struct store_scan **scan, struct error *err);
 /* An upper bound on the rows, to size parallelism and hash tables by. */
 uint64_t store_scan_rows(const struct store_scan *scan);
+/*
+ * For a scan of a whole space that has no scanner yet: a remote store then gives only about `rows`
+ * rows, in stretches that are spread over the space.
+ */
+MUST_USE enum status store_scan_sample(struct store_scan *scan, uint64_t rows, struct error *err);
 /* Its scanners must be freed first. */
 void store_scan_free(struct store_scan *scan);
 
@@ -384,9 +406,14 @@ struct store_estimate {
     uint32_t regions;
 };
 
-/* Finds both ends of `range` in each run and memtable, so it costs about as much as two seeks. */
+/*
+ * Finds both ends of `range` in each run and memtable, so it costs about as much as two seeks.
+ * A remote store judges by a sample of keys, which it keeps and renews.
+ */
 MUST_USE enum status store_estimate(struct store_view *view, uint32_t space, struct key_range range,
                                     struct store_estimate *estimate, struct error *err);
+/* ANALYZE: has a remote store sample the space's keys anew, and from all of its rows. */
+MUST_USE enum status store_analyze(struct store_view *view, uint32_t space, struct error *err);
 /* Rows written to the space since the store opened: tells statistics when they are stale. */
 uint64_t store_change_count(struct store_view *view, uint32_t space);
 

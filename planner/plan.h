@@ -45,6 +45,7 @@ struct access {
     uint32_t distinct_fields; /* By row, if not 0: of rows that share so many, one is enough. */
     bool ordered;             /* The order is relied on, so salt buckets must be merged. */
     bool reverse;
+    uint64_t wanted_rows; /* By row: about how many will be read in a run; 0 if it is not known. */
     const struct expr *as_of; /* FOR SYSTEM_TIME, which is read by row from the table; or NULL. */
     const struct access_notes *notes;
 };

@@ -69,6 +69,12 @@ struct keyspace {
     const uint32_t *stored;     /* For each of `schema.columns`, the table column's position. */
     const struct slice *splits; /* SPLIT ON's points, as keys without their salt. */
     uint32_t split_count;
+    /*
+     * Of a mapped table, a bit for each field whose values its rowkeys do not hold in order. Rows
+     * still come in the order of a field that is only `wrapped`, if the fields before it are fixed.
+     */
+    uint64_t unsorted;
+    uint64_t wrapped;
 };
 
 enum index_state {
@@ -165,6 +171,9 @@ struct table {
     uint32_t next_column_id;
     /* TTL by condition: a row for which it is true is absent. TTL by age is in the keyspace. */
     struct stored_expr expiry;
+    /* Not NULL if it only reads an HBase table that others keep: that table's name. */
+    const char *mapped_table;
+    struct slice mapping; /* How its rowkeys and cells are read (sql/mapping/). */
 };
 
 /* Finds names for the binder, in one catalog version and with the session's search path. */

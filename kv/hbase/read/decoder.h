@@ -16,6 +16,7 @@
 #include "kv/store.h"
 
 struct decoder;
+struct hbase_selection;
 struct hbase_space;
 
 /* One row of a block. */
@@ -27,16 +28,25 @@ struct raw_row {
 /* Takes the first row off a block that is not empty. */
 MUST_USE enum status raw_row_take(struct slice *block, struct raw_row *row, struct error *err);
 
-/* `space` and `fields` outlive the decoder. A field that the space cannot have is an error. */
-MUST_USE enum status decoder_open(const struct hbase_space *space, const struct space_field *fields,
-                                  uint32_t field_count, struct decoder **decoder,
-                                  struct error *err);
+/*
+ * `space` and `fields` outlive the decoder. A field that the space cannot have is an error.
+ * `mapper` (kv/mapper.h) is needed only for a mapped space.
+ */
+MUST_USE enum status decoder_open(const struct hbase_space *space, const struct mapper *mapper,
+                                  const struct space_field *fields, uint32_t field_count,
+                                  struct decoder **decoder, struct error *err);
 void decoder_free(struct decoder *decoder);
 /* The kind of a field's values. */
 enum value_kind decoder_field_kind(const struct decoder *decoder, uint32_t field);
-/* Whether a read must fetch this family of the schema, for a field or to see that the row exists.
+/* The cells that a read must fetch: for the fields, and to see that a row exists. */
+const struct hbase_selection *decoder_selection(const struct decoder *decoder);
+/*
+ * The rowkeys that hold the rows of ascending, disjoint ranges of the space's keys, as such ranges
+ * in `arena`. They are the same, unless the space is mapped: then they may also hold other rows.
  */
-bool decoder_needs_family(const struct decoder *decoder, uint32_t family);
+MUST_USE enum status decoder_rowkeys(const struct decoder *decoder, struct arena *arena,
+                                     const struct key_range **ranges, size_t *count,
+                                     struct error *err);
 /* Sets the time, on clock_wall(), by which rows have expired or not. */
 void decoder_set_now(struct decoder *decoder, int64_t now);
 
@@ -63,6 +73,7 @@ MUST_USE enum status decoder_list_cells(struct decoder *decoder, const struct ra
 struct decoded_chunk {
     uint32_t count;               /* Live rows, which fill the vectors from 0. May be 0. */
     const struct vector *vectors; /* One for each field. */
+    const struct slice *keys;     /* The rowkey of each. */
     struct slice last_key;        /* The last rowkey that was taken, live or not. */
     /* Index entries that are left out, because only the table's rows can confirm them. */
     const struct raw_row *unverified;

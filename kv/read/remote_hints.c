@@ -1,0 +1,31 @@
+/* The hints of store.h that save round trips, of which the embedded engine makes none. */
+#include "kv/embedded.h"
+
+enum status embedded_announce(struct store_reader *reader, struct store_view *view,
+                              struct key_range range, enum store_visit visit, struct error *err)
+{
+    (void)reader, (void)view, (void)range, (void)visit, (void)err;
+    return STATUS_OK;
+}
+
+void embedded_reader_retain(struct store_reader *reader, bool retains)
+{
+    (void)reader, (void)retains;
+}
+
+void embedded_reader_want(struct store_reader *reader, uint64_t rows)
+{
+    (void)reader, (void)rows;
+}
+
+enum status embedded_scan_sample(struct store_scan *scan, uint64_t rows, struct error *err)
+{
+    (void)scan, (void)rows, (void)err;
+    return STATUS_OK;
+}
+
+enum status embedded_analyze(struct store_view *view, uint32_t space, struct error *err)
+{
+    (void)view, (void)space, (void)err;
+    return STATUS_OK;
+}
