@@ -1,0 +1,25 @@
+# Each NAME_test.c is a suite, hbase_NAME_test, that needs a cluster: `./dev test hbase` starts one
+# and names it in BENNU_HBASE. The other C files here are their helpers.
+add_custom_target(hbase_tests)
+if(NOT BENNU_HBASE)
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+set(suites ${sources})
+list(FILTER suites INCLUDE REGEX "_test\\.c$")
+list(FILTER sources EXCLUDE REGEX "_test\\.c$")
+if(sources)
+  add_library(test_hbase STATIC EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(test_hbase PUBLIC ${helpers} bennu_inner)
+  set(helpers test_hbase)
+endif()
+foreach(suite ${suites})
+  get_filename_component(name ${suite} NAME_WE)
+  add_executable(hbase_${name} EXCLUDE_FROM_ALL ${suite})
+  target_link_libraries(hbase_${name} PRIVATE ${helpers} bennu_inner)
+  add_dependencies(hbase_tests hbase_${name})
+  # Only `ctest -C hbase` runs it.
+  add_test(NAME hbase_${name} COMMAND hbase_${name} CONFIGURATIONS hbase)
+  set_tests_properties(hbase_${name} PROPERTIES LABELS hbase)
+endforeach()
