@@ -1,0 +1,18 @@
+/* A reader's part in the index protocol: it asks the table about unverified entries. */
+#pragma once
+
+#include "kv/hbase/client/client.h"
+#include "kv/hbase/hbase.h"
+#include "kv/hbase/read/decoder.h"
+#include "kv/index_source.h"
+
+/*
+ * Fetches the rows that `count` entries of `index` name, in one round trip, and repairs the index.
+ * Replaces each entry's cells with verified ones in `arena`, or with none if no row has the entry.
+ * Any thread may call it. A NULL `source` is an error, because nothing else could be trusted.
+ */
+MUST_USE enum status repair_entries(const struct hbase_view *view, struct hbase_traffic *traffic,
+                                    const struct hbase_space *index,
+                                    const struct store_index_source *source,
+                                    struct raw_row *entries, size_t count, struct arena *arena,
+                                    struct error *err);
