@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/search.h"
 
 struct catalog {
     atomic_uint holders;
@@ -30,15 +31,7 @@ void object_release(const struct object *object)
 /* The position of the first object whose id is not below `id`. */
 static size_t lower_bound(const struct catalog *catalog, uint32_t id)
 {
-    size_t low = 0;
-    for (size_t high = catalog->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (catalog->objects[middle]->id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return LOWER_BOUND(at, 0, catalog->count, catalog->objects[at]->id < id);
 }
 
 static void apply_change(struct catalog *catalog, struct catalog_change change)

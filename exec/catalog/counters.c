@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/search.h"
 #include "exec/catalog/records.h"
 
 /* A table's row keys are counted under its id, and a sequence's under an id drawn for it. */
@@ -28,15 +29,7 @@ struct counters {
 
 static size_t lower_bound(const struct counters *counters, uint32_t id)
 {
-    size_t low = 0;
-    for (size_t high = counters->list.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (counters->list.items[middle].id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return LOWER_BOUND(at, 0, counters->list.count, counters->list.items[at].id < id);
 }
 
 static struct counter *find(struct counters *counters, uint32_t id)

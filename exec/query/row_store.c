@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/search.h"
 #include "exec/query/rows/memory.h"
 
 /* A store that is added to by row looks at the budget this often, and after large values. */
@@ -220,12 +221,8 @@ void row_store_seek(struct row_store_reader *reader, uint64_t position)
 static enum status read_block(struct row_store_reader *reader, uint64_t position, struct error *err)
 {
     struct row_store *store = reader->store;
-    size_t low = 0;
-    for (size_t high = store->blocks.count; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        *(store->blocks.items[middle].first_row <= position ? &low : &high) = middle;
-    }
-    const struct stored_block *stored = &store->blocks.items[low];
+    const struct stored_block *stored = store->blocks.items;
+    stored += LAST_REACHED(at, 0, store->blocks.count, stored[at].first_row <= position);
     reader->block_rows = 0;
     TRY(spill_read(store->spill, &stored->block, &reader->image, reader->block, store->tail.width,
                    err));

@@ -1,5 +1,7 @@
 #include "kv/column/page.h"
 
+#include "base/search.h"
+
 /* ---- The directory ---- */
 
 struct directory {
@@ -268,15 +270,7 @@ bool page_decode(struct slice content, const struct symbols *symbols, const stru
 
 uint32_t page_find_element(const struct page *page, uint32_t row)
 {
-    uint32_t low = 0;
-    for (uint32_t high = page->count; low < high;) {
-        uint32_t middle = (low + high) / 2;
-        if (page_positions(page)[middle] < row)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return (uint32_t)LOWER_BOUND(at, 0, page->count, page_positions(page)[at] < row);
 }
 
 struct vector page_vector(const struct page *page)

@@ -1,5 +1,7 @@
 #include "kv/entry/cell.h"
 
+#include "base/search.h"
+
 static size_t varint_size(uint64_t value)
 {
     char bytes[VARINT_SIZE_MAX];
@@ -61,21 +63,22 @@ void dynamic_block_get(struct slice block, uint32_t index, struct dynamic_cell *
     cell->value = size == 0 ? VALUE_NULL : value_bytes(reader_take(&in, size - 1));
 }
 
+static struct dynamic_cell cell_at(struct slice block, size_t index)
+{
+    struct dynamic_cell cell;
+    dynamic_block_get(block, (uint32_t)index, &cell);
+    return cell;
+}
+
 bool dynamic_block_find(struct slice block, struct slice name, struct value *value)
 {
-    for (uint32_t low = 0, high = dynamic_block_count(block); low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        struct dynamic_cell cell;
-        dynamic_block_get(block, middle, &cell);
-        int order = slice_compare(cell.name, name);
-        if (order == 0) {
-            *value = cell.value;
-            return true;
-        }
-        if (order < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return false;
+    uint32_t count = dynamic_block_count(block);
+    size_t place = LOWER_BOUND(at, 0, count, slice_compare(cell_at(block, at).name, name) < 0);
+    if (place == count)
+        return false;
+    struct dynamic_cell cell = cell_at(block, place);
+    if (!slice_equal(cell.name, name))
+        return false;
+    *value = cell.value;
+    return true;
 }

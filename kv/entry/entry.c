@@ -2,18 +2,12 @@
 
 #include <stdlib.h>
 
+#include "base/search.h"
 #include "kv/entry/cell.h"
 
 const struct space_column *schema_find_column(const struct space_schema *schema, uint32_t id)
 {
-    uint32_t low = 0;
-    for (uint32_t high = schema->column_count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (schema->columns[middle].id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = LOWER_BOUND(at, 0, schema->column_count, schema->columns[at].id < id);
     return low < schema->column_count && schema->columns[low].id == id ? &schema->columns[low]
                                                                        : NULL;
 }

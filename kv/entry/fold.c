@@ -1,5 +1,6 @@
 #include "kv/entry/fold.h"
 
+#include "base/search.h"
 #include "kv/entry/history.h"
 
 void folder_free(struct folder *folder)
@@ -274,17 +275,11 @@ static const struct track *find_track(const struct history *history,
     struct track sought = {.dynamic = field->source == FIELD_DYNAMIC, .id = field->id};
     if (sought.dynamic)
         sought.name = field->name;
-    for (size_t low = 0, high = history->track_count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        int order = track_compare(&history->tracks[middle], &sought);
-        if (order == 0)
-            return &history->tracks[middle];
-        if (order < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NULL;
+    const struct track *tracks = history->tracks;
+    size_t place =
+        LOWER_BOUND(at, 0, history->track_count, track_compare(&tracks[at], &sought) < 0);
+    bool found = place < history->track_count && track_compare(&tracks[place], &sought) == 0;
+    return found ? &tracks[place] : NULL;
 }
 
 static enum status fill_past(const struct entry *entry, const struct space_schema *schema,

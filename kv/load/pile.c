@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/huge.h"
+#include "base/search.h"
 
 #define RECORD_OVERHEAD (2 * sizeof(uint32_t) + 2 * sizeof(uint64_t))
 #define SLAB_SIZE_MIN ((size_t)16 << 10)
@@ -245,17 +246,19 @@ enum status pile_cursor_step(struct pile_cursor *cursor, struct error *err)
     return STATUS_OK;
 }
 
+/* Of an item in memory, or of a block in the file. */
+static struct slice first_key_at(const struct pile *pile, size_t at)
+{
+    return sort_item_bytes(pile->items != NULL ? pile->items[at].bytes
+                                               : pile->blocks[at].first_key);
+}
+
 enum status pile_cursor_seek(struct pile_cursor *cursor, const struct pile *pile, struct slice key,
                              struct error *err)
 {
     cursor->pile = pile;
-    for (size_t left = pile->count; left > 1; left -= left / 2) {
-        size_t middle = cursor->next + left / 2;
-        const char *first =
-            pile->items != NULL ? pile->items[middle].bytes : pile->blocks[middle].first_key;
-        if (key_compare(sort_item_bytes(first), key) < 0)
-            cursor->next = middle;
-    }
+    cursor->next = LAST_REACHED(at, cursor->next, MAX(pile->count, 1),
+                                key_compare(first_key_at(pile, at), key) < 0);
     do
         TRY(pile_cursor_step(cursor, err));
     while (cursor->valid && key_compare(cursor->record.key, key) < 0);

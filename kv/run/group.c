@@ -1,4 +1,5 @@
 /* Brings a group's chunks, pages and filter from the run's files into the cache. */
+#include "base/search.h"
 #include "kv/run/internal.h"
 
 #define READ_AHEAD_SIZE_MAX ((size_t)256 << 10)
@@ -190,20 +191,14 @@ void group_drop_cached(struct run_group *group)
 
 struct run_group *run_group_at(const struct run *run, uint32_t position)
 {
-    struct run_group *group = run->groups;
-    for (uint32_t count = run->group_fences.count; count > 1; count -= count / 2)
-        if (group_block_start(&group[count / 2], 0) <= position)
-            group += count / 2;
-    return group;
+    return run->groups + LAST_REACHED(at, 0, run->group_fences.count,
+                                      group_block_start(&run->groups[at], 0) <= position);
 }
 
 uint32_t group_block_at(const struct run_group *group, uint32_t position)
 {
-    uint32_t block = 0;
-    for (uint32_t count = group->block_count; count > 1; count -= count / 2)
-        if (group_block_start(group, block + count / 2) <= position)
-            block += count / 2;
-    return block;
+    return (uint32_t)LAST_REACHED(at, 0, group->block_count,
+                                  group_block_start(group, (uint32_t)at) <= position);
 }
 
 enum status block_keys_read(struct block_keys *keys, struct run_group *group, uint32_t block,

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/search.h"
 #include "kv/key.h"
 
 /* A member of the source's own structure. */
@@ -29,9 +30,7 @@ static inline void key_queue_sink(struct key_queue *queue, size_t index)
     struct queued **items = queue->items, *item = items[index];
     if (index + 1 == queue->count || queued_before(item, items[index + 1]))
         return;
-    size_t place = index + 1;
-    for (size_t left = queue->count - place; left > 1; left -= left / 2)
-        place += queued_before(items[place + left / 2], item) ? left / 2 : 0;
+    size_t place = LOWER_BOUND(at, index + 2, queue->count, queued_before(items[at], item)) - 1;
     for (; index < place; index++)
         items[index] = items[index + 1];
     items[place] = item;

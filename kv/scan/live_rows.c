@@ -1,4 +1,5 @@
 /* Decides which rows of a run a scan gives, and where partial ones find the rest of their cells. */
+#include "base/search.h"
 #include "kv/scan/scan.h"
 
 static void mask_row(struct store_scanner *scanner, uint32_t position)
@@ -44,14 +45,8 @@ static enum status rank_in_memory(struct store_scanner *scanner, uint32_t positi
     const key_list *keys = &scanner->morsel.region->memory_keys;
     buffer_clear(&scanner->key);
     TRY(run_key_at(scanner->group->run, position, &scanner->key, err));
-    *rank = 0;
-    for (size_t high = keys->count; *rank < high;) {
-        size_t middle = *rank + (high - *rank) / 2;
-        if (key_compare(keys->items[middle], buffer_slice(&scanner->key)) < inclusive)
-            *rank = middle + 1;
-        else
-            high = middle;
-    }
+    struct slice key = buffer_slice(&scanner->key);
+    *rank = LOWER_BOUND(at, 0, keys->count, key_compare(keys->items[at], key) < inclusive);
     return STATUS_OK;
 }
 

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/search.h"
+
 /* A scan with fewer rows than this many whole groups shares its groups among the threads. */
 #define WHOLE_GROUPS_MIN 32
 #define SMALL_MORSEL_BLOCKS 8
@@ -15,15 +17,8 @@ typedef LIST(struct morsel) span_list;
 /* The first range that does not end at or before `key`. */
 static size_t first_range_from(const struct key_range *ranges, size_t count, struct slice key)
 {
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges[middle].end.size > 0 && key_compare(ranges[middle].end, key) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return LOWER_BOUND(at, 0, count,
+                       ranges[at].end.size > 0 && key_compare(ranges[at].end, key) <= 0);
 }
 
 static const struct slice *fence_before(const struct run *run, uint32_t position)

@@ -41,18 +41,18 @@ void space_set_region(struct space *space, size_t position, struct region *regio
     space->slots[position].region = region;
 }
 
+ALWAYS_INLINE bool starts_by(const struct region_slot *slot, uint64_t head, struct slice key)
+{
+    bool reached = slot->head < head;
+    if (UNLIKELY(slot->head == head))
+        reached = slice_compare(slot->region->range.start, key) <= 0;
+    return reached;
+}
+
 size_t space_search_regions(const struct space *space, struct slice key)
 {
     uint64_t head = key_head(key);
-    size_t position = 0;
-    for (size_t left = space->region_count; left > 1; left -= left / 2) {
-        const struct region_slot *slot = &space->slots[position + left / 2];
-        bool reached = slot->head < head;
-        if (UNLIKELY(slot->head == head))
-            reached = slice_compare(slot->region->range.start, key) <= 0;
-        position += (left / 2) & (0 - (size_t)reached);
-    }
-    return position;
+    return LAST_REACHED(at, 0, space->region_count, starts_by(&space->slots[at], head, key));
 }
 
 struct region_span space_find_homes(const struct space *space, struct key_range range)
@@ -198,17 +198,9 @@ struct run_list *run_list_of_edition(const struct edition *edition)
 
 size_t run_list_find(const struct run_list *list, uint64_t number)
 {
-    for (size_t low = 0, high = list->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        uint64_t found = run_summary(list->runs[middle]).number;
-        if (found == number)
-            return middle;
-        if (found < number)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return list->count;
+    size_t place = LOWER_BOUND(at, 0, list->count, run_summary(list->runs[at]).number < number);
+    bool found = place < list->count && run_summary(list->runs[place]).number == number;
+    return found ? place : list->count;
 }
 
 void run_list_free(struct run_list *list)

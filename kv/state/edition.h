@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/search.h"
 #include "kv/state/definition.h"
 #include "kv/state/region.h"
 
@@ -83,15 +84,7 @@ void edition_unref(struct edition *edition);
 /* The position of the first space whose id is at least `id`. */
 static inline uint32_t edition_search(const struct edition *edition, uint32_t id)
 {
-    uint32_t low = 0;
-    for (uint32_t high = edition->space_count; low < high;) {
-        uint32_t middle = (low + high) / 2;
-        if (edition->slots[middle].id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return (uint32_t)LOWER_BOUND(at, 0, edition->space_count, edition->slots[at].id < id);
 }
 
 /* NULL if there is no such space. */

@@ -156,14 +156,9 @@ static bool is_changing(void *context, const struct space *space, const struct r
     const struct reshape *reshape = context;
     if (space->id != reshape->old->id)
         return false;
-    size_t low = 0;
-    for (size_t high = reshape->boundaries->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (slice_compare(reshape->boundaries->items[middle].key, region->range.start) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const boundary_list *list = reshape->boundaries;
+    size_t low = LOWER_BOUND(at, 0, list->count,
+                             slice_compare(list->items[at].key, region->range.start) <= 0);
     return !same_range(new_range(reshape, low), region->range);
 }
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/search.h"
+
 const struct key_set key_set_empty = {0};
 
 /* As slice_compare(), for ends, of which the empty one is the highest. */
@@ -39,15 +41,7 @@ bool key_range_is_point(struct key_range range, struct key_part part)
 
 size_t key_set_find(const struct key_set *set, size_t from, struct slice part)
 {
-    size_t end = set->count;
-    while (from < end) {
-        size_t middle = from + (end - from) / 2;
-        if (is_below_end(part, set->spans[middle].range.end))
-            end = middle;
-        else
-            from = middle + 1;
-    }
-    return from;
+    return LOWER_BOUND(at, from, set->count, !is_below_end(part, set->spans[at].range.end));
 }
 
 static bool spans_hold_everything(const span_list *spans)

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/hash.h"
+#include "base/search.h"
 #include "sql/aggregates/builtins.h"
 
 #define LISTED_MAX 512
@@ -40,17 +41,9 @@ static enum status add_hash(struct call *call, struct state_bytes *state, uint64
 {
     if (!is_sketch(state)) {
         const size_t count = state->size / sizeof hash;
-        size_t low = 0;
-        for (size_t high = count; low < high;) {
-            size_t middle = (low + high) / 2;
-            uint64_t listed = load_u64(state->data + middle * sizeof hash);
-            if (listed == hash)
-                return STATUS_OK;
-            if (listed < hash)
-                low = middle + 1;
-            else
-                high = middle;
-        }
+        size_t low = LOWER_BOUND(at, 0, count, load_u64(state->data + at * sizeof hash) < hash);
+        if (low < count && load_u64(state->data + low * sizeof hash) == hash)
+            return STATUS_OK;
         if (count < LISTED_MAX) {
             TRY(state_bytes_resize(call, state, state->size + sizeof hash, err));
             char *place = state->data + low * sizeof hash;

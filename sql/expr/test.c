@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/search.h"
 #include "sql/types/decimal.h"
 
 /* Where a bound lies among whole numbers: at `floor`, or else between it and the next. */
@@ -53,18 +54,11 @@ static struct place place_decimal(struct decimal bound, int scale)
 
 static struct place place_in_dictionary(const struct dictionary *dictionary, struct slice bound)
 {
-    uint32_t low = 0;
-    for (uint32_t high = dictionary->count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        int order = slice_compare(vector_get(&dictionary->values, middle).bytes, bound);
-        if (order == 0)
-            return (struct place){middle, true};
-        if (order < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return (struct place){(int128)low - 1};
+    const struct vector *words = &dictionary->values;
+    size_t low = LOWER_BOUND(at, 0, dictionary->count,
+                             slice_compare(vector_get(words, at).bytes, bound) < 0);
+    bool exact = low < dictionary->count && slice_equal(vector_get(words, low).bytes, bound);
+    return (struct place){(int128)low - !exact, exact};
 }
 
 /* NaN is above all else, and inside no range. */

@@ -1,3 +1,4 @@
+#include "base/search.h"
 #include "sql/functions/define.h"
 #include "sql/types/scan.h"
 
@@ -14,14 +15,8 @@ static inline int compare_names(const char *a, const char *b)
 size_t function_find(const struct function_group *group, const char *name,
                      const struct function **first)
 {
-    size_t low = 0;
-    for (size_t high = group->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_names(group->functions[middle].name, name) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low =
+        LOWER_BOUND(at, 0, group->count, compare_names(group->functions[at].name, name) < 0);
     size_t end = low;
     while (end < group->count && compare_names(group->functions[end].name, name) == 0)
         end++;

@@ -6,6 +6,7 @@ const struct keyword keywords[] = {
 #define RESERVED(token, word) {word, TK_##token, true, true},
 #define QUOTED(token, word) {word, TK_##token, false, true},
 #define FREE(token, word) {word, TK_##token, false, false},
+#include "base/search.h"
 #include "sql/parse/keywords.def"
 };
 const size_t keyword_count = COUNT_OF(keywords);
@@ -20,19 +21,9 @@ static int compare_word(struct slice word, const char *keyword)
 
 const struct keyword *keyword_find(struct slice word)
 {
-    size_t low = 0;
-    size_t high = keyword_count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        int order = compare_word(word, keywords[middle].word);
-        if (order == 0)
-            return &keywords[middle];
-        if (order < 0)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return NULL;
+    size_t place = LOWER_BOUND(at, 0, keyword_count, compare_word(word, keywords[at].word) > 0);
+    bool found = place < keyword_count && compare_word(word, keywords[place].word) == 0;
+    return found ? &keywords[place] : NULL;
 }
 
 void keyword_append_name(struct buffer *out, const char *name)

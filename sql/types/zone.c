@@ -5,6 +5,7 @@
 #include <unicode/ucal.h>
 #include <unicode/ustring.h>
 
+#include "base/search.h"
 #include "sql/types/datetime.h"
 #include "sql/types/scan.h"
 
@@ -93,10 +94,7 @@ static int64_t within_table(int64_t time)
 static const struct period *find_period(const struct time_zone *zone, int64_t utc)
 {
     const struct period *first = zone->periods.items;
-    for (size_t count = zone->periods.count; count > 1; count -= count / 2)
-        if (first[count / 2].start <= utc)
-            first += count / 2;
-    return first;
+    return first + LAST_REACHED(at, 0, MAX(zone->periods.count, 1), first[at].start <= utc);
 }
 
 int64_t time_zone_offset(const struct time_zone *zone, int64_t utc)

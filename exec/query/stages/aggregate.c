@@ -6,6 +6,7 @@
  * or a sorter, or both. They reach the groups when the input has ended. So every part can spill.
  * Grouping sets share one grouper, with the set's number as a further key.
  */
+#include "base/search.h"
 #include "exec/query/crew.h"
 #include "exec/query/rows/grouper.h"
 #include "exec/query/rows/sorter.h"
@@ -240,15 +241,8 @@ static bool same_keys(const struct aggregate_stage *stage, const struct batch *b
 static uint32_t count_before_last_group(const struct aggregate_stage *stage,
                                         const struct batch *batch)
 {
-    uint32_t low = 0;
-    for (uint32_t high = batch->selection.count - 1; low < high;) {
-        uint32_t middle = (low + high) / 2;
-        if (same_keys(stage, batch, middle, batch->selection.count - 1))
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    uint32_t last = batch->selection.count - 1;
+    return (uint32_t)LOWER_BOUND(at, 0, last, !same_keys(stage, batch, (uint32_t)at, last));
 }
 
 /* Starts afresh, and takes rows until some groups are known to be complete. */

@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 
+#include "base/search.h"
 #include "exec/write/row/row_writer.h"
 #include "index/probe.h"
 #include "index/table_scan.h"
@@ -256,17 +257,12 @@ static const struct departure *find_departure(const struct reaction *reaction,
                                               const struct value *values)
 {
     const struct foreign_link *link = reaction->link;
-    for (size_t low = 0, high = reaction->waiting.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        int order = link_compare(link, &link->child, values, reaction->waiting.items[middle].child);
-        if (order == 0)
-            return &reaction->waiting.items[middle];
-        if (order < 0)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return NULL;
+    const struct departure *items = reaction->waiting.items;
+    size_t count = reaction->waiting.count;
+    size_t place =
+        LOWER_BOUND(at, 0, count, link_compare(link, &link->child, values, items[at].child) > 0);
+    bool found = place < count && link_compare(link, &link->child, values, items[place].child) == 0;
+    return found ? &items[place] : NULL;
 }
 
 static enum status scan_batch(void *context, unsigned worker, const struct batch *batch,

@@ -1,6 +1,7 @@
 /* Finds where a key falls in a run: by fence heads to a block, then in the block's key pages. */
 #pragma once
 
+#include "base/search.h"
 #include "kv/run/cursor.h"
 #include "kv/run/internal.h"
 
@@ -11,17 +12,11 @@ ALWAYS_INLINE uint32_t fences_search(const struct fences *fences, uint32_t first
                                      uint64_t head, struct slice key)
 {
     const uint64_t *heads = fences->heads;
-    uint32_t found = first;
-    for (uint32_t left = count; left > 1; left -= left / 2)
-        found = heads[found + left / 2] <= head ? found + left / 2 : found;
+    uint32_t found = (uint32_t)LAST_REACHED(at, first, count, heads[at] <= head);
     if (LIKELY(heads[found] != head))
         return found;
-    for (uint32_t left = found - first + 1; left > 1; left -= left / 2) {
-        uint32_t middle = first + left / 2;
-        if (heads[middle] < head || key_compare(fences->keys[middle], key) <= 0)
-            first = middle;
-    }
-    return first;
+    return (uint32_t)LAST_REACHED(at, first, found - first + 1,
+                                  heads[at] < head || key_compare(fences->keys[at], key) <= 0);
 }
 
 /* For a key in the run, also gives its head and its group. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/search.h"
 #include "tests/bench/keyed.h"
 
 #define RECORD_COUNT 500000
@@ -47,15 +48,7 @@ static size_t next_rank(struct generator *generator)
 {
     double target = generator->cumulative[generator->ranks - 1] *
                     ldexp((double)(random_next(&generator->random) >> 11), -53);
-    size_t low = 0;
-    for (size_t high = generator->ranks - 1; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (generator->cumulative[middle] < target)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return LOWER_BOUND(at, 0, generator->ranks - 1, generator->cumulative[at] < target);
 }
 
 static struct operation next_operation(struct generator *generator, const struct mix *mix)
