@@ -87,6 +87,17 @@ static const struct workload {
      "those filters, against plans forced by hints",
      {BENNU("unhinted"), {"NO_INDEX", "bennu", "scan"}, {"INDEX", "bennu", "index"}}},
     {"ycsb", "ycsb", false, "YCSB A to F, zipfian, unsynced", {BENNU("-"), SQLITE, ROCKSDB}},
+    {"wide",
+     "wide",
+     false,
+     "some 40 features, on 100 and 500,000 rows",
+     {BENNU("-"), SQLITE, DUCKDB("-"), POSTGRES}},
+    {"shell",
+     "shell",
+     false,
+     "ten of those through the shells, start-up included",
+     {BENNU("-"), SQLITE, DUCKDB("-")}},
+    {"served", "served", false, "the same through psql and the servers", {BENNU("-"), POSTGRES}},
     {"sustained",
      "sustained",
      false,
@@ -139,6 +150,7 @@ static int usage(int code)
          "  --seconds N    let sustained write for this long (default 600)\n"
          "  --setup SQL    have Bennu run this first, such as SET memory_limit = '256MB'\n"
          "  --only NAMES   run only these engines, such as bennu or bennu,duckdb\n"
+         "  --feature TEXT let wide, shell and served run only features whose names have it\n"
          "  --dir FOLDER   work there, and keep the inputs and the last databases\n"
          "  --chart FILE   also draw the ratios as SVG");
     return code;
@@ -235,6 +247,15 @@ static bool make_folder(struct bench *bench, const char *named)
     return mkdtemp(bench->folder) != NULL && chmod(bench->folder, 0755) == 0;
 }
 
+static void find_peer_shells(void)
+{
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/bin:%s", BENCH_PEERS, getenv("PATH"));
+    if (*BENCH_PEERS != '\0')
+        setenv("PATH", buffer_text(&path), 1);
+    buffer_free(&path);
+}
+
 static void report(struct bench *bench)
 {
     results_print(&bench->results, stdout);
@@ -249,15 +270,12 @@ static void report(struct bench *bench)
 
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {{"scale", required_argument, NULL, 's'},
-                                            {"runs", required_argument, NULL, 'r'},
-                                            {"seconds", required_argument, NULL, 't'},
-                                            {"setup", required_argument, NULL, 'u'},
-                                            {"only", required_argument, NULL, 'o'},
-                                            {"dir", required_argument, NULL, 'd'},
-                                            {"chart", required_argument, NULL, 'c'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"scale", required_argument, NULL, 's'},   {"runs", required_argument, NULL, 'r'},
+        {"seconds", required_argument, NULL, 't'}, {"setup", required_argument, NULL, 'u'},
+        {"feature", required_argument, NULL, 'f'}, {"only", required_argument, NULL, 'o'},
+        {"dir", required_argument, NULL, 'd'},     {"chart", required_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},          {0}};
     static struct bench bench = {.scale = 1, .runs = 3};
     const char *folder = NULL;
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
@@ -268,6 +286,8 @@ int main(int argc, char **argv)
         bench.only = option == 'o' ? optarg : bench.only;
         bench.chart = option == 'c' ? optarg : bench.chart;
         folder = option == 'd' ? optarg : folder;
+        if (option == 'f')
+            setenv("BENCH_FEATURES", optarg, 1);
         if (option == 't' || option == 'u')
             setenv(option == 't' ? "BENCH_SECONDS" : "BENCH_SETUP", optarg, 1);
     }
@@ -283,6 +303,7 @@ int main(int argc, char **argv)
     setenv("BENCH_FOLDER", bench.folder, 1);
     if (*BENCH_PEERS != '\0' && access(BENCH_PEERS "/bin/postgres", X_OK) == 0)
         setenv("BENNU_POSTGRES", BENCH_PEERS "/bin", 0);
+    find_peer_shells();
     for (size_t i = 0; i < COUNT_OF(workloads); i++) {
         if (bench.chosen[i])
             run_workload(&bench, &workloads[i]);

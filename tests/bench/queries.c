@@ -57,11 +57,11 @@ double query_once(struct sql_conn *conn, const char *text, struct answer *answer
     *answer = (struct answer){0};
     double start = seconds_now();
     while (*(text += strspn(text, " \t\n;")) != '\0') {
-        char statement[8192];
-        int size = (int)strcspn(text, ";");
-        snprintf(statement, sizeof statement, "%.*s", size, text);
+        const size_t size = strcspn(text, ";");
+        char *statement = strndup(text, size);
         text += size;
-        struct sql_stmt *stmt = sql_query(conn, statement);
+        struct sql_stmt *stmt = statement != NULL ? sql_query(conn, statement) : NULL;
+        free(statement);
         if (stmt == NULL)
             return NAN;
         while (sql_step(stmt))
@@ -76,6 +76,14 @@ static int compare_seconds(const void *a, const void *b)
     return COMPARE(*(const double *)a, *(const double *)b);
 }
 
+double median_seconds(double *times, size_t count)
+{
+    if (isnan(times[count - 1]))
+        return NAN;
+    qsort(times, count, sizeof *times, compare_seconds);
+    return times[(count - 1) / 2];
+}
+
 double query_measure(struct sql_conn *conn, const char *name, const char *text)
 {
     double times[QUERY_RUNS_MAX];
@@ -85,11 +93,8 @@ double query_measure(struct sql_conn *conn, const char *name, const char *text)
     do
         spent += times[runs++] = query_once(conn, text, &answer);
     while (spent < QUERY_SECONDS * (runs < 3 ? 5 : 1) && runs < QUERY_RUNS_MAX);
-    bool failed = isnan(times[runs - 1]);
-    if (!failed)
-        qsort(times, runs, sizeof *times, compare_seconds);
-    double median = failed ? NAN : times[(runs - 1) / 2];
-    measure_time(name, median, failed ? NULL : &answer);
+    double median = median_seconds(times, runs);
+    measure_time(name, median, isnan(median) ? NULL : &answer);
     return median;
 }
 

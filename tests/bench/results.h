@@ -6,9 +6,9 @@
 #include "tests/bench/worker.h"
 
 /* Bennu comes first. */
-#define CONTENDERS_MAX 3
+#define CONTENDERS_MAX 4
 #define RUNS_MAX 15
-#define MEASURES_MAX 256
+#define MEASURES_MAX 512
 
 struct measure {
     const char *workload;

@@ -15,6 +15,8 @@ struct sql_dialect {
     const char *keyed_table; /* What follows a CREATE TABLE with a primary key. */
     const char *after_load;  /* Statements that bring statistics up to date, or NULL. */
     bool loads_without_key;  /* It is fastest with no primary keys. */
+    char letter;             /* The first of the engine's name. */
+    const char *shell;       /* A command that runs its input on $BENCH_DATABASE; or NULL. */
 };
 
 extern const struct sql_dialect sql_dialect;
@@ -62,6 +64,8 @@ struct sql_conn *keyed_sql_conn(struct keyed *keyed);
 PRINTF_LIKE(2, 3) void sql_exec(struct sql_conn *conn, const char *format, ...);
 /* Runs the statements in `text` once. Returns the seconds, or NAN if one failed. */
 double query_once(struct sql_conn *conn, const char *text, struct answer *answer);
+/* Sorts them. NAN if the last run failed. */
+double median_seconds(double *times, size_t count);
 /* Prints and returns the median time of several runs. */
 double query_measure(struct sql_conn *conn, const char *name, const char *text);
 

@@ -8,7 +8,12 @@
 #include "api/bennu.h"
 #include "tests/bench/sql.h"
 
-const struct sql_dialect sql_dialect = {.upsert = "UPSERT INTO", .keyed_table = ""};
+const struct sql_dialect sql_dialect = {
+    .upsert = "UPSERT INTO",
+    .keyed_table = "",
+    .letter = 'b',
+    .shell = "exec '" BENNU_PROGRAM
+             "' \"$BENCH_DATABASE\" -XAtq -c 'SET client_min_messages = warning' -f -"};
 
 struct sql_db {
     bennu_db *db;

@@ -19,7 +19,11 @@ uint64_t duckdb_column_count(struct duckdb_result *result);
 char *duckdb_value_varchar(struct duckdb_result *result, uint64_t column, uint64_t row);
 void duckdb_free(void *memory);
 
-const struct sql_dialect sql_dialect = {.keyed_table = "", .loads_without_key = true};
+const struct sql_dialect sql_dialect = {
+    .keyed_table = "",
+    .loads_without_key = true,
+    .letter = 'd',
+    .shell = "exec duckdb -bail -list -noheader \"$BENCH_DATABASE/duck.db\""};
 
 struct sql_stmt {
     struct duckdb_result result;

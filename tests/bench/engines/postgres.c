@@ -6,7 +6,9 @@
 #include "tests/postgres.h"
 
 const struct sql_dialect sql_dialect = {
-    .keyed_table = "", .after_load = "VACUUM ANALYZE; CHECKPOINT; SET statement_timeout = '60s'"};
+    .keyed_table = "",
+    .after_load = "VACUUM ANALYZE; CHECKPOINT; SET statement_timeout = '60s'",
+    .letter = 'p'};
 
 struct sql_db {
     struct postgres postgres;
@@ -27,7 +29,7 @@ struct sql_db *sql_open(const struct job *job, bool synced)
     if (postgres_start(&db->postgres, job->database,
                        "-c shared_buffers=3GB -c work_mem=256MB -c maintenance_work_mem=1GB "
                        "-c max_wal_size=8GB -c wal_level=minimal -c max_wal_senders=0 "
-                       "-c random_page_cost=1.1 -c jit=off",
+                       "-c random_page_cost=1.1 -c jit=off -c client_min_messages=warning",
                        &err) != STATUS_OK)
         die("postgres: %s", err.message);
     return db;

@@ -8,7 +8,11 @@
 #include "tests/bench/sql.h"
 
 const struct sql_dialect sql_dialect = {
-    .upsert = "INSERT OR REPLACE INTO", .keyed_table = "WITHOUT ROWID", .after_load = "ANALYZE"};
+    .upsert = "INSERT OR REPLACE INTO",
+    .keyed_table = "WITHOUT ROWID",
+    .after_load = "ANALYZE",
+    .letter = 's',
+    .shell = "exec sqlite3 -cmd 'PRAGMA cache_size = -2000000' \"$BENCH_DATABASE/sqlite.db\""};
 
 struct sql_db {
     char path[PATH_MAX];
