@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/search.h"
 #include "kv/run/search/locate.h"
 
 /* Overlaps are not evicted, so together they may take only this share of the memory limit. */
@@ -17,6 +18,15 @@ struct matcher {
     struct key_probe probe;
     struct buffer key;
 };
+
+ALWAYS_INLINE void add_match(struct matcher *matcher, uint32_t in_driver, uint32_t in_target)
+{
+    const struct match match = matcher->target_is_own ? (struct match){in_target, in_driver}
+                                                      : (struct match){in_driver, in_target};
+    buffer_append(matcher->matches, slice_make(&match, sizeof match));
+}
+
+/* ---- Keys of any kind ---- */
 
 /* Puts the cursor on the first key of the target that is not below the driver's row. */
 static enum status seek_block(struct matcher *matcher, const struct page *const *pages,
@@ -69,13 +79,76 @@ static enum status match_block(struct matcher *matcher, struct run_group *group,
         }
         if (!equal)
             continue;
-        struct match match = {position, matcher->cursor.block_begin + matcher->next_row++};
-        if (matcher->target_is_own)
-            match = (struct match){match.other, match.own};
-        buffer_append(matcher->matches, slice_make(&match, sizeof match));
+        add_match(matcher, position, matcher->cursor.block_begin + matcher->next_row++);
     }
     return STATUS_OK;
 }
+
+/* ---- Keys that are one ascending integer ---- */
+
+static bool has_number_keys(const struct run_layout *layout)
+{
+    return layout->integer_key && layout->key.count == 1 && !layout->key.parts->descending;
+}
+
+/*
+ * Looks up the driver's `keys` from `*row` on in the target's first group, and drops the blocks
+ * that they pass. A block whose keys leave no gap, as serial numbers do, is not even read.
+ */
+static enum status match_numbers_in_group(struct matcher *matcher, struct run_group *group,
+                                          const struct page *keys, uint32_t start, uint32_t *row,
+                                          uint32_t end, struct error *err)
+{
+    struct run_ref *target = &matcher->target;
+    struct chunk *chunk;
+    TRY(group_chunk(group, 0, &chunk, err));
+    if (chunk == NULL)
+        return run_error_damaged(group->run, 0, "a group has no keys", err);
+    for (uint32_t block = group_block_at(group, target->begin), at = *row;
+         block < group->block_count && target->begin < target->end; block++) {
+        const uint32_t first = group_block_start(group, block);
+        const int64_t least = chunk->details[block].least, most = chunk->details[block].most;
+        const bool has_gaps = (uint64_t)most - (uint64_t)least >= group_block_rows(group, block);
+        const struct page *page = NULL;
+        for (int64_t key; at < end && (key = page_number(keys, at)) <= most; at++) {
+            if (key < least)
+                continue;
+            if (has_gaps && page == NULL)
+                TRY(group_page(group, 0, block, matcher->gap < VECTOR_SIZE ? group->block_count : 0,
+                               &page, err));
+            const uint32_t found =
+                has_gaps ? (uint32_t)LAST_REACHED(i, 0, page->count,
+                                                  page_number(page, (uint32_t)i) <= key)
+                         : (uint32_t)(key - least);
+            if ((!has_gaps || page_number(page, found) == key) &&
+                first + found - target->begin < target->end - target->begin)
+                add_match(matcher, start + at, first + found);
+        }
+        if ((*row = at) == end)
+            break;
+        target->begin = MIN(group_block_start(group, block + 1), target->end);
+    }
+    return STATUS_OK;
+}
+
+static enum status match_numbers(struct matcher *matcher, struct run_group *group, uint32_t block,
+                                 uint32_t begin, uint32_t end, struct error *err)
+{
+    const struct page *keys;
+    TRY(group_page(group, 0, block, group->block_count, &keys, err));
+    const uint32_t start = group_block_start(group, block);
+    enum status status = STATUS_OK;
+    for (uint32_t row = begin - start;
+         status == STATUS_OK && row < end - start && matcher->target.begin < matcher->target.end;) {
+        struct run_group *searched = run_group_at(matcher->target.run, matcher->target.begin);
+        group_hold(searched);
+        status = match_numbers_in_group(matcher, searched, keys, start, &row, end - start, err);
+        group_let_go(searched);
+    }
+    return status;
+}
+
+/* ---- Overlaps ---- */
 
 /* Looks up each key of `driver` in the target. */
 static enum status match_keys(struct matcher *matcher, struct run_ref driver, struct error *err)
@@ -87,12 +160,35 @@ static enum status match_keys(struct matcher *matcher, struct run_ref driver, st
         uint32_t block = group_block_at(group, driver.begin);
         uint32_t end = MIN(group_block_start(group, block + 1), driver.end);
         group_hold(group);
-        enum status status = match_block(matcher, group, block, driver.begin, end, err);
+        enum status status = (has_number_keys(&driver.run->layout) ? match_numbers : match_block)(
+            matcher, group, block, driver.begin, end, err);
         group_let_go(group);
         TRY(status);
         driver.begin = end;
     }
     return buffer_check(matcher->matches, err);
+}
+
+static enum status keep_matches(struct overlap *overlap, struct slice matches, struct run_ref own,
+                                struct error *err)
+{
+    const size_t count = matches.size / sizeof(struct match);
+    const size_t all_words = (own.end - own.begin + 63) / 64;
+    const size_t words = count >= all_words ? all_words : 0;
+    overlap->size = words * sizeof(uint64_t) + matches.size;
+    if (count == 0)
+        return STATUS_OK;
+    uint64_t *bits;
+    TRY_ALLOC(bits = overlap->memory = malloc(overlap->size), err);
+    const struct match *kept = memcpy(bits + words, matches.data, matches.size);
+    overlap->matches = kept;
+    overlap->count = count;
+    if (words == 0)
+        return STATUS_OK;
+    overlap->bits = memset(bits, 0, words * sizeof *bits);
+    for (size_t i = 0; i < count; i++)
+        bits[(kept[i].own - own.begin) / 64] |= UINT64_C(1) << (kept[i].own - own.begin) % 64;
+    return STATUS_OK;
 }
 
 static enum status compute(struct run_group *group, struct run *other, struct overlap *overlap,
@@ -108,18 +204,20 @@ static enum status compute(struct run_group *group, struct run *other, struct ov
     struct run_ref near = run_whole(other);
     TRY(run_narrow(&near, range, err));
 
+    struct buffer matches = {0};
     struct matcher *matcher;
     TRY_ALLOC(matcher = calloc(1, sizeof *matcher), err);
     matcher->target_is_own = near.end - near.begin < own.end - own.begin;
     matcher->target = matcher->target_is_own ? own : near;
-    matcher->matches = &overlap->memory;
+    matcher->matches = &matches;
     enum status status = match_keys(matcher, matcher->target_is_own ? near : own, err);
     run_cursor_free(&matcher->cursor);
     key_probe_free(&matcher->probe);
     buffer_free(&matcher->key);
     free(matcher);
-    overlap->matches = (const struct match *)overlap->memory.data;
-    overlap->count = overlap->memory.size / sizeof(struct match);
+    if (status == STATUS_OK)
+        status = keep_matches(overlap, buffer_slice(&matches), own, err);
+    buffer_free(&matches);
     return status;
 }
 
@@ -136,7 +234,7 @@ static struct overlap *find_cached(const struct run *newer, const struct overlap
 
 static size_t memory_of(const struct overlap *overlap)
 {
-    return sizeof *overlap + overlap->memory.capacity;
+    return sizeof *overlap + overlap->size;
 }
 
 static void try_caching(struct run *newer, struct overlap *overlap)
@@ -190,21 +288,13 @@ void overlap_release(struct overlap *overlap)
 {
     if (overlap == NULL || overlap->cached)
         return;
-    buffer_free(&overlap->memory);
+    free(overlap->memory);
     free(overlap);
 }
 
 size_t overlap_seek(const struct overlap *overlap, uint32_t position)
 {
-    size_t low = 0;
-    for (size_t high = overlap->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (overlap->matches[middle].own < position)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return LOWER_BOUND(i, 0, overlap->count, overlap->matches[i].own < position);
 }
 
 void overlaps_forget(struct run *run)

@@ -18,13 +18,15 @@ struct match {
 struct overlap {
     const struct match *matches; /* Ascending in both positions. */
     size_t count;
+    const uint64_t *bits; /* If they are many: one for each row of the group, set if it matches. */
 
     struct overlap *next;
     uint64_t group_run; /* The run numbers and the group's first block name it. */
     uint64_t other_run;
     uint32_t first_block;
     bool cached;
-    struct buffer memory;
+    void *memory;
+    size_t size;
 };
 
 /*

@@ -1,5 +1,6 @@
 /* Decides which rows of a run a scan gives, and where partial ones find the rest of their cells. */
 #include "base/search.h"
+#include "base/selection.h"
 #include "kv/scan/scan.h"
 
 static void mask_row(struct store_scanner *scanner, uint32_t position)
@@ -22,6 +23,11 @@ static bool ref_has(const struct run_ref *ref, uint32_t position)
 
 /* ---- Morsels ---- */
 
+static size_t mask_words(const struct store_scanner *scanner)
+{
+    return (scanner->morsel.end - scanner->mask_begin + 63) / 64;
+}
+
 static enum status mask_newer_run(struct store_scanner *scanner, const struct run_ref *newer,
                                   struct error *err)
 {
@@ -30,10 +36,19 @@ static enum status mask_newer_run(struct store_scanner *scanner, const struct ru
     if (overlap == NULL)
         return STATUS_OK;
     const struct match *matches = overlap->matches;
-    size_t end = overlap_seek(overlap, scanner->morsel.end);
-    for (size_t i = overlap_seek(overlap, scanner->morsel.begin); i < end; i++)
-        if (ref_has(newer, matches[i].other))
-            mask_row(scanner, matches[i].own);
+    if (overlap->bits != NULL && ref_has(newer, matches[0].other) &&
+        ref_has(newer, matches[overlap->count - 1].other)) {
+        const uint64_t *bits =
+            overlap->bits + (scanner->mask_begin - group_block_start(scanner->group, 0)) / 64;
+        for (size_t word = 0, words = mask_words(scanner); word < words; word++)
+            scanner->mask[word] |= bits[word];
+        scanner->masked = true;
+    } else {
+        const size_t end = overlap_seek(overlap, scanner->morsel.end);
+        for (size_t i = overlap_seek(overlap, scanner->morsel.begin); i < end; i++)
+            if (ref_has(newer, matches[i].other))
+                mask_row(scanner, matches[i].own);
+    }
     overlap_release(overlap);
     return STATUS_OK;
 }
@@ -75,8 +90,10 @@ enum status scanner_mask_morsel(struct store_scanner *scanner, struct error *err
     if (morsel->end - morsel->begin > MORSEL_ROWS_MAX)
         return run_error_damaged(run, 0, "a group has too many rows", err);
     scanner->masked = false;
-    scanner->mask_begin = morsel->begin;
-    memset(scanner->mask, 0, ((morsel->end - morsel->begin) / 64 + 1) * sizeof *scanner->mask);
+    /* Its words are those of an overlap's bits. */
+    scanner->mask_begin =
+        morsel->begin - (morsel->begin - group_block_start(scanner->group, 0)) % 64;
+    memset(scanner->mask, 0, mask_words(scanner) * sizeof *scanner->mask);
     /* Two references to one run never overlap. */
     for (uint32_t i = 0; i < morsel->run; i++)
         if (runs[i].run != run)
@@ -159,41 +176,20 @@ static enum status apply_states(struct store_scanner *scanner, uint32_t begin, u
     return STATUS_OK;
 }
 
-typedef uint16_t row_lanes __attribute__((vector_size(16)));
-
-/* Writes whole lanes, and so up to 16 rows too many. */
-static inline uint32_t list_rows(uint16_t *rows, uint32_t begin, uint32_t end)
-{
-    row_lanes low = (row_lanes){0, 1, 2, 3, 4, 5, 6, 7} + (uint16_t)begin, high = low + 8;
-    uint32_t listed = 0;
-    do {
-        memcpy(rows + listed, &low, sizeof low);
-        memcpy(rows + listed + 8, &high, sizeof high);
-        low += 16;
-        high += 16;
-    } while ((listed += 16) < end - begin);
-    return end - begin;
-}
-
-/* Costs a step for each dead row, and far less for each live one. */
 static uint32_t list_live_rows(struct store_scanner *scanner, uint32_t begin, uint32_t end)
 {
     const uint32_t first_bit = scanner->block_begin + begin - scanner->mask_begin;
     const uint32_t end_bit = first_bit + (end - begin);
-    uint32_t count = 0, from = begin;
-    for (uint32_t word = first_bit / 64; scanner->masked && word * 64 < end_bit; word++) {
-        uint64_t dead = scanner->mask[word];
+    uint16_t *rows = scanner->live_rows;
+    for (uint32_t word = first_bit / 64; word * 64 < end_bit; word++) {
+        uint64_t live = ~scanner->mask[word];
         if (word == first_bit / 64)
-            dead &= UINT64_MAX << (first_bit % 64);
+            live &= UINT64_MAX << (first_bit % 64);
         if (word == end_bit / 64)
-            dead &= ~(UINT64_MAX << (end_bit % 64));
-        for (; dead != 0; dead &= dead - 1) {
-            uint32_t row = word * 64 + (uint32_t)__builtin_ctzll(dead) - first_bit + begin;
-            count += list_rows(scanner->live_rows + count, from, row);
-            from = row + 1;
-        }
+            live &= ~(UINT64_MAX << (end_bit % 64));
+        rows = selection_list_bits(rows, live, (uint16_t)(word * 64 - first_bit + begin));
     }
-    return count + list_rows(scanner->live_rows + count, from, end);
+    return (uint32_t)(rows - scanner->live_rows);
 }
 
 enum status scanner_select_rows(struct store_scanner *scanner, uint32_t begin, uint32_t end,

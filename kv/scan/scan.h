@@ -83,7 +83,7 @@ struct store_scanner {
     bool masked; /* Some bit of `mask` is set. */
     uint32_t mask_begin;
     uint64_t mask[MORSEL_ROWS_MAX / 64 + 1]; /* A bit for each dead row from `mask_begin` on. */
-    uint16_t live_rows[VECTOR_SIZE + 16];
+    uint16_t live_rows[VECTOR_SIZE + 8];
 };
 
 static inline const struct run_ref *scanner_run(const struct store_scanner *scanner)

@@ -12,7 +12,7 @@
 /* Deeper expressions run row by row, which takes less stack. */
 #define BATCH_DEPTH_MAX 48
 /* A selection's buffer, which test_select() may write a little past the last row. */
-#define ROWS_SIZE (VECTOR_SIZE + 4)
+#define ROWS_SIZE (VECTOR_SIZE + 8)
 
 struct node;
 

@@ -3,7 +3,10 @@
 #include <math.h>
 
 #include "base/search.h"
+#include "base/selection.h"
 #include "sql/types/decimal.h"
+
+#define FEW_SHARE 16
 
 /* Where a bound lies among whole numbers: at `floor`, or else between it and the next. */
 struct place {
@@ -179,22 +182,11 @@ KERNEL static void list_sparse(const uint8_t *mask, size_t count, uint16_t *rows
     }
 }
 
-/* For many rows: writes four at a time from a table, without a branch. */
 KERNEL static void list_dense(const uint8_t *mask, size_t count, uint16_t *rows)
 {
-    static const uint16_t places[16][4] = {
-        {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
-        {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
-    static const uint8_t sizes[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
-    const uint64_t step = UINT64_C(0x0004000400040004);
-    uint64_t starts = 0;
-    for (size_t start = 0; start < count; start += 8, starts += 2 * step) {
-        uint64_t bits = gather_bits(mask + start);
-        store_u64(rows, load_u64(places[bits & 15]) + starts);
-        rows += sizes[bits & 15];
-        store_u64(rows, load_u64(places[bits >> 4]) + starts + step);
-        rows += sizes[bits >> 4];
-    }
+    selection_lanes first = {0};
+    for (size_t start = 0; start < count; start += 8, first += 8)
+        rows = selection_list_byte(rows, (uint8_t)gather_bits(mask + start), first);
 }
 
 NO_INLINE static struct selection select_dense(const struct test *test, uint32_t count,
@@ -228,12 +220,43 @@ static struct selection select_listed(const struct test *test, struct selection 
     return (struct selection){rows, (uint32_t)passed};
 }
 
+/*
+ * For a selection that leaves out few of `extent` rows, as a scan's does after some were replaced.
+ * Tests them all, which is far quicker. If few pass, each is then looked up in the selection.
+ */
+NO_INLINE static bool select_few(const struct test *test, struct selection *selection,
+                                 uint32_t extent, uint16_t *rows)
+{
+    _Alignas(CACHE_LINE_SIZE) uint8_t mask[VECTOR_SIZE + 64];
+    uint16_t passing[VECTOR_SIZE / FEW_SHARE];
+    test_mask(test, extent, mask);
+    memset(mask + extent, 0, 64);
+    const uint32_t count = count_set(mask, extent);
+    if (count > extent / FEW_SHARE)
+        return false;
+    list_sparse(mask, extent, passing);
+    const uint32_t missing = extent - selection->count;
+    uint32_t passed = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint16_t row = passing[i];
+        const uint16_t *near =
+            selection->rows + MIN(row - MIN(row, missing), selection->count - 1 - missing);
+        passing[passed] = row;
+        passed += near[LAST_REACHED(at, 0, missing + 1, near[at] <= row)] == row;
+    }
+    *selection = (struct selection){memcpy(rows, passing, passed * sizeof *rows), passed};
+    return true;
+}
+
 struct selection test_select(const struct test *test, struct selection selection, uint16_t *rows)
 {
     if (test->data == NULL && (test->outside || test->nulls == NULL))
         return test->outside ? (struct selection){0} : selection;
     if (selection.rows == NULL)
         return select_dense(test, selection.count, rows);
+    const uint32_t extent = selection.count > 0 ? selection.rows[selection.count - 1] + 1U : 0;
+    if (selection.count > extent - extent / 4 && select_few(test, &selection, extent, rows))
+        return selection;
     if (test->data != NULL)
         selection = select_listed(test, selection, rows);
     if (test->nulls == NULL)

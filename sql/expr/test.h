@@ -46,5 +46,5 @@ bool test_compare(const struct vector *vector, struct type type, enum compare_op
 void test_mask(const struct test *test, uint32_t count, uint8_t *mask);
 /* ANDs or ORs `other` into `mask`, and returns the number of rows that are then set. */
 uint32_t mask_combine(uint8_t *mask, const uint8_t *other, uint32_t count, bool conjunction);
-/* The selected rows that pass. `rows` has room for VECTOR_SIZE + 4, and may hold `selection`. */
+/* The selected rows that pass. `rows` has room for VECTOR_SIZE + 8, and may hold `selection`. */
 struct selection test_select(const struct test *test, struct selection selection, uint16_t *rows);

@@ -100,11 +100,18 @@ static void make_keys(struct world *world, size_t count)
         styles[i] =
             (unsigned)(i + 1 == parts ? 4 + world_below(world, 2) : world_below(world, STYLES));
     }
+    /* Serial numbers, whose blocks may have no gap, are matched in a way of their own. */
+    const bool serial = parts == 1 && world_below(world, 2) == 0;
+    int64_t number = -100;
+    if (serial)
+        world->parts[0] = (struct key_part){.kind = KIND_INTEGER, .width = 4};
     world->keys = world_alloc(world, count, sizeof *world->keys);
     for (size_t k = 0; k < count; k++) {
         struct buffer key = {0};
         for (uint32_t i = 0; i < parts; i++) {
             struct value value = random_value(world, world->parts[i].kind, styles[i]);
+            if (serial)
+                value = value_integer(number += 1 + (world_below(world, 100) == 0));
             value.null = world->parts[i].nullable && world_below(world, 10) == 0;
             key_append(&key, world->parts[i], &value);
         }

@@ -386,8 +386,9 @@ static struct selection pick_selection(struct rig *rig, uint32_t count)
     uint16_t *rows = allocate(rig, count, sizeof *rows);
     struct selection selection = {rows};
     size_t share = 1 + pick(rig, 12);
+    const bool most = pick(rig, 2) == 0;
     for (uint32_t row = 0; row < count; row++)
-        if (pick(rig, share) == 0)
+        if ((pick(rig, share) == 0) != most)
             rows[selection.count++] = (uint16_t)row;
     return pick(rig, 2) == 0 ? selection : (struct selection){NULL, count};
 }
