@@ -77,6 +77,8 @@ FUNCTION(enum status, next, (struct store_reader *reader, struct store_row *row,
     *err), reader, row, err)
 FUNCTION(enum status, announce, (struct store_reader *reader, struct store_view *view, struct
     key_range range, enum store_visit visit, struct error *err), reader, view, range, visit, err)
+ACTION(reader_check_by, (struct store_reader *reader, const struct store_index_source *source),
+    reader, source)
 ACTION(reader_retain, (struct store_reader *reader, bool retains), reader, retains)
 ACTION(reader_want, (struct store_reader *reader, uint64_t rows), reader, rows)
 ACTION(reader_as_of, (struct store_reader *reader, int64_t time), reader, time)
@@ -93,6 +95,8 @@ FUNCTION(enum status, scan_open, (struct store_view *view, uint32_t space, const
 FUNCTION(uint64_t, scan_rows, (const struct store_scan *scan), scan)
 FUNCTION(enum status, scan_sample, (struct store_scan *scan, uint64_t rows, struct error *err),
     scan, rows, err)
+ACTION(scan_check_by, (struct store_scan *scan, const struct store_index_source *source), scan,
+    source)
 FREE(scan_free, (struct store_scan *scan), scan)
 FUNCTION(enum status, scanner_open, (struct store_scan *scan, struct store_scanner **scanner,
     struct error *err), scan, scanner, err)

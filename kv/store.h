@@ -24,6 +24,7 @@ struct store_reader;
 struct store_scan;
 struct store_scanner;
 struct store_load;
+struct store_index_source;
 
 /* ---- The store ---- */
 
@@ -313,6 +314,12 @@ MUST_USE enum status store_seek(struct store_reader *reader, struct store_view *
 MUST_USE enum status store_next(struct store_reader *reader, struct store_row *row,
                                 struct error *err);
 
+/*
+ * A remote store reads an index only if it is told how to check the entries that are in doubt
+ * (kv/index_source.h). `source` outlives the reader's use.
+ */
+void store_reader_check_by(struct store_reader *reader, const struct store_index_source *source);
+
 /* The next three spare a remote store round trips. They never change what a reader gives. */
 enum store_visit { STORE_VISIT_KEY, STORE_VISIT_FORWARD, STORE_VISIT_REVERSE };
 
@@ -373,6 +380,8 @@ uint64_t store_scan_rows(const struct store_scan *scan);
  * rows, in stretches that are spread over the space.
  */
 MUST_USE enum status store_scan_sample(struct store_scan *scan, uint64_t rows, struct error *err);
+/* As store_reader_check_by(), before any scanner opens. */
+void store_scan_check_by(struct store_scan *scan, const struct store_index_source *source);
 /* Its scanners must be freed first. */
 void store_scan_free(struct store_scan *scan);
 
@@ -412,7 +421,7 @@ struct store_estimate {
  */
 MUST_USE enum status store_estimate(struct store_view *view, uint32_t space, struct key_range range,
                                     struct store_estimate *estimate, struct error *err);
-/* ANALYZE: has a remote store sample the space's keys anew, and from all of its rows. */
+/* ANALYZE: has a remote store sample the space's keys anew, and from more of its rows. */
 MUST_USE enum status store_analyze(struct store_view *view, uint32_t space, struct error *err);
 /* Rows written to the space since the store opened: tells statistics when they are stale. */
 uint64_t store_change_count(struct store_view *view, uint32_t space);

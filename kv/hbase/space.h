@@ -32,6 +32,7 @@ struct hbase_space {
     /* The epoch at which the rules for writers last changed; an abandoned fence leaves it. */
     uint64_t rules_epoch;
 
+    struct estimates *_Atomic estimates; /* Made on first use (kv/hbase/read/estimate.h). */
     struct arena arena;
     atomic_uint references;
 };

@@ -1,4 +1,4 @@
-/* The hints of store.h that save round trips, of which the embedded engine makes none. */
+/* The calls of store.h that only a remote store needs: here reads are local and exact. */
 #include "kv/embedded.h"
 
 enum status embedded_announce(struct store_reader *reader, struct store_view *view,
@@ -28,4 +28,14 @@ enum status embedded_analyze(struct store_view *view, uint32_t space, struct err
 {
     (void)view, (void)space, (void)err;
     return STATUS_OK;
+}
+
+void embedded_reader_check_by(struct store_reader *reader, const struct store_index_source *source)
+{
+    (void)reader, (void)source;
+}
+
+void embedded_scan_check_by(struct store_scan *scan, const struct store_index_source *source)
+{
+    (void)scan, (void)source;
 }

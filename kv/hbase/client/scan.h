@@ -43,13 +43,13 @@ struct hbase_page {
 
 MUST_USE enum status hbase_scanner_create(const struct hbase_caller *caller,
                                           struct hbase_scanner **scanner, struct error *err);
-void hbase_scanner_free(struct hbase_scanner *scanner);
+void hbase_scanner_destroy(struct hbase_scanner *scanner);
 
 /* Ends any earlier scan, copies all of `scan`, and sends its first call without waiting. */
 MUST_USE enum status hbase_scanner_begin(struct hbase_scanner *scanner,
                                          const struct hbase_scan *scan, struct error *err);
 /* Waits for the next page. One without rows is the end. */
-MUST_USE enum status hbase_scanner_next(struct hbase_scanner *scanner, struct hbase_page *page,
-                                        struct error *err);
+MUST_USE enum status hbase_scanner_fetch(struct hbase_scanner *scanner, struct hbase_page *page,
+                                         struct error *err);
 /* Gives up the scan, if there is one, and frees what it holds on the server. */
 void hbase_scanner_end(struct hbase_scanner *scanner);

@@ -1,11 +1,7 @@
 /*
  * Turns HBase's cells into the fields of a space: one row at a time, or as vectors.
  *
- * The input is a block of cells as KeyValueCodec writes them, all integers big-endian:
- *
- *   cell   u32 size of the rest, u32 key size, u32 value size, key, value
- *   key    u16 row size, row, u8 family size, family, qualifier, i64 timestamp, u8 type
- *
+ * The input is a block of cells (kv/hbase/client/cell.h).
  * The cells of a row stand together, and no block ends within a row. The decoder knows Bennu's own
  * layout (kv/hbase/row/) and that of mapped tables (kv/hbase/mapped/). It runs in the client and in
  * region servers, does no I/O, and trusts nothing in the block: damaged cells give XX001.
@@ -18,6 +14,7 @@
 struct decoder;
 struct hbase_selection;
 struct hbase_space;
+struct mapping;
 
 /* One row of a block. */
 struct raw_row {
@@ -40,6 +37,8 @@ void decoder_free(struct decoder *decoder);
 enum value_kind decoder_field_kind(const struct decoder *decoder, uint32_t field);
 /* The cells that a read must fetch: for the fields, and to see that a row exists. */
 const struct hbase_selection *decoder_selection(const struct decoder *decoder);
+/* NULL unless the space is mapped. */
+const struct mapping *decoder_mapping(const struct decoder *decoder);
 /*
  * The rowkeys that hold the rows of ascending, disjoint ranges of the space's keys, as such ranges
  * in `arena`. They are the same, unless the space is mapped: then they may also hold other rows.
@@ -83,6 +82,3 @@ struct decoded_chunk {
 /* Takes up to VECTOR_SIZE rows off the block, and at least one unless it is empty. */
 MUST_USE enum status decoder_chunk(struct decoder *decoder, struct slice *block,
                                    struct decoded_chunk *chunk, struct error *err);
-/* As above, but takes unverified entries for true. */
-MUST_USE enum status decoder_confirmed_chunk(struct decoder *decoder, struct slice *block,
-                                             struct decoded_chunk *chunk, struct error *err);
