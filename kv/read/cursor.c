@@ -5,9 +5,11 @@
 #include <stdlib.h>
 
 #include "kv/read/reader.h"
+#include "kv/run/tombstones.h"
 #include "kv/upkeep/upkeep.h"
 
 #define SKIPS_BETWEEN_CHECKS 4096
+#define SKIPS_BETWEEN_LEAPS 16
 
 /* ---- Counting ---- */
 
@@ -320,6 +322,26 @@ ALWAYS_INLINE enum status gather_taken(struct store_reader *reader, struct gathe
     return STATUS_OK;
 }
 
+/* The one source taken is a run. Its tombstones matter only where a lower source has a key. */
+static COLD enum status leap_over_deleted(struct ordered_read *read, struct error *err)
+{
+    const uint32_t index = read->order[read->order_count - 1];
+    struct source *source = &read->sources[index];
+    if (index < read->own_count || entry_kind_of(source->run.state) != ENTRY_TOMBSTONE)
+        return STATUS_OK;
+    struct key_range range = read->range;
+    bool bounded = false;
+    for (uint32_t i = read->order_count - 1; i-- > 0 && !bounded;)
+        if ((bounded = read->order[i] > index))
+            *(read->reverse ? &range.start : &range.end) = read->sources[read->order[i]].key;
+    struct run_ref ref = *source->ref;
+    TRY(run_narrow(&ref, range, err));
+    ref.begin += bounded && read->reverse; /* That may be the lower source's key. */
+    uint32_t position = source->run.position;
+    TRY(run_last_tombstone(ref, read->reverse, &position, err));
+    return run_cursor_move(&source->run, source->ref, position, err);
+}
+
 /* The sources have been moved past the last row. */
 static NO_INLINE enum status merge_next(struct store_reader *reader, struct store_row *row,
                                         struct error *err)
@@ -342,9 +364,11 @@ static NO_INLINE enum status merge_next(struct store_reader *reader, struct stor
                 read->sole_run = top;
             return reader_give_row(reader, gather.time, top->key, row, err);
         }
-        /* Nothing can be done about the tombstones that keep a row's versions. */
-        if (!reader->space.definition->keeps_versions)
+        /* Nothing can be done about a lone tombstone that keeps a row's versions. */
+        if (!reader->space.definition->keeps_versions || top->ref == NULL || read->taken > 1)
             *(top->ref != NULL ? &read->run_toll : &read->memory_toll) += read->taken;
+        else if (skipped % SKIPS_BETWEEN_LEAPS == 0 && reader->as_of == INT64_MAX)
+            TRY(leap_over_deleted(read, err));
         if (skipped % SKIPS_BETWEEN_CHECKS == 0)
             TRY(cancel_check(reader->cancel, err));
         TRY(step_taken(read, err));

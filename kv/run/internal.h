@@ -73,7 +73,8 @@ struct run {
     atomic_size_t references;
     atomic_bool kept;
     atomic_uint misses;
-    bool passing; /* A handle of run_open_passing(). */
+    _Atomic uint64_t tombstone_stretch; /* The last that was sought: begin << 32 | end. */
+    bool passing;                       /* A handle of run_open_passing(). */
     struct run_file *files;
     struct cache_zone page_zone;
     struct cache_zone chunk_zone; /* Apart, because chunks outlive their pages. */
