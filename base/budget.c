@@ -89,23 +89,24 @@ bool budget_has_room(const struct budget *budget, enum budget_use use, size_t si
     return used(budget, use) + size <= budget_ceiling(budget, use);
 }
 
-static void fit_cache(struct budget *budget)
+static void fit_cache(struct budget *budget, bool may_pause)
 {
     if (budget->shrink_cache != NULL && !budget_has_room(budget, BUDGET_CACHE, 0))
-        budget->shrink_cache(budget->cache);
+        budget->shrink_cache(budget->cache, may_pause);
 }
 
 void budget_set_limit(struct budget *budget, size_t limit)
 {
     atomic_store(&budget->limit, limit);
-    fit_cache(budget);
+    fit_cache(budget, true);
 }
 
 void budget_charge(struct budget *budget, enum budget_use use, size_t size)
 {
     atomic_fetch_add_explicit(&budget->used[use], size, memory_order_relaxed);
+    /* A writer may be holding up other commits. */
     if (use != BUDGET_CACHE)
-        fit_cache(budget);
+        fit_cache(budget, use != BUDGET_WRITES);
 }
 
 void budget_release(struct budget *budget, enum budget_use use, size_t size)

@@ -17,7 +17,7 @@ struct budget {
     atomic_uint cache_share; /* The percentage that the cache can count on; 0 for an eighth. */
     atomic_size_t used[BUDGET_USE_COUNT];
     /* Set once by the cache: evicts until budget_has_room(BUDGET_CACHE, 0) or nothing can go. */
-    void (*shrink_cache)(void *cache);
+    void (*shrink_cache)(void *cache, bool may_pause);
     void *cache;
 };
 

@@ -12,6 +12,7 @@
 
 #define FILE_MODE 0600
 #define DIRECTORY_MODE 0700
+#define FREED_AT_ONCE ((off_t)8 << 20)
 
 struct posix_fs {
     struct fs fs;
@@ -157,9 +158,30 @@ static enum status directory_rename(struct fs *fs, const char *from, const char 
     return STATUS_OK;
 }
 
+/*
+ * Freeing many blocks at once can keep the disk from a commit's sync for tens of milliseconds,
+ * above all where it discards them. So a large file that has lost its last name goes in pieces.
+ */
+static void free_gradually(int descriptor)
+{
+    struct stat facts;
+    if (fstat(descriptor, &facts) != 0 || facts.st_nlink > 0)
+        return;
+    for (off_t size = facts.st_size - FREED_AT_ONCE; size > 0; size -= FREED_AT_ONCE)
+        if (ftruncate(descriptor, size) != 0)
+            return;
+}
+
 static enum status directory_remove(struct fs *fs, const char *name, struct error *err)
 {
-    return unlinkat(directory_of(fs), name, 0) == 0 ? STATUS_OK : fail(fs, "remove", name, err);
+    int descriptor = openat(directory_of(fs), name, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    enum status status =
+        unlinkat(directory_of(fs), name, 0) == 0 ? STATUS_OK : fail(fs, "remove", name, err);
+    if (descriptor >= 0) {
+        free_gradually(descriptor);
+        close(descriptor);
+    }
+    return status;
 }
 
 static enum status visit_names(struct fs *fs, DIR *stream, fs_visitor *visit, void *context,

@@ -86,6 +86,7 @@ struct store {
     atomic_bool resting; /* The flusher has seen no write for a while, and looks less often. */
     struct upkeep_worker flusher;
     struct upkeep_worker compactor;
+    size_t next_to_compact; /* Counts the regions of all spaces. Under the compaction mutex. */
 
     struct block_pool blocks;
     struct lock_table locks;

@@ -15,6 +15,9 @@
 /* How many objects that cannot go an eviction passes over before it gives up for now. */
 #define PATIENCE_TO_ALLOCATE 64
 #define PATIENCE_TO_SHRINK 4096
+/* How many it promotes before it takes one anyway; a cache that has just filled may have millions.
+ */
+#define PROMOTIONS_MAX 4096
 
 /* One huge page. Pieces are cut off in order, and it is freed when the last of them is. */
 struct cache_segment {
@@ -47,23 +50,25 @@ void cache_lock(struct cache *cache)
     pthread_mutex_lock(&cache->mutex);
 }
 
+void cache_unlock(struct cache *cache)
+{
+    pthread_mutex_unlock(&cache->mutex);
+}
+
 /*
  * When the cache shrinks or grows, memory passes between it and other users, who may take theirs
  * from another of malloc()'s heaps or from the system. Unless the freed memory goes back to the
  * system, it is then resident twice.
  */
-void cache_unlock(struct cache *cache)
+void cache_trim(struct cache *cache)
 {
-    size_t size = cache->probation.bytes + cache->proven.bytes;
-    size_t moved = MAX(size, cache->trimmed_size) - MIN(size, cache->trimmed_size);
-    size_t limit = atomic_load_explicit(&cache->budget->limit, memory_order_relaxed);
-    bool trims = moved > MAX(limit / TRIM_SHARE, TRIM_SIZE_MIN);
-    if (trims)
-        cache->trimmed_size = size;
-    pthread_mutex_unlock(&cache->mutex);
+    size_t size = cache->heap_bytes, before = cache->trimmed_size;
+    size_t step = MAX(cache->budget->limit / TRIM_SHARE, TRIM_SIZE_MIN);
+    if (MAX(size, before) - MIN(size, before) <= step ||
+        !atomic_compare_exchange_strong(&cache->trimmed_size, &before, size))
+        return;
 #ifdef __GLIBC__
-    if (trims)
-        malloc_trim(0);
+    malloc_trim(0);
 #endif
 }
 
@@ -99,6 +104,7 @@ static void free_entry(struct cache *cache, struct cache_entry *entry)
     struct cache_segment *segment = entry->segment;
     if (segment == NULL) {
         budget_release(cache->budget, BUDGET_CACHE, entry->size);
+        cache->heap_bytes -= entry->size;
         free(entry);
     } else if (--segment->pieces == 0) {
         if (segment->zone != NULL)
@@ -145,11 +151,11 @@ void cache_drop(struct cache *cache, struct cache_slot *slot)
 }
 
 /* Evicts or promotes the entry, or else moves it to the back of its queue and returns false. */
-static bool try_evicting(struct cache *cache, struct cache_entry *entry)
+static bool try_evicting(struct cache *cache, struct cache_entry *entry, size_t *promotions)
 {
     /* A piece of a segment gets no second chance, since it would hold the whole segment. */
     bool wanted = atomic_exchange_explicit(&entry->slot->referenced, false, memory_order_relaxed) &&
-                  entry->segment == NULL;
+                  entry->segment == NULL && *promotions < PROMOTIONS_MAX;
     struct cache_pin *pin = entry->pin;
     unsigned unheld = 0;
     if (wanted || entry->children > 0 ||
@@ -157,6 +163,7 @@ static bool try_evicting(struct cache *cache, struct cache_entry *entry)
         bool promoted = wanted && !entry->proven;
         dequeue(cache, entry);
         enqueue(cache, entry, wanted || entry->proven);
+        *promotions += promoted;
         return promoted;
     }
     cache_drop(cache, entry->slot);
@@ -167,23 +174,25 @@ static bool try_evicting(struct cache *cache, struct cache_entry *entry)
 static void make_room(struct cache *cache, size_t size, size_t patience)
 {
     const struct cache_queue *probation = &cache->probation, *proven = &cache->proven;
-    size_t refusals = 0;
+    size_t refusals = 0, promotions = 0;
     while (refusals < patience && !budget_has_room(cache->budget, BUDGET_CACHE, size)) {
         /* Probation keeps a fifth, unless all that is in it turns out to be pinned. */
         bool from_proven = probation->bytes < proven->bytes / 4 || refusals >= patience / 2;
         const struct cache_queue *queue = from_proven && proven->bytes > 0 ? proven : probation;
         if (queue->oldest == NULL)
             return;
-        refusals = try_evicting(cache, queue->oldest) ? 0 : refusals + 1;
+        refusals = try_evicting(cache, queue->oldest, &promotions) ? 0 : refusals + 1;
     }
 }
 
-static void shrink(void *context)
+static void shrink(void *context, bool may_pause)
 {
     struct cache *cache = context;
     cache_lock(cache);
     make_room(cache, 0, MIN(4 * cache->count, PATIENCE_TO_SHRINK));
     cache_unlock(cache);
+    if (may_pause)
+        cache_trim(cache);
 }
 
 /* ---- Objects ---- */
@@ -219,6 +228,7 @@ void *cache_allocate(struct cache *cache, struct cache_zone *zone, size_t size)
             return NULL;
         *entry = (struct cache_entry){.size = size};
         budget_charge(cache->budget, BUDGET_CACHE, size);
+        cache->heap_bytes += size;
     }
     return (char *)entry + CACHE_LINE_SIZE;
 }

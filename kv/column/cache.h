@@ -38,8 +38,9 @@ struct cache {
     pthread_mutex_t mutex;
     struct budget *budget;
     struct cache_queue probation, proven;
-    size_t count;        /* Of objects. */
-    size_t trimmed_size; /* Its bytes when the allocator last gave memory back. */
+    size_t count;               /* Of objects. */
+    atomic_size_t heap_bytes;   /* Those that came from malloc(). */
+    atomic_size_t trimmed_size; /* The same when the allocator last gave memory back. */
 };
 
 void cache_init(struct cache *cache, struct budget *budget);
@@ -47,6 +48,8 @@ void cache_init(struct cache *cache, struct budget *budget);
 void cache_close(struct cache *cache);
 /* Whether so much memory is free that using more of it on a guess harms nothing. */
 bool cache_is_roomy(const struct cache *cache);
+/* Has the allocator give memory back, if the cache's size has moved far. That may take long. */
+void cache_trim(struct cache *cache);
 
 /* Evicts to make room. `zone` may be NULL. The memory goes to cache_publish() or cache_discard().
  */

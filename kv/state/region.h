@@ -37,7 +37,9 @@ struct region_activity {
     _Atomic uint64_t rows_before_second;
     _Atomic int64_t busy_at;
     atomic_uint busy_seconds;
-    _Atomic int64_t failed_at; /* When its runs last could not be read or merged. */
+    _Atomic int64_t pause;       /* How long its writes must stop before reads make it converge. */
+    _Atomic uint64_t spent_toll; /* The run toll when its newest runs were last merged. */
+    _Atomic int64_t failed_at;   /* When its runs last could not be read or merged. */
 };
 
 struct run_facts {

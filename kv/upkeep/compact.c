@@ -46,37 +46,53 @@ static uint32_t limit_inputs(const struct region *region, uint32_t wanted)
     return count;
 }
 
+/* Adds the region to the batch if the plan wants it, and its inputs' size to `*bytes`. */
+static enum status consider_region(struct compaction *compaction, const struct space *space,
+                                   const struct region *region, uint64_t *bytes, struct error *err)
+{
+    const struct compaction_plan *plan = compaction->plan;
+    uint32_t count = limit_inputs(region, plan->wants(plan->context, space, region));
+    if (count == 0)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < count; i++)
+        *bytes += region->facts[i].bytes;
+    bool all = count == region->run_count;
+    struct merge_job job = {.schema = &space->definition->schema,
+                            .input_count = count,
+                            .bottom = all,
+                            .expired_until = all ? compact_expired_until(space, region) : 0,
+                            .cancel = plan->cancel,
+                            .hurried =
+                                plan->hurries != NULL && plan->hurries(plan->context, region)};
+    TRY_PUSH(&compaction->arena, &compaction->batch, err,
+             (struct region_compaction){.space = space->id, .job = job});
+    struct region_compaction *item = &compaction->batch.items[compaction->batch.count - 1];
+    item->definition = definition_ref(space->definition);
+    TRY_ALLOC(item->region = region_copy_runs(region), err);
+    item->job.inputs = item->region->runs;
+    return STATUS_OK;
+}
+
+/* Goes on from where the last batch ended, so that no region starves when upkeep is behind. */
 static enum status choose_batch(struct compaction *compaction, const struct edition *edition,
                                 struct error *err)
 {
-    const struct compaction_plan *plan = compaction->plan;
     const struct space *space;
     const struct region *region;
-    unsigned threads = pool_threads(plan->pool);
+    const unsigned threads = pool_threads(compaction->plan->pool);
+    const size_t first = compaction->store->next_to_compact;
     uint64_t bytes = 0;
-    FOR_EACH_REGION (edition, space, region) {
-        if (bytes >= BATCH_BYTES_PER_THREAD * threads && compaction->batch.count >= threads)
-            return STATUS_OK;
-        uint32_t count = limit_inputs(region, plan->wants(plan->context, space, region));
-        if (count == 0)
-            continue;
-        for (uint32_t i = 0; i < count; i++)
-            bytes += region->facts[i].bytes;
-        bool all = count == region->run_count;
-        struct merge_job job = {.schema = &space->definition->schema,
-
-                                .input_count = count,
-                                .bottom = all,
-                                .expired_until = all ? compact_expired_until(space, region) : 0,
-                                .cancel = plan->cancel,
-                                .hurried = plan->hurry_after != 0 &&
-                                           region->activity->written_at > plan->hurry_after};
-        TRY_PUSH(&compaction->arena, &compaction->batch, err,
-                 (struct region_compaction){.space = space->id, .job = job});
-        struct region_compaction *item = &compaction->batch.items[compaction->batch.count - 1];
-        item->definition = definition_ref(space->definition);
-        TRY_ALLOC(item->region = region_copy_runs(region), err);
-        item->job.inputs = item->region->runs;
+    for (int wrapped = 0; wrapped < 2; wrapped++) {
+        size_t number = 0;
+        FOR_EACH_REGION (edition, space, region) {
+            if ((number++ < first) != wrapped)
+                continue;
+            TRY(consider_region(compaction, space, region, &bytes, err));
+            if (bytes >= BATCH_BYTES_PER_THREAD * threads && compaction->batch.count >= threads) {
+                compaction->store->next_to_compact = number;
+                return STATUS_OK;
+            }
+        }
     }
     return STATUS_OK;
 }
@@ -129,6 +145,7 @@ static void report_batch(const struct compaction *compaction)
                       summary.bytes);
         for (size_t shard = 0; item->job.bottom && shard < REGION_SHARDS; shard++)
             item->region->activity->shards[shard].run_toll = 0;
+        item->region->activity->spent_toll = region_totals(item->region).run_toll;
     }
 }
 

@@ -6,6 +6,9 @@
 #include "kv/upkeep/upkeep.h"
 
 #define MEMORY_TARGET_MAX ((uint64_t)1 << 30)
+/* Full memory is relieved of an eighth, but of this much if that is no more than half. */
+#define RELIEF_BYTES_MIN ((uint64_t)32 << 20)
+#define SIZE_CLASSES 64
 
 /* How much log may be kept beyond what the memtables hold. */
 #define BUSY_LOG_SLACK ((uint64_t)64 << 20)
@@ -14,9 +17,12 @@
 #define LOG_BYTES_PER_FLUSH ((uint64_t)8 << 10)
 #define SMALL_MEMTABLE_SIZE ((size_t)256 << 10)
 
-/* A region that is being read converges after a short pause in its writes; any other, a long one.
+/*
+ * A region that is being read converges after a short pause in its writes; any other, a long one.
+ * The more there would be to rewrite, the less a short pause proves.
  */
 #define PAUSE (30 * MICROS_PER_MILLI)
+#define ROWS_PER_MICRO_OF_PAUSE 200
 #define IDLE (2 * MICROS_PER_SECOND)
 /* How long a region with a damaged run is left alone. */
 #define DAMAGE_PAUSE (600 * MICROS_PER_SECOND)
@@ -25,10 +31,16 @@
 /* What any flush or compaction costs, in the units of tolls. */
 #define FIXED_TOLL 16384
 #define TOLL_PER_COMPACTED_ROW 2
+/* While a region is written, what a compaction gains does not last, and it competes for cores. */
+#define BUSY_TOLL_PER_ROW 4
+#define BUSY_BYTES_PER_TOLL 16
 /* Below this, dead rows are not worth a rewrite. */
 #define RECLAIMED_BYTES_MIN ((uint64_t)64 << 10)
 #define CLOSING_REWRITE_BYTES (16 << 20)
 #define SHARING_THREADS_MIN 8
+#define SHARING_DEPTH_MIN 4
+/* Flushes wait while regions split, so only this much is split at a time. */
+#define SPLIT_BYTES_MAX ((uint64_t)256 << 20)
 #define SMALL_REGION_BYTES ((uint64_t)2 << 20)
 
 /* A region splits after this many seconds in a row, each with this many rows read or written. */
@@ -110,6 +122,18 @@ static void watch_region(const struct region *region, int64_t now)
     watch_load(activity, now);
 }
 
+static void watch_space(const struct space *space, int64_t now)
+{
+    uint64_t rows = 0;
+    for (size_t i = 0; i < space->region_count; i++)
+        rows += space_region(space, i)->run_rows;
+    int64_t pause = MIN(MAX((int64_t)(rows / ROWS_PER_MICRO_OF_PAUSE), PAUSE), IDLE);
+    for (size_t i = 0; i < space->region_count; i++) {
+        space_region(space, i)->activity->pause = pause;
+        watch_region(space_region(space, i), now);
+    }
+}
+
 static bool is_unwritten_for(const struct upkeep_round *round, const struct region *region,
                              int64_t time)
 {
@@ -121,7 +145,13 @@ static bool is_unwritten_for(const struct upkeep_round *round, const struct regi
 static bool is_quiet(const struct upkeep_round *round, const struct region *region)
 {
     bool read_since = region->activity->read_at > region->activity->written_at;
-    return is_unwritten_for(round, region, read_since ? PAUSE : IDLE);
+    return is_unwritten_for(round, region, read_since ? MAX(region->activity->pause, PAUSE) : IDLE);
+}
+
+static bool is_being_written(void *context, const struct region *region)
+{
+    const struct upkeep_round *round = context;
+    return round->now != 0 && !is_unwritten_for(round, region, MAX(region->activity->pause, PAUSE));
 }
 
 /* ---- Flushes ---- */
@@ -163,19 +193,45 @@ static bool is_flush_due(void *context, const struct space *space, const struct 
            holds_back_space(space, region);
 }
 
+/*
+ * The least size that takes `wanted` bytes of memtables in. Flushing only the largest few spreads
+ * the regions' turns out, so that each has about twice the mean size when its turn comes.
+ */
+static size_t size_of_largest(const struct edition *edition, size_t greatest, uint64_t wanted)
+{
+    const struct space *space;
+    const struct region *region;
+    uint64_t classes[SIZE_CLASSES] = {0};
+    size_t step = greatest / SIZE_CLASSES + 1;
+    FOR_EACH_REGION (edition, space, region) {
+        size_t size = memtable_size(region->active);
+        classes[MIN(size / step, SIZE_CLASSES - 1)] += size;
+    }
+    size_t least = SIZE_CLASSES;
+    for (uint64_t taken = 0; taken < wanted && least > 0;)
+        taken += classes[--least];
+    return least * step;
+}
+
 static void survey(struct upkeep_round *round, struct flush_choice *choice)
 {
     struct edition *edition = store_edition(round->store);
     const struct space *space;
     const struct region *region;
+    size_t greatest = 0;
+    for (uint32_t i = 0; round->now != 0 && i < edition->space_count; i++)
+        watch_space(edition->slots[i].space, round->now);
     FOR_EACH_REGION (edition, space, region) {
         choice->bytes += region_memory_size(region);
         choice->dirty_regions += region_first_stamp(region) != 0;
-        if (round->now == 0)
-            continue;
-        watch_region(region, round->now);
-        round->recent |= round->now - region->activity->written_at < IDLE + MICROS_PER_SECOND;
+        greatest = MAX(greatest, memtable_size(region->active));
+        round->recent |=
+            round->now != 0 && round->now - region->activity->written_at < IDLE + MICROS_PER_SECOND;
     }
+    uint64_t target = policy_memory_target(round->store);
+    uint64_t relief = MAX(target / 8, MIN(target / 2, RELIEF_BYTES_MIN));
+    if (choice->bytes >= target)
+        choice->large_size = size_of_largest(edition, greatest, choice->bytes - target + relief);
     edition_unref(edition);
 }
 
@@ -185,8 +241,6 @@ enum status policy_flush(struct upkeep_round *round, struct error *err)
     struct flush_choice choice = {round, SIZE_MAX};
     survey(round, &choice);
     policy_measure(store);
-    if (choice.bytes >= policy_memory_target(store))
-        choice.large_size = choice.bytes / MAX(choice.dirty_regions, 1);
 
     struct log_summary log = log_summarize(store->log);
     bool settle = round->settle_log &&
@@ -282,6 +336,18 @@ static bool shares_files(const struct region *region)
     return region->run_bytes >= RECLAIMED_BYTES_MIN && whole > region->run_bytes * 3 / 2;
 }
 
+/* What readers must have paid before the newest `count` runs are merged for their sake. */
+static uint64_t merge_toll(const struct region *region, uint32_t count, bool busy)
+{
+    uint64_t toll = FIXED_TOLL;
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t rows = region->runs[i].end - region->runs[i].begin;
+        toll += busy ? rows * BUSY_TOLL_PER_ROW + region->facts[i].bytes / BUSY_BYTES_PER_TOLL
+                     : rows * TOLL_PER_COMPACTED_ROW;
+    }
+    return toll;
+}
+
 static uint32_t runs_due(void *context, const struct space *space, const struct region *region)
 {
     const struct upkeep_round *round = context;
@@ -294,8 +360,8 @@ static uint32_t runs_due(void *context, const struct space *space, const struct 
         dead >= (double)region->run_rows / (quiet ? 8 : 2))
         return all;
     uint64_t toll = region_totals(region).run_toll;
-    if ((region->tier_count > 1 || dead > 0) &&
-        toll >= region->run_rows * TOLL_PER_COMPACTED_ROW + FIXED_TOLL)
+    bool busy = dead == 0 && is_being_written(context, region);
+    if ((region->tier_count > 1 || dead > 0) && toll >= merge_toll(region, all, busy))
         return all;
 
     uint64_t delta_rows = 0;
@@ -304,7 +370,8 @@ static uint32_t runs_due(void *context, const struct space *space, const struct 
     if (quiet && delta_rows * 8 >= region->run_rows)
         return all;
     if (region->tier_count > 2 &&
-        (quiet || toll >= delta_rows * TOLL_PER_COMPACTED_ROW + FIXED_TOLL))
+        (quiet ||
+         toll >= region->activity->spent_toll + merge_toll(region, region->base_start, busy)))
         return region->base_start;
     if (is_unwritten_for(round, region, IDLE) && shares_files(region))
         return all;
@@ -399,11 +466,13 @@ static enum status reshape_if_due(struct upkeep_round *round, const struct space
     uint64_t small = SPACE_SETTING(round->store, space, region_size) / 4;
     boundary_list boundaries = {0};
     bool changed = false;
+    uint64_t split_bytes = 0;
     uint64_t joined_bytes = UINT64_MAX / 2; /* Of the regions since the last boundary. */
     for (size_t i = 0; i < space->region_count; i++) {
         const struct region *region = space_region(space, i);
-        struct slice middle;
-        if (choose_split(round, space, region, arena, &middle, err) != STATUS_OK)
+        struct slice middle = SLICE("");
+        if (split_bytes < SPLIT_BYTES_MAX &&
+            choose_split(round, space, region, arena, &middle, err) != STATUS_OK)
             return policy_note_failure(region, err);
         /* A region with nothing left in it is joined to its neighbour even if that is busy. */
         uint64_t bytes = region->run_bytes + region_memory_size(region);
@@ -417,6 +486,7 @@ static enum status reshape_if_due(struct upkeep_round *round, const struct space
         if (middle.size > 0) {
             TRY_PUSH(arena, &boundaries, err, (struct boundary){middle, false});
             joined_bytes = UINT64_MAX / 2;
+            split_bytes += region->run_bytes;
         }
         changed |= joins || middle.size > 0;
     }
@@ -446,11 +516,10 @@ enum status policy_compact(struct upkeep_round *round, bool *found, struct error
     bool reshaped = false;
     TRY(reshape_spaces(round, &reshaped, err));
     /* While it keeps up, it leaves a small machine's other cores to the users. */
-    bool shares = round->store->deepest_region > 1 ||
+    bool shares = round->store->deepest_region >= SHARING_DEPTH_MIN ||
                   pool_threads(round->store->options.pool) >= SHARING_THREADS_MIN;
     struct pool *pool = shares ? upkeep_pool(round->store) : NULL;
-    struct compaction_plan plan = {runs_due, round, pool, round->cancel,
-                                   MAX(round->now - PAUSE, 0)};
+    struct compaction_plan plan = {runs_due, round, pool, round->cancel, is_being_written};
     TRY(compact_regions(round->store, &plan, found, err));
     *found |= reshaped;
     return STATUS_OK;

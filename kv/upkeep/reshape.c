@@ -3,7 +3,8 @@
  *
  * The regions that change are first flushed at one moment, so that one stamp parts their runs from
  * their memtables. The new regions share the old ones' runs, narrowed, and get a copy of the little
- * that was written meanwhile. Only a local space's runs must be rewritten to be parted.
+ * that was written meanwhile. That is made while commits go on, and they wait only for its last
+ * part. Only a local space's runs must be rewritten to be parted.
  */
 #include <stdlib.h>
 
@@ -11,8 +12,10 @@
 #include "kv/upkeep/upkeep.h"
 
 #define SAMPLES_PER_RUN 16
-/* Commits wait while this much is copied; a second flush usually gets below it. */
-#define COPIED_BYTES_MAX ((size_t)1 << 20)
+/* Commits wait while this much is looked through, and while about this many keys are copied. */
+#define COPIED_BYTES_MAX ((size_t)16 << 20)
+#define LATE_KEYS_MAX 4096
+#define CATCH_UPS_MAX 4
 
 /* ---- Where to split ---- */
 
@@ -124,7 +127,8 @@ struct reshape {
     const struct cancel *cancel;
     struct space *made;    /* The new regions, among them those that stay as they are. */
     struct buffer history; /* Scratch: the versions of one key. */
-    struct home_finder home;
+    struct applier applier;
+    uint64_t copied_stamp; /* The new regions have the commits up to this one. */
 };
 
 static struct key_range new_range(const struct reshape *reshape, size_t position)
@@ -230,10 +234,12 @@ static enum status copy_key(struct reshape *reshape, const struct memtable_versi
                             struct error *err)
 {
     struct slice home = memtable_key(newest);
-    TRY(definition_home(reshape->made->definition, &reshape->home, &home, err));
+    TRY(definition_home(reshape->made->definition, &reshape->applier.home, &home, err));
     struct region *region = space_region(reshape->made, space_find_region(reshape->made, home));
     buffer_clear(&reshape->history);
-    for (const struct memtable_version *version = newest; version != NULL; version = version->older)
+    for (const struct memtable_version *version = newest;
+         version != NULL && memtable_stamp(version) > reshape->copied_stamp;
+         version = version->older)
         buffer_append(&reshape->history, slice_make(&version, sizeof(void *)));
     TRY(buffer_check(&reshape->history, err));
     const struct memtable_version *const *versions = (const void *)reshape->history.data;
@@ -245,11 +251,51 @@ static enum status copy_key(struct reshape *reshape, const struct memtable_versi
         /* A folded version only repeats those below it. */
         if (versions[i]->depth == 0 && versions[i]->older != NULL)
             continue;
-        if (!stack_insert(&reshape->store->applier.stack, region->active,
+        if (!stack_insert(&reshape->applier.stack, region->active,
                           &reshape->made->definition->schema, &change))
             return error_out_of_memory(err);
     }
     return STATUS_OK;
+}
+
+/* Copies the commits up to `stamp` that the new regions lack, and counts their keys. */
+static enum status catch_up(struct reshape *reshape, const struct space *space, uint64_t stamp,
+                            size_t *keys, struct error *err)
+{
+    definition_unref(reshape->made->definition);
+    reshape->made->definition = definition_ref(space->definition);
+    *keys = 0;
+    for (size_t i = 0; i < space->region_count; i++) {
+        const struct region *region = space_region(space, i);
+        struct memtable_cursor cursor = {0};
+        if (is_changing(reshape, space, region))
+            memtable_seek(&cursor, region->active, SLICE(""), false, stamp);
+        for (; cursor.version != NULL; memtable_next(&cursor)) {
+            if (memtable_stamp(cursor.version) <= reshape->copied_stamp)
+                continue;
+            TRY(copy_key(reshape, cursor.version, err));
+            ++*keys;
+        }
+    }
+    reshape->copied_stamp = stamp;
+    return STATUS_OK;
+}
+
+static enum status catch_up_beside_commits(struct reshape *reshape, struct error *err)
+{
+    size_t keys = SIZE_MAX;
+    enum status status = STATUS_OK;
+    for (int round = 0; round < CATCH_UPS_MAX && keys > LATE_KEYS_MAX && status == STATUS_OK;
+         round++) {
+        /* In this order, so that the definition knows every column of those commits. */
+        uint64_t stamp = reshape->store->visible;
+        struct edition *edition = store_edition(reshape->store);
+        const struct space *space = edition_find(edition, reshape->old->id);
+        if (space != NULL)
+            status = catch_up(reshape, space, stamp, &keys, err);
+        edition_unref(edition);
+    }
+    return status;
 }
 
 /* Since the new regions were made, commits can only have written, altered or dropped the space. */
@@ -260,16 +306,8 @@ static enum status install_regions(void *context, struct edition *draft, struct 
     struct space *made = reshape->made;
     if (current == NULL)
         return STATUS_OK;
-    definition_unref(made->definition);
-    made->definition = definition_ref(current->definition);
-    for (size_t i = 0; i < current->region_count; i++) {
-        const struct region *region = space_region(current, i);
-        struct memtable_cursor cursor = {0};
-        if (is_changing(reshape, current, region))
-            memtable_seek(&cursor, region->active, SLICE(""), false, STAMP_PENDING);
-        for (; cursor.version != NULL; memtable_next(&cursor))
-            TRY(copy_key(reshape, cursor.version, err));
-    }
+    size_t keys;
+    TRY(catch_up(reshape, current, STAMP_PENDING, &keys, err));
     for (size_t i = 0; i < made->region_count; i++) {
         if (space_region(made, i)->pinned == is_pinned(reshape, i))
             continue;
@@ -303,6 +341,7 @@ static enum status replace_regions(struct reshape *reshape, const struct space *
     TRY_ALLOC(reshape->made = space_create(flushed->id, flushed->definition, count), err);
     for (size_t i = 0; i < count; i++)
         TRY(make_region(reshape, flushed, i, err));
+    TRY(catch_up_beside_commits(reshape, err));
     TRY(store_edit(reshape->store, install_regions, reshape, err));
     for (size_t i = 0; i < count; i++) {
         const struct region *region = space_region(reshape->made, i);
@@ -341,7 +380,7 @@ static enum status reshape_one(struct store *store, const struct space *space,
     pthread_mutex_unlock(&store->flusher.mutex);
     space_unref(reshape.made);
     buffer_free(&reshape.history);
-    home_finder_free(&reshape.home);
+    applier_free(&reshape.applier);
     return status;
 }
 

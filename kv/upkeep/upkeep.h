@@ -85,8 +85,8 @@ struct compaction_plan {
     void *context;
     struct pool *pool;
     const struct cancel *cancel;
-    int64_t hurry_after; /* Regions written since, on clock_monotonic(), get speed over size. 0:
-                            none. */
+    /* Whether the region is to get speed rather than size. NULL for none. */
+    bool (*hurries)(void *context, const struct region *region);
 };
 
 /* Does one batch of the wanted compactions, and tells if it found any. Needs the compaction mutex.

@@ -102,6 +102,20 @@ uint32_t *shuffled(size_t count)
     return numbers;
 }
 
+size_t shuffled_at(size_t position, size_t count)
+{
+    int bits = 64 - __builtin_clzll(count);
+    uint64_t mask = (UINT64_C(1) << bits) - 1;
+    uint64_t number = position % count;
+    do {
+        for (int round = 0; round < 3; round++) {
+            number = (number * UINT64_C(0x9E3779B97F4A7C15) + 1) & mask;
+            number ^= number >> (bits / 2);
+        }
+    } while (number >= count);
+    return number;
+}
+
 static void make_filler(void)
 {
     uint64_t random = 2;

@@ -42,6 +42,8 @@ double peak_megabytes(void);
 size_t scaled(const struct job *job, size_t count);
 /* The numbers below `count` in random order. The caller frees them. */
 uint32_t *shuffled(size_t count);
+/* As an item of such an array, but in another order and with no memory. Past `count` it repeats. */
+size_t shuffled_at(size_t position, size_t count);
 /* Text that reads like words, chosen by `hash`. It lasts for ever. */
 struct slice filler_text(uint64_t hash, size_t size);
 /* A cheap digest of a value that was read. */

@@ -29,18 +29,16 @@ struct order orders_make(size_t number, size_t count)
 
 void orders_measure_writes(struct keyed *keyed, const char *name, size_t count)
 {
-    uint32_t *numbers = shuffled(count);
     double start = seconds_now();
     for (size_t first = 0; first < count; first += ORDERS_PER_COMMIT) {
         keyed_begin(keyed);
         for (size_t i = first; i < first + ORDERS_PER_COMMIT; i++) {
-            struct order order = orders_make(numbers[i], count);
+            struct order order = orders_make(shuffled_at(i, count), count);
             orders_put(keyed, &order);
         }
         keyed_commit(keyed);
     }
     measure_rate(name, count, start, NULL);
-    free(numbers);
 }
 
 void orders_measure_points(struct keyed *keyed, size_t reads, size_t count, bool compared)

@@ -45,21 +45,6 @@ struct sustained {
     struct latencies reads;
 };
 
-/* A permutation of the numbers below `count` that needs no memory. */
-static size_t nth_number(size_t position, size_t count)
-{
-    int bits = 64 - __builtin_clzll(count);
-    uint64_t mask = (UINT64_C(1) << bits) - 1;
-    uint64_t number = position % count;
-    do {
-        for (int round = 0; round < 3; round++) {
-            number = (number * UINT64_C(0x9E3779B97F4A7C15) + 1) & mask;
-            number ^= number >> (bits / 2);
-        }
-    } while (number >= count);
-    return number;
-}
-
 /* Counts an operation that began at `begun`. Returns its period, which is PERIODS at the end. */
 static size_t note_latency(const struct sustained *run, struct latencies *latencies, double begun)
 {
@@ -128,7 +113,7 @@ static size_t commit_orders(struct sustained *run, struct keyed *keyed)
     double begun = seconds_now();
     keyed_begin(keyed);
     for (size_t i = 0; i < ORDERS_PER_COMMIT; i++) {
-        struct order order = orders_make(nth_number(run->written + i, run->orders), run->orders);
+        struct order order = orders_make(shuffled_at(run->written + i, run->orders), run->orders);
         orders_put(keyed, &order);
         run->written_bytes += (double)(ORDER_NUMBERS_SIZE + order.status.size + order.note.size);
     }
@@ -143,7 +128,7 @@ static void *read_orders(void *argument)
     struct keyed *keyed = keyed_connect(run->store);
     uint64_t random = 6;
     for (size_t i = 0, period = 0; period < PERIODS; i++) {
-        size_t number = nth_number(random_below(&random, run->written), run->orders);
+        size_t number = shuffled_at(random_below(&random, run->written), run->orders);
         struct order order = orders_make(number, run->orders);
         double begun = seconds_now();
         if (i % (POINTS_PER_RANGE + 1) == 0
