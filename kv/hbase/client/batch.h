@@ -1,6 +1,6 @@
 /*
  * Gets and mutations of single rows, in any tables, sent together: one call to each server, to all
- * servers at once. A batch of one action is one plain Get or Mutate call.
+ * servers at once. A batch of one get is one plain Get call.
  *
  * Add actions, run the batch, read the outcomes, clear it. To pipeline, start one batch and fill or
  * start others before finishing it. Actions take effect in no set order, within a batch or between
@@ -50,7 +50,7 @@ enum hbase_verdict {
 struct hbase_outcome {
     enum hbase_verdict verdict;
     bool repeated;      /* An attempt whose fate is unknown came before. */
-    struct slice cells; /* A get's block; empty if the row has no such cells. */
+    struct slice cells; /* A get's block, or what a coprocessor answered to a mutation. */
     size_t cell_count;
     struct slice exception; /* Of HBASE_FAILED: the class, without its package. */
     struct slice message;   /* And the first line of what it says. */

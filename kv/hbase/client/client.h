@@ -72,7 +72,7 @@ struct hbase_region {
     struct slice name;
     struct slice start;
     struct slice end;   /* Empty for the last region. */
-    const char *server; /* "host:port"; "" while it has none. */
+    const char *server; /* "host:port". Lasts as long as the client. */
 };
 
 typedef LIST(struct hbase_region) hbase_region_list;
