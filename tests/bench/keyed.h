@@ -35,6 +35,12 @@ void keyed_close(struct keyed_store *store);
 struct keyed *keyed_connect(struct keyed_store *store);
 void keyed_disconnect(struct keyed *keyed);
 
+/*
+ * Applies the engine's best settings for what comes next. Except for single commits, the connection
+ * must be the only one. Work that this finishes for earlier writes belongs to their time.
+ */
+void keyed_tune(struct keyed *keyed, enum phase phase);
+
 /* Outside these two, each write commits by itself. */
 void keyed_begin(struct keyed *keyed);
 void keyed_commit(struct keyed *keyed);

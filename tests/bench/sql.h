@@ -17,6 +17,7 @@ struct sql_dialect {
     bool loads_without_key;  /* It is fastest with no primary keys. */
     char letter;             /* The first of the engine's name. */
     const char *shell;       /* A command that runs its input on $BENCH_DATABASE; or NULL. */
+    const char *tuning[PHASE_COUNT]; /* Statements that suit a connection to each, or NULL. */
 };
 
 extern const struct sql_dialect sql_dialect;

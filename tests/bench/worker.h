@@ -16,6 +16,9 @@ struct job {
     const char *inputs;   /* A folder of generated files, which all workers share. */
 };
 
+/* Kinds of keyed work, for each of which an engine may have its own settings. */
+enum phase { PHASE_BATCHES, PHASE_SINGLE_COMMITS, PHASE_READS, PHASE_MIXED, PHASE_COUNT };
+
 typedef void workload_fn(const struct job *job);
 /* Each worker links only those that its engine takes part in. */
 __attribute__((weak)) workload_fn workload_orders, workload_indexed, workload_commits,

@@ -118,10 +118,11 @@ int sql_column_count(struct sql_stmt *stmt)
     return bennu_column_count(stmt->stmt);
 }
 
+/* As a blob, like SQLite's, which spares a copy to end the text with a NUL. */
 struct slice sql_column_text(struct sql_stmt *stmt, int column)
 {
     size_t size = 0;
-    const char *text = bennu_column_text(stmt->stmt, column, &size);
+    const char *text = bennu_column_blob(stmt->stmt, column, &size);
     return slice_make(text, size);
 }
 

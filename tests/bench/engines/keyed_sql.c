@@ -124,6 +124,12 @@ void keyed_disconnect(struct keyed *keyed)
     free(keyed);
 }
 
+void keyed_tune(struct keyed *keyed, enum phase phase)
+{
+    if (sql_dialect.tuning[phase] != NULL)
+        sql_exec(keyed->conn, "%s", sql_dialect.tuning[phase]);
+}
+
 void keyed_begin(struct keyed *keyed)
 {
     sql_step(keyed->statements[BEGIN]);

@@ -92,6 +92,12 @@ void keyed_disconnect(struct keyed *keyed)
     free(keyed);
 }
 
+void keyed_tune(struct keyed *keyed, enum phase phase)
+{
+    (void)keyed;
+    (void)phase;
+}
+
 void keyed_begin(struct keyed *keyed)
 {
     keyed->in_transaction = true;

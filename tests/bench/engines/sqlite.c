@@ -1,18 +1,33 @@
 /*
- * SQLite with WITHOUT ROWID, a write-ahead log with rare checkpoints, a 2 GB cache and mmap. Like
- * Bennu it keeps other processes out, which spares each statement the system calls for file locks.
+ * SQLite with WITHOUT ROWID, a write-ahead log, a 2 GB cache and mmap. Like Bennu it keeps other
+ * processes out, which spares each statement the system calls for file locks.
+ *
+ * No one setting suits all keyed work, so each phase has its own, at the same durability:
+ *
+ * - Random batches dirty a page for each row. A long log lets a checkpoint write a page once for
+ *   many changes, and without mmap a page is not looked up in that log before the cache.
+ * - Single commits want a short log, which is soon overwritten: a sync then has no size to record.
+ * - Reads are fastest from the map, with an empty log.
  */
 #include <sqlite3.h>
 #include <stdlib.h>
 
 #include "tests/bench/sql.h"
 
+#define MAPPED "PRAGMA mmap_size = 8000000000"
+#define CHECKPOINT "PRAGMA wal_checkpoint(TRUNCATE)"
+
 const struct sql_dialect sql_dialect = {
     .upsert = "INSERT OR REPLACE INTO",
     .keyed_table = "WITHOUT ROWID",
     .after_load = "ANALYZE",
     .letter = 's',
-    .shell = "exec sqlite3 -cmd 'PRAGMA cache_size = -2000000' \"$BENCH_DATABASE/sqlite.db\""};
+    .shell = "exec sqlite3 -cmd 'PRAGMA cache_size = -2000000' \"$BENCH_DATABASE/sqlite.db\"",
+    .tuning = {[PHASE_BATCHES] = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA mmap_size = 0;"
+                                 "PRAGMA wal_autocheckpoint = 262144",
+               [PHASE_SINGLE_COMMITS] = "PRAGMA wal_autocheckpoint = 1000",
+               [PHASE_READS] = CHECKPOINT ";" MAPPED,
+               [PHASE_MIXED] = CHECKPOINT "; PRAGMA wal_autocheckpoint = 65536"}};
 
 struct sql_db {
     char path[PATH_MAX];
@@ -46,11 +61,12 @@ struct sql_conn *sql_connect(struct sql_db *db)
         die("sqlite: %s", sqlite3_errmsg(opened));
     sqlite3_busy_timeout(opened, 600000);
     struct sql_conn *conn = (struct sql_conn *)opened;
-    sql_exec(conn,
-             "PRAGMA journal_mode = WAL; PRAGMA synchronous = %s; PRAGMA cache_size = -2000000;"
-             "PRAGMA mmap_size = 8000000000; PRAGMA wal_autocheckpoint = 16384;"
-             "PRAGMA temp_store = MEMORY; PRAGMA threads = 4",
-             db->synced ? "FULL" : "NORMAL");
+    sql_exec(
+        conn,
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = %s; PRAGMA cache_size = -2000000;" MAPPED
+        "; PRAGMA wal_autocheckpoint = 16384;"
+        "PRAGMA temp_store = MEMORY; PRAGMA threads = 4",
+        db->synced ? "FULL" : "NORMAL");
     return conn;
 }
 
@@ -94,7 +110,7 @@ void sql_load(struct sql_conn *conn, const char *table, const char *path)
     }
     sql_finalize(stmt);
     fclose(file);
-    sql_exec(conn, "COMMIT; PRAGMA wal_checkpoint(TRUNCATE)");
+    sql_exec(conn, "COMMIT;" CHECKPOINT);
 }
 
 void sql_finalize(struct sql_stmt *stmt)

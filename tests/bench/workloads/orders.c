@@ -29,6 +29,7 @@ struct order orders_make(size_t number, size_t count)
 
 void orders_measure_writes(struct keyed *keyed, const char *name, size_t count)
 {
+    keyed_tune(keyed, PHASE_BATCHES);
     double start = seconds_now();
     for (size_t first = 0; first < count; first += ORDERS_PER_COMMIT) {
         keyed_begin(keyed);
@@ -38,6 +39,7 @@ void orders_measure_writes(struct keyed *keyed, const char *name, size_t count)
         }
         keyed_commit(keyed);
     }
+    keyed_tune(keyed, PHASE_READS);
     measure_rate(name, count, start, NULL);
 }
 
@@ -115,9 +117,11 @@ static void measure_commits(struct keyed_store *store, const char *name, size_t 
                             size_t first, size_t each)
 {
     struct committer committers[COMMIT_THREADS];
-    for (size_t i = 0; i < threads; i++)
+    for (size_t i = 0; i < threads; i++) {
         committers[i] = (struct committer){
             .keyed = keyed_connect(store), .first = first + i * each, .count = each};
+        keyed_tune(committers[i].keyed, PHASE_SINGLE_COMMITS);
+    }
     double start = seconds_now();
     for (size_t i = 0; i < threads; i++) {
         if (pthread_create(&committers[i].thread, NULL, commit_rows, &committers[i]) != 0)

@@ -99,6 +99,8 @@ static void run_mix(struct keyed *keyed, struct generator *generator, const stru
         if (batch > 0 && (i + 1) % batch == 0)
             keyed_commit(keyed);
     }
+    if (batch > 0)
+        keyed_tune(keyed, PHASE_MIXED);
     measure_rate(mix->name, count, start, &answer);
     free(operations);
 }
@@ -113,6 +115,7 @@ void workload_ycsb(const struct job *job)
 
     struct keyed_store *store = keyed_open(job, SCHEMA_YCSB);
     struct keyed *keyed = keyed_connect(store);
+    keyed_tune(keyed, PHASE_BATCHES);
     run_mix(keyed, &generator, &(struct mix){"load", INSERT}, generator.ranks, 1000);
     for (size_t i = 0; i < COUNT_OF(mixes); i++)
         run_mix(keyed, &generator, &mixes[i],
