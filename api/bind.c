@@ -1,5 +1,6 @@
 /* Parameters. */
 #include "api/handles.h"
+#include "base/limit.h"
 #include "exec/convert.h"
 #include "sql/types/binary.h"
 
@@ -43,15 +44,26 @@ ALWAYS_INLINE int keep(bennu_stmt *stmt, int n, const struct value *value, enum 
     return api_result(stmt->conn, error_context(err, "parameter $%d", n));
 }
 
-ALWAYS_INLINE int bind(bennu_stmt *stmt, int n, struct given given)
+static NO_INLINE int bind(bennu_stmt *stmt, int n, struct given given)
 {
     if (UNLIKELY(!can_bind(stmt, n)))
         return refuse(stmt, n);
     struct statement *statement = stmt->statement;
     statement->context.time_zone = statement->session->settings.time_zone;
-    enum status status = convert_given(&given, statement->program.parameters.types[n - 1],
-                                       &statement->context, &stmt->scratch, &stmt->conn->err);
+    enum status status =
+        convert_given_slowly(&given, statement->program.parameters.types[n - 1],
+                             &statement->context, &stmt->scratch, &stmt->conn->err);
     return keep(stmt, n, &given.value, status);
+}
+
+/* Keeps a number that needs no call to convert. Its words so stay in registers. */
+ALWAYS_INLINE bool bind_quickly(bennu_stmt *stmt, int n, enum type_id type, struct value value)
+{
+    if (!can_bind(stmt, n) ||
+        !convert_given_quickly(type, &value, stmt->statement->program.parameters.types[n - 1]))
+        return false;
+    statement_set_value(stmt->statement, (uint32_t)n - 1, value);
+    return true;
 }
 
 int bennu_bind_binary(bennu_stmt *stmt, int n, const void *bytes, size_t size)
@@ -79,16 +91,26 @@ int bennu_bind_bool(bennu_stmt *stmt, int n, int value)
 
 int bennu_bind_int64(bennu_stmt *stmt, int n, int64_t value)
 {
-    return bind(stmt, n, given_int64(value));
+    return bind_quickly(stmt, n, TYPE_BIGINT, value_integer(value))
+               ? BENNU_OK
+               : bind(stmt, n, given_int64(value));
 }
 
 int bennu_bind_double(bennu_stmt *stmt, int n, double value)
 {
-    return bind(stmt, n, given_double(value));
+    return bind_quickly(stmt, n, TYPE_DOUBLE, value_real(value))
+               ? BENNU_OK
+               : bind(stmt, n, given_double(value));
 }
 
 int bennu_bind_text(bennu_stmt *stmt, int n, const char *text, size_t size)
 {
+    if (text != NULL && size <= LIMIT_VALUE_SIZE && can_bind(stmt, n)) {
+        struct type type = stmt->statement->program.parameters.types[n - 1];
+        struct value value = value_bytes(slice_make(text, size));
+        if (type_is_text(type) && !type_is_modified(type))
+            return keep(stmt, n, &value, text_validate(value.bytes, &stmt->conn->err));
+    }
     return bind(stmt, n, given_bytes(TYPE(UNKNOWN), text, size));
 }
 
@@ -109,5 +131,7 @@ int bennu_bind_date(bennu_stmt *stmt, int n, int32_t days)
 
 int bennu_bind_timestamp(bennu_stmt *stmt, int n, int64_t micros)
 {
-    return bind(stmt, n, given_timestamp(micros));
+    return bind_quickly(stmt, n, TYPE_TIMESTAMP, value_integer(micros))
+               ? BENNU_OK
+               : bind(stmt, n, given_timestamp(micros));
 }

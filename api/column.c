@@ -4,6 +4,7 @@
 #include "api/handles.h"
 #include "exec/convert.h"
 #include "sql/types/binary.h"
+#include "sql/types/calendar.h"
 #include "sql/types/decimal.h"
 
 int bennu_column_count(const bennu_stmt *stmt)
@@ -53,24 +54,41 @@ COLD static void fail_read(bennu_stmt *stmt)
     stmt->read_failed = stmt->row != NULL;
 }
 
-/* The column's value, or NULL if it is SQL's NULL or cannot be read. */
-ALWAYS_INLINE const struct value *find_value(bennu_stmt *stmt, int i)
+COLD static void refuse_read(bennu_stmt *stmt, int i)
 {
-    if (LIKELY(stmt != NULL && stmt->row != NULL && has_column(stmt, i)))
-        return stmt->row[i].null ? NULL : &stmt->row[i];
     if (stmt == NULL)
-        return NULL;
+        return;
     if (stmt->row == NULL)
         api_misuse(stmt->conn, "there is no current row to read");
     else
         api_misuse(stmt->conn, "there is no column %d: the row has %d, counted from 0", i,
                    bennu_column_count(stmt));
     fail_read(stmt);
+}
+
+ALWAYS_INLINE bool can_read(const bennu_stmt *stmt, int i)
+{
+    return LIKELY(stmt != NULL && stmt->row != NULL && (uint32_t)i < stmt->width);
+}
+
+/* Whether the column has a value whose type is one of those from `first` to `last`. */
+ALWAYS_INLINE bool holds(const bennu_stmt *stmt, int i, enum type_id first, enum type_id last)
+{
+    return can_read(stmt, i) && !stmt->row[i].null && !stmt->types[i].array &&
+           stmt->types[i].id >= first && stmt->types[i].id <= last;
+}
+
+/* The column's value, or NULL if it is SQL's NULL or cannot be read. */
+ALWAYS_INLINE const struct value *find_value(bennu_stmt *stmt, int i)
+{
+    if (can_read(stmt, i))
+        return stmt->row[i].null ? NULL : &stmt->row[i];
+    refuse_read(stmt, i);
     return NULL;
 }
 
 /* A zeroed value where find_value() has none, or the conversion fails. */
-static struct value read_as(bennu_stmt *stmt, int i, struct type type)
+static NO_INLINE struct value read_as(bennu_stmt *stmt, int i, struct type type)
 {
     const struct value *found = find_value(stmt, i);
     struct value value = found != NULL ? *found : (struct value){.units = 0};
@@ -94,16 +112,15 @@ int bennu_column_bool(bennu_stmt *stmt, int i)
 
 int64_t bennu_column_int64(bennu_stmt *stmt, int i)
 {
-    const struct value *value = find_value(stmt, i);
-    if (value == NULL)
-        return 0;
-    struct type type = column_type(stmt, i);
-    bool as_it_is = !type.array && type.id >= TYPE_BOOLEAN && type.id <= TYPE_BIGINT;
-    return as_it_is ? value->integer : read_as(stmt, i, TYPE(BIGINT)).integer;
+    if (holds(stmt, i, TYPE_BOOLEAN, TYPE_BIGINT))
+        return stmt->row[i].integer;
+    return read_as(stmt, i, TYPE(BIGINT)).integer;
 }
 
 double bennu_column_double(bennu_stmt *stmt, int i)
 {
+    if (holds(stmt, i, TYPE_DOUBLE, TYPE_DOUBLE))
+        return stmt->row[i].real;
     return read_as(stmt, i, TYPE(DOUBLE)).real;
 }
 
@@ -133,30 +150,41 @@ int32_t bennu_column_date(bennu_stmt *stmt, int i)
 
 int64_t bennu_column_timestamp(bennu_stmt *stmt, int i)
 {
+    int64_t micros;
+    if (holds(stmt, i, TYPE_TIMESTAMP, TYPE_TIMESTAMPTZ) &&
+        timestamp_in_range(stmt->row[i].integer) &&
+        !__builtin_add_overflow(stmt->row[i].integer, UNIX_EPOCH_MICROS, &micros))
+        return micros;
     return read_as(stmt, i, TYPE(TIMESTAMP)).integer;
 }
 
-static enum status format_column(bennu_stmt *stmt, int i, bool binary, struct error *err)
+static NO_INLINE enum status add_texts(bennu_stmt *stmt, struct error *err)
 {
-    uint32_t count = (uint32_t)bennu_column_count(stmt);
-    if (stmt->text_count < count) {
-        struct column_text *texts;
-        TRY_ALLOC(texts = realloc(stmt->texts, count * sizeof *texts), err);
-        memset(texts + stmt->text_count, 0, (count - stmt->text_count) * sizeof *texts);
-        stmt->texts = texts;
-        stmt->text_count = count;
-    }
+    struct column_text *texts;
+    TRY_ALLOC(texts = realloc(stmt->texts, stmt->width * sizeof *texts), err);
+    memset(texts + stmt->text_count, 0, (stmt->width - stmt->text_count) * sizeof *texts);
+    stmt->texts = texts;
+    stmt->text_count = stmt->width;
+    return STATUS_OK;
+}
+
+ALWAYS_INLINE enum status format_column(bennu_stmt *stmt, int i, bool binary, struct error *err)
+{
+    if (UNLIKELY(stmt->text_count < stmt->width))
+        TRY(add_texts(stmt, err));
     struct column_text *column = &stmt->texts[i];
     if (column->step == stmt->steps && column->binary == binary)
         return STATUS_OK;
     buffer_clear(&column->text);
-    if (type_is_string(column_type(stmt, i)))
+    if (type_is_string(stmt->types[i]))
         buffer_append(&column->text, stmt->row[i].bytes);
     else
-        (binary ? type_send : type_format)(&column->text, column_type(stmt, i), &stmt->row[i],
+        (binary ? type_send : type_format)(&column->text, stmt->types[i], &stmt->row[i],
                                            &stmt->statement->context);
-    buffer_text(&column->text);
     TRY(buffer_check(&column->text, err));
+    char *end;
+    TRY_ALLOC(end = buffer_reserve(&column->text, 0), err);
+    *end = '\0';
     column->step = stmt->steps;
     column->binary = binary;
     return STATUS_OK;
@@ -194,7 +222,7 @@ const void *bennu_column_blob(bennu_stmt *stmt, int i, size_t *size)
     const struct value *value = find_value(stmt, i);
     if (value == NULL)
         return give_bytes((struct slice){0}, size);
-    if (!type_is_string(column_type(stmt, i)) && !type_is(column_type(stmt, i), TYPE_BYTEA))
+    if (!type_is_string(stmt->types[i]) && !type_is(stmt->types[i], TYPE_BYTEA))
         return bennu_column_text(stmt, i, size);
     return give_bytes(value->bytes.size > 0 ? value->bytes : SLICE(""), size);
 }

@@ -34,6 +34,8 @@ struct bennu_stmt {
     bennu_stmt *next;
     struct statement *statement; /* NULL once the connection is closed. */
     const struct value *row;     /* NULL without a current row. */
+    const struct type *types;    /* Those of `row`, and how many, while there is one. */
+    uint32_t width;
     uint64_t steps;
     struct column_text *texts;
     uint32_t text_count;

@@ -154,8 +154,11 @@ int bennu_step(bennu_stmt *stmt)
     stmt->steps++;
     if (statement_step(statement, &stmt->row, &conn->err) != STATUS_OK)
         return api_result(conn, STATUS_ERROR);
-    if (stmt->row != NULL)
+    if (stmt->row != NULL) {
+        stmt->types = statement_shape(statement)->types;
+        stmt->width = statement_shape(statement)->count;
         return BENNU_ROW;
+    }
     if (statement_changes_rows(statement))
         conn->changes = (int64_t)statement->count;
     return BENNU_DONE;

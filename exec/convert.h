@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sql/expr/evaluate.h"
+#include "sql/types/calendar.h"
 
 /* A value as the program gave it. Text has TYPE_UNKNOWN, as it can stand for any type. */
 struct given {
@@ -55,6 +56,23 @@ MUST_USE enum status convert_given_slowly(struct given *given, struct type to,
                                           const struct sql_context *context, struct arena *arena,
                                           struct error *err);
 
+/* Does convert_given() where that needs no call and cannot fail, and says whether it has. */
+ALWAYS_INLINE bool convert_given_quickly(enum type_id from, struct value *value, struct type to)
+{
+    if (type_is_modified(to))
+        return false;
+    int64_t integer = value->integer;
+    if (from == TYPE_BIGINT)
+        return type_is(to, TYPE_BIGINT) ||
+               (type_is(to, TYPE_INTEGER) && integer == (int32_t)integer);
+    if (from == TYPE_TIMESTAMP && (type_is(to, TYPE_TIMESTAMP) || type_is(to, TYPE_TIMESTAMPTZ)) &&
+        timestamp_in_range((int128)integer - UNIX_EPOCH_MICROS)) {
+        value->integer = integer - UNIX_EPOCH_MICROS;
+        return true;
+    }
+    return from == TYPE_DOUBLE && type_is(to, TYPE_DOUBLE);
+}
+
 /*
  * Turns `given->value` into a value of type `to`, as an assignment would, except that a number with
  * a fraction is refused for an integer. The bytes lie in the caller's, or in `arena`, which is
@@ -64,11 +82,9 @@ MUST_USE static inline enum status convert_given(struct given *given, struct typ
                                                  const struct sql_context *context,
                                                  struct arena *arena, struct error *err)
 {
-    int64_t integer = given->value.integer;
-    bool fits =
-        given->type.id == TYPE_BIGINT && !to.non_negative &&
-        (type_is(to, TYPE_BIGINT) || (type_is(to, TYPE_INTEGER) && integer == (int32_t)integer));
-    return fits ? STATUS_OK : convert_given_slowly(given, to, context, arena, err);
+    if (convert_given_quickly(given->type.id, &given->value, to))
+        return STATUS_OK;
+    return convert_given_slowly(given, to, context, arena, err);
 }
 
 /* Converts a result as a cast would, and a date or time to the calendar of programs, which starts

@@ -236,9 +236,8 @@ enum status statement_set_parameter(struct statement *statement, uint32_t index,
                                     const struct value *value, struct error *err)
 {
     struct parameter *parameter = &statement->parameters[index];
-    statement->unset_parameters -= !parameter->set;
-    parameter->set = true;
-    statement->values[index] = *value;
+    statement_set_value(statement, index,
+                        value_of_words(value->words[0], value->words[1], value->last_word));
     if (value->null || type_kind(statement->program.parameters.types[index]) != KIND_BYTES)
         return STATUS_OK;
     buffer_clear(&parameter->bytes);

@@ -68,6 +68,15 @@ void statement_free(struct statement *statement);
 /* Copies `value`, which has the parameter's type. The statement is READY. */
 MUST_USE enum status statement_set_parameter(struct statement *statement, uint32_t index,
                                              const struct value *value, struct error *err);
+/* The same, but any bytes of the value are not copied. */
+static inline void statement_set_value(struct statement *statement, uint32_t index,
+                                       struct value value)
+{
+    statement->unset_parameters -= !statement->parameters[index].set;
+    statement->parameters[index].set = true;
+    statement->values[index] = value;
+}
+
 void statement_unset_parameter(struct statement *statement, uint32_t index);
 
 /* Gives the next row, valid until the next call; or NULL, after which it is READY again. */

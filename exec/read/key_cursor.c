@@ -16,6 +16,7 @@ static enum status open_lanes(struct key_cursor *cursor, uint32_t count, struct 
     for (; cursor->open_lanes < count; cursor->open_lanes++) {
         struct key_lane *lane = &cursor->lanes[cursor->open_lanes];
         lane->route = &cursor->route;
+        fetch_queue_init(&lane->queue, cursor->execution->store, cursor->wanted_rows);
         TRY(store_reader_open(cursor->execution->store, cursor->keyspace->space, cursor->fields,
                               cursor->field_count, &lane->reader, err));
         if (cursor->includes_deleted)

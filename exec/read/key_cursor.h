@@ -20,6 +20,7 @@ struct key_cursor {
     bool ordered;
     const struct expr *as_of;
     bool includes_deleted;
+    uint64_t wanted_rows;
     struct lane_route route;
 
     struct key_lane *current; /* Has the row that was last given, and its reader. */

@@ -9,6 +9,7 @@ void key_lane_free(struct key_lane *lane)
     store_reader_free(lane->reader);
     buffer_free(&lane->target);
     buffer_free(&lane->salted);
+    fetch_queue_free(&lane->queue);
 }
 
 void key_lane_start(struct key_lane *lane, int bucket)
@@ -18,6 +19,7 @@ void key_lane_start(struct key_lane *lane, int bucket)
     lane->stretch = NULL;
     lane->reading = false;
     lane->patience = PATIENCE_MAX;
+    fetch_queue_start(&lane->queue);
 }
 
 /* Moves to the next stretch, or to the same one in the next bucket. False at the end. */
@@ -40,11 +42,12 @@ static bool advance_stretch(struct key_lane *lane)
     return false;
 }
 
-static enum status add_salt(struct key_lane *lane, struct key_range *range, struct error *err)
+static enum status add_salt(struct key_lane *lane, int bucket, struct key_range *range,
+                            struct error *err)
 {
     if (lane->route->layout->salt_buckets == 0)
         return STATUS_OK;
-    return key_range_in_bucket(*range, lane->bucket, &lane->salted, range, err);
+    return key_range_in_bucket(*range, bucket, &lane->salted, range, err);
 }
 
 static enum status seek(struct key_lane *lane, struct key_range range, struct error *err)
@@ -53,7 +56,7 @@ static enum status seek(struct key_lane *lane, struct key_range range, struct er
     lane->reading = !key_range_is_empty(range);
     if (!lane->reading)
         return STATUS_OK;
-    TRY(add_salt(lane, &range, err));
+    TRY(add_salt(lane, lane->bucket, &range, err));
     return store_seek(lane->reader, lane->route->view, range, lane->route->reverse, err);
 }
 
@@ -118,13 +121,31 @@ static enum status read_stretch(struct key_lane *lane, struct error *err)
     return lane->row.found && route->distinct_fields > 0 ? skip_duplicates(lane, err) : STATUS_OK;
 }
 
+/* Queues the current stretch's key, and those of the whole keys that follow it. */
+static enum status queue_keys(struct key_lane *lane, struct error *err)
+{
+    struct key_lane ahead = {.route = lane->route,
+                             .own_bucket = lane->own_bucket,
+                             .bucket = lane->bucket,
+                             .started = lane->started,
+                             .stretch = lane->stretch};
+    fetch_queue_begin(&lane->queue);
+    do {
+        struct key_range range = ahead.stretch->range;
+        TRY(add_salt(lane, ahead.bucket, &range, err));
+        fetch_queue_add(&lane->queue, range.start);
+    } while (!fetch_queue_is_full(&lane->queue) && advance_stretch(&ahead) && ahead.stretch->whole);
+    return fetch_queue_send(&lane->queue, lane->reader, lane->route->view, err);
+}
+
 static enum status enter_stretch(struct key_lane *lane, struct error *err)
 {
-    struct key_range range = lane->stretch->range;
     if (!lane->stretch->whole)
-        return seek(lane, range, err);
-    TRY(add_salt(lane, &range, err));
-    return store_get(lane->reader, lane->route->view, range.start, &lane->row, err);
+        return seek(lane, lane->stretch->range, err);
+    if (fetch_queue_is_empty(&lane->queue))
+        TRY(queue_keys(lane, err));
+    return store_get(lane->reader, lane->route->view, fetch_queue_take(&lane->queue), &lane->row,
+                     err);
 }
 
 enum status key_lane_next(struct key_lane *lane, struct error *err)

@@ -1,7 +1,7 @@
 /* Reads stretches of one keyspace through one store reader, skipping keys that cannot match. */
 #pragma once
 
-#include "kv/store.h"
+#include "exec/read/fetch_queue.h"
 #include "planner/ranges/stretch.h"
 
 /* What the lanes of a cursor share during a run. */
@@ -29,9 +29,10 @@ struct key_lane {
     uint32_t work;
     struct buffer target;
     struct buffer salted;
+    struct fetch_queue queue; /* The keys of the next stretches, where each is one whole key. */
 };
 
-/* The caller sets `route` and `reader` in a zeroed lane. Freeing frees the reader. */
+/* The caller sets `route`, `reader` and `queue` in a zeroed lane. Freeing frees the reader. */
 void key_lane_free(struct key_lane *lane);
 void key_lane_start(struct key_lane *lane, int bucket);
 /* Moves `lane->row` on; it is not found at the end. Within a bucket, rows come in key order. */

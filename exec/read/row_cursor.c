@@ -19,6 +19,9 @@ struct row_cursor {
     struct key_cursor source;
     struct store_reader *table_reader; /* If rows are fetched. */
     struct buffer table_key;
+    struct fetch_queue queue;
+    bool source_ended;
+    uint32_t entries; /* Read from the index; only to pace the checks for cancelling. */
     struct sieve *sieve;
     struct cell_rows *cells;
 };
@@ -28,6 +31,7 @@ static void row_cursor_free(void *object)
     struct row_cursor *cursor = object;
     store_reader_free(cursor->table_reader);
     buffer_free(&cursor->table_key);
+    fetch_queue_free(&cursor->queue);
 }
 
 /* Has the cursor over an index give the parts of the table's key. */
@@ -67,6 +71,7 @@ static enum status prepare_fetch(struct arena *arena, struct row_cursor *cursor,
 {
     const struct access *access = cursor->access;
     TRY(arena_defer(arena, row_cursor_free, cursor, err));
+    fetch_queue_init(&cursor->queue, cursor->source.execution->store, access->wanted_rows);
     TRY(read_table_key(arena, &access->table->keyspace, &cursor->source, err));
     TRY(store_reader_open(cursor->source.execution->store, access->table->keyspace.space,
                           access->fields, access->column_count, &cursor->table_reader, err));
@@ -89,6 +94,7 @@ enum status row_cursor_create(struct arena *arena, const struct access *access,
         .field_count = access->column_count,
         .ordered = access->ordered,
         .as_of = access->as_of,
+        .wanted_rows = access->wanted_rows,
         .route = {.reverse = access->reverse, .distinct_fields = access->distinct_fields},
     };
     if (access->fetch)
@@ -143,6 +149,8 @@ enum status row_cursor_start(struct row_cursor *cursor, struct error *err)
         TRY(fill_sieve(cursor, err));
     if (cursor->cells != NULL)
         cell_rows_start(cursor->cells);
+    fetch_queue_start(&cursor->queue);
+    cursor->source_ended = false;
     return key_cursor_start(&cursor->source, err);
 }
 
@@ -155,26 +163,44 @@ static const struct value *row_values(const struct store_row *row)
     return row->values != NULL ? row->values : &no_values;
 }
 
+static bool passes_sieve(const struct row_cursor *cursor)
+{
+    uint64_t bit;
+    if (cursor->sieve == NULL)
+        return true;
+    const uint64_t *word = sieve_word(cursor, &bit);
+    return (*word & bit) != 0;
+}
+
+static enum status queue_table_keys(struct row_cursor *cursor, struct error *err)
+{
+    fetch_queue_begin(&cursor->queue);
+    while (!fetch_queue_is_full(&cursor->queue)) {
+        if (++cursor->entries % VECTOR_SIZE == 0)
+            TRY(cancel_check(cursor->source.env->context->cancel, err));
+        TRY(key_cursor_next(&cursor->source, err));
+        const struct store_row *entry = &cursor->source.current->row;
+        cursor->source_ended = !entry->found;
+        if (cursor->source_ended)
+            break;
+        TRY(encode_table_key(cursor, entry->values, err));
+        if (passes_sieve(cursor))
+            fetch_queue_add(&cursor->queue, buffer_slice(&cursor->table_key));
+    }
+    return fetch_queue_send(&cursor->queue, cursor->table_reader, cursor->source.route.view, err);
+}
+
 static NO_INLINE enum status fetch_next(struct row_cursor *cursor, const struct value **row,
                                         struct error *err)
 {
     struct store_row fetched = {0};
-    for (size_t count = 1; !fetched.found; count++) {
-        if (count % VECTOR_SIZE == 0)
-            TRY(cancel_check(cursor->source.env->context->cancel, err));
-        TRY(key_cursor_next(&cursor->source, err));
-        const struct store_row *entry = &cursor->source.current->row;
-        if (!entry->found)
+    while (!fetched.found) {
+        if (fetch_queue_is_empty(&cursor->queue) && !cursor->source_ended)
+            TRY(queue_table_keys(cursor, err));
+        if (fetch_queue_is_empty(&cursor->queue))
             break;
-        TRY(encode_table_key(cursor, entry->values, err));
-        uint64_t bit;
-        if (cursor->sieve != NULL) {
-            const uint64_t *word = sieve_word(cursor, &bit);
-            if ((*word & bit) == 0)
-                continue;
-        }
         TRY(store_get(cursor->table_reader, cursor->source.route.view,
-                      buffer_slice(&cursor->table_key), &fetched, err));
+                      fetch_queue_take(&cursor->queue), &fetched, err));
     }
     *row = row_values(&fetched);
     return STATUS_OK;

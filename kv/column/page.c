@@ -268,6 +268,19 @@ bool page_decode(struct slice content, const struct symbols *symbols, const stru
     return !in.failed && in.rest.size == 0;
 }
 
+void page_note_string_size(struct page *page, const char *data)
+{
+    if (page->form != PAGE_STRINGS || (page->flags & (PAGE_HAS_GAPS | PAGE_SPARSE)))
+        return;
+    const uint32_t *ends = (const uint32_t *)data;
+    const uint32_t size = ends[1] - ends[0];
+    uint32_t same = 1;
+    while (same < page->count && ends[same + 1] - ends[same] == size)
+        same++;
+    if (same == page->count)
+        atomic_store_explicit(&page->string_size, size, memory_order_relaxed);
+}
+
 uint32_t page_find_element(const struct page *page, uint32_t row)
 {
     return (uint32_t)LOWER_BOUND(at, 0, page->count, page_positions(page)[at] < row);

@@ -50,7 +50,10 @@ struct page {
     union {
         int64_t base;
         const struct dictionary *dictionary;
-        uint32_t string_bytes;
+        struct {
+            uint32_t string_bytes;
+            _Atomic uint32_t string_size; /* Not 0 if a load has found all elements to have it. */
+        };
     };
     uint16_t count; /* Elements. */
     int16_t scale;
@@ -98,6 +101,9 @@ MUST_USE bool chunk_decode(struct slice bytes, const struct chunk_shape *shape,
 size_t page_size(const struct page *page);
 MUST_USE bool page_decode(struct slice content, const struct symbols *symbols,
                           const struct page *page, uint32_t rows, char *data);
+
+/* Sets `string_size` from what page_decode() has made. */
+void page_note_string_size(struct page *page, const char *data);
 
 /* The least and greatest value, or NULL where unknown. The page must have values. */
 void page_bounds(const struct page *page, const struct page_details *details, struct value *least,
@@ -161,9 +167,20 @@ ALWAYS_INLINE int64_t page_number(const struct page *page, uint32_t element)
     return (int64_t)((uint64_t)page->base + page_unsigned(page, element));
 }
 
+/* Strings of one size are found without their offsets, which spares a cache miss. */
+ALWAYS_INLINE size_t page_string_size(const struct page *page)
+{
+    return page->form == PAGE_STRINGS
+               ? atomic_load_explicit(&page->string_size, memory_order_relaxed)
+               : 0;
+}
+
 ALWAYS_INLINE struct slice page_bytes(const struct page *page, uint32_t element)
 {
     const char *heap = page_data(page);
+    size_t size = page_string_size(page);
+    if (size != 0)
+        return slice_make(heap + (page->count + 1) * sizeof(uint32_t) + element * size, size);
     const uint32_t *ends = (const uint32_t *)heap;
     if (page->form == PAGE_CODES) {
         element = (uint32_t)page_unsigned(page, element);
@@ -206,31 +223,51 @@ ALWAYS_INLINE enum cell_state page_get(const struct page *page, uint32_t row, st
     return STATE_VALUE;
 }
 
-/* Starts fetching the elements of the rows from `first` to `last`, if the page is in memory. */
-ALWAYS_INLINE void page_prefetch(const struct page *page, uint32_t first, uint32_t last)
+ALWAYS_INLINE void prefetch_lines(const char *start, size_t size)
+{
+    uintptr_t line = (uintptr_t)start & ~(uintptr_t)(CACHE_LINE_SIZE - 1);
+    uintptr_t end = MIN((uintptr_t)start + size, line + PAGE_PREFETCH_LINES_MAX * CACHE_LINE_SIZE);
+    for (; line < end; line += CACHE_LINE_SIZE)
+        PREFETCH((const void *)line);
+}
+
+/*
+ * Starts fetching the elements of the rows from `first` to `last`, if the page is in memory. With
+ * `guesses`, also where strings would be if all had the mean size, not waiting for their offsets.
+ */
+ALWAYS_INLINE void page_prefetch(const struct page *page, uint32_t first, uint32_t last,
+                                 bool guesses)
 {
     const char *data = page_data(page);
     if (data == NULL)
         return;
+    const uint32_t rows = last - first + 1;
+    if (page_string_size(page) != 0) {
+        struct slice string = page_bytes(page, first);
+        if (guesses)
+            prefetch_lines(string.data, string.size * rows);
+        return;
+    }
     const char *end = data + (size_t)last * page->width;
     for (const char *line = data + (size_t)first * page->width; line < end; line += CACHE_LINE_SIZE)
         PREFETCH(line);
     PREFETCH(end);
     if (page->flags & PAGE_HAS_GAPS)
         PREFETCH(data + page_nulls_offset(page) + first);
+    if (page->form == PAGE_STRINGS && guesses) {
+        size_t scaled_size = (size_t)page->string_bytes * VECTOR_SIZE / page->count;
+        data += page_heap_offset(page) + scaled_size * first / VECTOR_SIZE - CACHE_LINE_SIZE / 2;
+        prefetch_lines(data, scaled_size * rows / VECTOR_SIZE + 3 * CACHE_LINE_SIZE / 2);
+    }
 }
 
-/* Starts fetching where the rows' strings would be if all had one size, not waiting for offsets. */
-ALWAYS_INLINE void page_prefetch_strings(const struct page *page, uint32_t first, uint32_t last)
+/* Starts fetching a row's string from a loaded page, once its offset has been fetched. */
+ALWAYS_INLINE void page_prefetch_string(const struct page *page, uint32_t row)
 {
-    const char *data = page_data(page);
-    if (page->form != PAGE_STRINGS || data == NULL)
-        return;
-    size_t scaled_size = (size_t)page->string_bytes * VECTOR_SIZE / page->count;
-    data += page_heap_offset(page) + scaled_size * first / VECTOR_SIZE - CACHE_LINE_SIZE / 2;
-    size_t size = scaled_size * (last - first + 1) / VECTOR_SIZE;
-    for (size_t line = 0; line < MIN(size / CACHE_LINE_SIZE + 3, PAGE_PREFETCH_LINES_MAX); line++)
-        PREFETCH(data + line * CACHE_LINE_SIZE);
+    if (page->form == PAGE_STRINGS && !(page->flags & PAGE_SPARSE)) {
+        struct slice string = page_bytes(page, row);
+        prefetch_lines(string.data, string.size);
+    }
 }
 
 /* The elements of a page that has data, with absent ones as NULL. */

@@ -235,6 +235,7 @@ enum status embedded_seek(struct store_reader *reader, struct store_view *view,
     read->order_count = read->taken = read->source_count = read->region_sources_left = 0;
     read->regions = (struct region_span){0};
     read->sole_run = NULL;
+    reader->expected.count = 0;
     TRY(keep_range(read, range, err));
     TRY(view_find(view, reader->space_id, &reader->space, err));
     reader->cancel = view->session->cancel;

@@ -58,6 +58,7 @@ enum status embedded_reader_open(struct store *store, uint32_t space,
     opened->store = store;
     opened->space_id = space;
     opened->as_of = INT64_MAX;
+    opened->lookup.expects_rows = true;
     if (keep_fields(opened, fields, field_count, err) != STATUS_OK) {
         embedded_reader_free(opened);
         return STATUS_ERROR;
@@ -87,6 +88,9 @@ void embedded_reader_release(struct store_reader *reader)
     if (reader == NULL)
         return;
     release_cursors(&reader->lookup);
+    reader->expected.count = 0;
+    if (reader->expected.touched > 0)
+        expectation_release(&reader->expected);
     if (reader->ordered.touched > 0)
         ordered_read_release(reader);
     if (reader->own != NULL)
@@ -108,6 +112,7 @@ void embedded_reader_free(struct store_reader *reader)
     key_probe_free(&lookup->probe);
     home_finder_free(&lookup->home);
     stack_free(&lookup->stack);
+    expectation_free(&reader->expected);
     ordered_read_free(&reader->ordered);
     buffer_free(&reader->key_copy);
     arena_free(&reader->row_arena);
@@ -127,6 +132,8 @@ struct store_read_counters embedded_reader_counters(const struct store_reader *r
     struct store_read_counters sum = {.rows = reader->rows};
     for (size_t i = 0; i < cursor_count(&reader->lookup); i++)
         add_counters(&sum, &cursors_of(&reader->lookup)[i]);
+    for (size_t i = 0; i < FORESIGHTS_MAX && reader->expected.foresights[i] != NULL; i++)
+        add_counters(&sum, &reader->expected.foresights[i]->cursor);
     for (uint32_t i = 0; i < reader->ordered.source_room; i++)
         add_counters(&sum, &reader->ordered.sources[i].run);
     return sum;
@@ -186,6 +193,7 @@ struct walk {
     struct gather gather;
     uint64_t own_write;
     const struct region *region; /* The key's. */
+    struct foresight *foresight; /* Or NULL. */
 };
 
 ALWAYS_INLINE void walk_versions(struct store_reader *reader, struct walk *walk,
@@ -217,30 +225,36 @@ static NO_INLINE enum status add_cursor(struct lookup *lookup, struct error *err
     return status;
 }
 
+ALWAYS_INLINE enum status walk_entry(struct store_reader *reader, struct walk *walk,
+                                     struct run_cursor *cursor, struct error *err)
+{
+    return walk->stacking ? stack_run(&reader->lookup.stack, walk, cursor, err)
+                          : gather_run(reader, &walk->gather, cursor, err);
+}
+
+/* Those from position `first` on. */
 static enum status walk_runs(struct store_reader *reader, struct walk *walk,
-                             const struct region *region, struct error *err)
+                             const struct region *region, uint32_t first, struct error *err)
 {
     struct lookup *lookup = &reader->lookup;
     if (!lookup->probed)
         TRY(key_probe_set(&lookup->probe, &reader->space.definition->schema.key, walk->key, err));
     lookup->probed = true;
-    for (uint32_t i = 0; region->run_count > 1 && i < region->run_count; i++)
+    for (uint32_t i = first; region->run_count > first + 1 && i < region->run_count; i++)
         run_prefetch(&region->runs[i], &lookup->probe);
-    for (uint32_t i = 0; i < region->run_count && !walk->gather.done; i++) {
+    for (uint32_t i = first; i < region->run_count && !walk->gather.done; i++) {
         if (UNLIKELY(lookup->used == cursor_count(lookup)))
             TRY(add_cursor(lookup, err));
         struct run_cursor *cursor = &cursors_of(lookup)[lookup->used];
         lookup->touched = MAX(lookup->touched, lookup->used + 1);
-        bool expected = lookup->expects_rows && region == walk->region && i >= region->base_start;
-        TRY(run_cursor_find(cursor, &region->runs[i], &lookup->probe, expected ? RUN_EXPECTED : 0,
-                            &reader->fill, err));
+        unsigned flags = region == walk->region ? reader_run_flags(reader, region, i) : 0;
+        TRY(run_cursor_find(cursor, &region->runs[i], &lookup->probe, flags, &reader->fill, err));
         if (!cursor->valid)
             continue;
         lookup->used++;
         if (walk->own_write == 0)
             walk->own_write = region->facts[i].own_write;
-        TRY(walk->stacking ? stack_run(&lookup->stack, walk, cursor, err)
-                           : gather_run(reader, &walk->gather, cursor, err));
+        TRY(walk_entry(reader, walk, cursor, err));
     }
     return STATUS_OK;
 }
@@ -254,16 +268,18 @@ static NO_INLINE enum status walk_own(struct store_reader *reader, struct walk *
     if (version != NULL)
         walk->own_write = (memtable_stamp(version) - STAMP_PENDING) << SAVEPOINT_LOCK_BITS;
     walk_versions(reader, walk, version);
-    return walk->gather.done || own->run_count == 0 ? STATUS_OK : walk_runs(reader, walk, own, err);
+    return walk->gather.done || own->run_count == 0 ? STATUS_OK
+                                                    : walk_runs(reader, walk, own, 0, err);
 }
 
 ALWAYS_INLINE enum status walk_layers(struct store_reader *reader, struct walk *walk,
                                       struct error *err)
 {
     const struct space_view *space = &reader->space;
-    struct slice home = walk->key;
-    TRY(definition_home(space->definition, &reader->lookup.home, &home, err));
-    const struct region *region = space_region(space->space, space_find_region(space->space, home));
+    struct foresight *foresight = walk->foresight;
+    const struct region *region = foresight != NULL ? foresight->region : NULL;
+    if (foresight == NULL)
+        TRY(reader_find_region(reader, walk->key, &region, err));
     walk->region = region;
     reader->lookup.probed = false;
     reader->lookup.used = 0;
@@ -273,8 +289,12 @@ ALWAYS_INLINE enum status walk_layers(struct store_reader *reader, struct walk *
         walk_versions(reader, walk, memtable_get(region->active, walk->key, space->snapshot));
     if (!walk->gather.done && region->sealed != NULL)
         walk_versions(reader, walk, memtable_get(region->sealed, walk->key, space->snapshot));
-    if (!walk->gather.done && region->run_count > 0)
-        TRY(walk_runs(reader, walk, region, err));
+    uint32_t first = foresight != NULL ? foresight->run + 1 : 0;
+    if (!walk->gather.done && foresight != NULL && foresight->cursor.aimed &&
+        foresight->cursor.valid)
+        TRY(walk_entry(reader, walk, &foresight->cursor, err));
+    if (!walk->gather.done && first < region->run_count)
+        TRY(walk_runs(reader, walk, region, first, err));
     return STATUS_OK;
 }
 
@@ -338,10 +358,23 @@ enum status embedded_read_cells(struct store_reader *reader, struct arena *arena
 
 /* ---- Fetching by key ---- */
 
+/* The row's key and its parts outlast the caller's. */
+ALWAYS_INLINE enum status keep_key(struct store_reader *reader, struct slice *key,
+                                   struct error *err)
+{
+    if (key->data == reader->key_copy.data)
+        return STATUS_OK;
+    buffer_clear(&reader->key_copy);
+    buffer_append(&reader->key_copy, *key);
+    key->data = reader->key_copy.data;
+    return buffer_check(&reader->key_copy, err);
+}
+
 static NO_INLINE enum status get_past(struct store_reader *reader, struct slice key,
                                       struct store_row *row, struct error *err)
 {
     struct gather gather;
+    TRY(keep_key(reader, &key, err));
     TRY(reader_gather_past(reader, key, &gather, err));
     *row = (struct store_row){0};
     return gather.found ? reader_give_row(reader, gather.time, key, row, err) : STATUS_OK;
@@ -350,17 +383,13 @@ static NO_INLINE enum status get_past(struct store_reader *reader, struct slice 
 static enum status get(struct store_reader *reader, struct slice key, struct store_row *row,
                        struct error *err)
 {
-    /* The row's key and its parts outlast the caller's. */
-    if (key.data != reader->key_copy.data) {
-        buffer_clear(&reader->key_copy);
-        buffer_append(&reader->key_copy, key);
-        TRY(buffer_check(&reader->key_copy, err));
-        key.data = reader->key_copy.data;
-    }
     if (UNLIKELY(reader->as_of != INT64_MAX))
         return get_past(reader, key, row, err);
 
-    struct walk walk = {.key = key, .gather = gather_start(reader)};
+    struct foresight *foresight = NULL;
+    if (reader->expected.count > 0)
+        TRY(expectation_take(reader, key, &foresight, err));
+    struct walk walk = {.key = key, .gather = gather_start(reader), .foresight = foresight};
     TRY(walk_layers(reader, &walk, err));
     reader->lookup.expects_rows = walk.gather.started;
     *row = (struct store_row){0};
@@ -369,6 +398,7 @@ static enum status get(struct store_reader *reader, struct slice key, struct sto
         atomic_fetch_add_explicit(&shard->reads, 1, memory_order_relaxed);
         if (walk.region->tier_count > 1)
             counter_bump(&shard->run_toll, walk.region->tier_count - 1);
+        TRY(keep_key(reader, &key, err));
         TRY(reader_give_row(reader, walk.gather.time, key, row, err));
     }
     row->own_write = walk.own_write;
@@ -380,14 +410,6 @@ enum status embedded_get(struct store_reader *reader, struct store_view *view, s
 {
     TRY(view_find(view, reader->space_id, &reader->space, err));
     return get(reader, key, row, err);
-}
-
-enum status embedded_expect(struct store_reader *reader, struct store_view *view,
-                            const struct slice *keys, size_t count, struct error *err)
-{
-    (void)keys;
-    (void)count;
-    return view_find(view, reader->space_id, &reader->space, err);
 }
 
 static void look_at(struct store_reader *reader, struct snapshot snapshot,
@@ -410,8 +432,11 @@ static enum status look_at_latest(struct store_reader *reader, struct store_sess
         TRY(session_index_writes(session, own, err));
     /* The runs that the cursors stand in may go with the edition or the layers. */
     release_cursors(&reader->lookup);
-    if (UNLIKELY(!reader->pin.registered))
+    if (UNLIKELY(!reader->pin.registered)) {
         pin_register(reader->store, &reader->pin);
+        reader->lookup.expects_rows = false; /* A writer's key may well be new. */
+    }
+    reader->expected.count = 0;
     struct snapshot snapshot = pin_newest(reader->store, &reader->pin);
     const struct space *space =
         own != NULL && own->created != NULL ? own->created : edition_find(snapshot.edition, id);

@@ -1,4 +1,7 @@
-/* The row reader: reader.c fetches by key, and cursor.c reads in key order. */
+/*
+ * The row reader: reader.c fetches by key, expect.c searches ahead for it, and cursor.c reads in
+ * key order.
+ */
 #pragma once
 
 #include "kv/read/view.h"
@@ -14,6 +17,26 @@ struct lookup {
     bool expects_rows; /* The last one found its key. */
     struct home_finder home;
     struct stack stack;
+};
+
+/* The search for an expected key, done ahead as far as the first run that may have it. */
+struct foresight {
+    const struct region *region;
+    uint32_t run; /* Those above it lack the key. `cursor` is in it, if the region has it. */
+    struct run_cursor cursor;
+    struct key_probe probe;
+};
+
+/* More cache misses than this do not overlap. */
+#define FORESIGHTS_MAX 16
+
+struct expectation {
+    const struct slice *keys; /* Those still to come. */
+    size_t count;
+    struct foresight *foresights[FORESIGHTS_MAX]; /* Made as needed. */
+    uint32_t next;                                /* The first key's, if it is below `ready`. */
+    uint32_t ready;
+    uint32_t touched;
 };
 
 /* One memtable or run of a read in key order. */
@@ -88,6 +111,7 @@ struct store_reader {
 
     struct arena arena;
     struct lookup lookup;
+    struct expectation expected;
     struct ordered_read ordered;
 };
 
@@ -150,6 +174,28 @@ MUST_USE enum status reader_gather_past(struct store_reader *reader, struct slic
 /* Completes the values of a row that was found, and gives it. */
 MUST_USE enum status reader_give_row(struct store_reader *reader, int64_t time, struct slice key,
                                      struct store_row *row, struct error *err);
+
+static inline enum status reader_find_region(struct store_reader *reader, struct slice key,
+                                             const struct region **region, struct error *err)
+{
+    const struct space_view *space = &reader->space;
+    TRY(definition_home(space->definition, &reader->lookup.home, &key, err));
+    *region = space_region(space->space, space_find_region(space->space, key));
+    return STATUS_OK;
+}
+
+/* The flags for finding a key of `region` in one of its runs. */
+static inline unsigned reader_run_flags(const struct store_reader *reader,
+                                        const struct region *region, uint32_t run)
+{
+    return reader->lookup.expects_rows && run >= region->base_start ? RUN_EXPECTED : 0;
+}
+
+/* `*foresight` is NULL, and the rest is forgotten, unless `key` is the next that is expected. */
+MUST_USE enum status expectation_take(struct store_reader *reader, struct slice key,
+                                      struct foresight **foresight, struct error *err);
+void expectation_release(struct expectation *expected);
+void expectation_free(struct expectation *expected);
 
 void ordered_read_release(struct store_reader *reader);
 void ordered_read_free(struct ordered_read *read);

@@ -91,14 +91,19 @@ static enum status load_key_pages(struct run_cursor *cursor, struct error *err)
     return STATUS_OK;
 }
 
-/* Finds those of the fill's pages that are in memory, so that its rows need no more searching. */
-static enum status find_cell_pages(struct run_cursor *cursor, const struct row_fill *fill,
-                                   struct error *err)
+static inline struct page **cell_pages(const struct run_cursor *cursor)
+{
+    return (struct page **)(void *)cursor->cell_pages.data;
+}
+
+/* Finds the fill's pages, so that its rows need no more searching. It does not look at them yet. */
+ALWAYS_INLINE enum status locate_cell_pages(struct run_cursor *cursor, const struct row_fill *fill,
+                                            struct error *err)
 {
     const struct run_group *group = cursor->group;
     const struct run_layout *layout = &group->run->layout;
     const uint32_t block = cursor->block;
-    const struct page **pages;
+    struct page **pages;
     buffer_clear(&cursor->cell_pages);
     TRY_ALLOC(pages =
                   (void *)buffer_reserve(&cursor->cell_pages, fill->column_count * sizeof *pages),
@@ -107,38 +112,52 @@ static enum status find_cell_pages(struct run_cursor *cursor, const struct row_f
         uint32_t column = layout_declared(layout, fill->wanted[i].field.id);
         struct chunk *chunk =
             column != LAYOUT_NO_COLUMN ? cache_peek(&group->chunks[column]) : NULL;
-        struct page *page = chunk != NULL ? &chunk->pages[block] : NULL;
-        pages[i] = page != NULL && (page_data(page) != NULL || page->slot.size == 0) ? page : NULL;
-        if (pages[i] != NULL)
-            count_page(cursor, page);
-        if (pages[i] != NULL && access_of(cursor) == PAGE_FOR_LOOKUP)
-            cache_touch(&page->slot);
+        pages[i] = chunk != NULL ? &chunk->pages[block] : NULL;
+        PREFETCH(pages[i]);
     }
     cursor->filled = fill;
     return STATUS_OK;
 }
 
-static inline const struct page **cell_pages(const struct run_cursor *cursor)
+/* Keeps those of the located pages that are in memory. */
+ALWAYS_INLINE void check_cell_pages(struct run_cursor *cursor)
 {
-    return (const struct page **)(void *)cursor->cell_pages.data;
+    const bool touches = access_of(cursor) == PAGE_FOR_LOOKUP;
+    uint64_t count = 0, bytes = 0;
+    for (struct page **page = cell_pages(cursor), **end = page + cursor->filled->column_count;
+         page < end; page++) {
+        if (UNLIKELY(*page == NULL || (page_data(*page) == NULL && (*page)->slot.size > 0))) {
+            *page = NULL;
+            continue;
+        }
+        count += (*page)->count > 0;
+        bytes += (*page)->slot.size;
+        if (touches)
+            cache_touch(&(*page)->slot);
+    }
+    cursor->counters.pages_read += count;
+    cursor->counters.bytes += bytes;
 }
 
 /* Reading cells one by one would wait for one cache miss after another. */
-static void prefetch_cells(const struct run_cursor *cursor, uint32_t row, bool with_strings)
+ALWAYS_INLINE void prefetch_cells(const struct run_cursor *cursor, uint32_t first, uint32_t last,
+                                  bool with_strings)
 {
-    uint32_t first = row, last = row;
-    if (cursor->walks && cursor->reverse)
-        first -= MIN(row, NEARBY_ROWS);
-    else if (cursor->walks)
-        last += NEARBY_ROWS;
-    const struct page **pages = cell_pages(cursor);
-    for (uint32_t i = 0, count = cursor->filled->column_count; i < count; i++) {
-        if (pages[i] == NULL)
-            continue;
-        page_prefetch(pages[i], first, last);
-        if (with_strings)
-            page_prefetch_strings(pages[i], first, last);
-    }
+    struct page **pages = cell_pages(cursor);
+    for (uint32_t i = 0, count = cursor->filled->column_count; i < count; i++)
+        if (pages[i] != NULL)
+            page_prefetch(pages[i], first, last, with_strings);
+}
+
+/* The cells of a row, and of those that the cursor will probably step to. */
+static void prefetch_cells_from(const struct run_cursor *cursor, uint32_t row, bool with_strings)
+{
+    if (!cursor->walks)
+        prefetch_cells(cursor, row, row, with_strings);
+    else if (cursor->reverse)
+        prefetch_cells(cursor, row - MIN(row, NEARBY_ROWS), row, with_strings);
+    else
+        prefetch_cells(cursor, row, row + NEARBY_ROWS, with_strings);
 }
 
 static enum status read_number(struct run_cursor *cursor, uint32_t column, int64_t *number,
@@ -202,7 +221,7 @@ ALWAYS_INLINE void start_search(struct run_cursor *cursor, const struct run_ref 
 {
     cursor->ref = *ref;
     cursor->reverse = reverse;
-    cursor->walks = false;
+    cursor->walks = cursor->aimed = false;
     cursor->blocks_walked = 0;
     cursor->valid = false;
     cursor->block_begin = cursor->block_end = 0;
@@ -239,94 +258,152 @@ ALWAYS_INLINE uint32_t guess_row(const uint64_t *heads, uint64_t head, uint32_t 
     return MIN((uint32_t)(share * rows + 0.5), rows - 1);
 }
 
-/* Searches the cursor's block from a guess that is `spread` rows off or so. */
-ALWAYS_INLINE enum status search_block(struct run_cursor *cursor, const struct key_probe *probe,
-                                       uint32_t guess, uint32_t spread, uint32_t *position,
-                                       bool *equal, struct error *err)
+/* Callers without a fill look for ascending keys, which is fast enough without hints. */
+static inline bool uses_hints(const struct key_probe *probe, const struct row_fill *fill)
 {
-    const struct run_layout *layout = &cursor->ref.run->layout;
-    for (uint32_t i = 0; i < layout->key.count; i++) {
-        page_prefetch(cursor->key_pages[i], guess - MIN(guess, spread),
-                      guess + (cursor->walks ? NEARBY_ROWS : spread));
-        page_prefetch_strings(cursor->key_pages[i], guess, guess);
+    return fill != NULL && (probe->whole || probe->key.size == probe->prefix_size);
+}
+
+/* The cursor is in the key's group, and has its head. */
+ALWAYS_INLINE enum status choose_block(struct run_cursor *cursor, const struct key_probe *probe,
+                                       const struct row_fill *fill, struct error *err)
+{
+    struct run_group *group = cursor->group;
+    if (uses_hints(probe, fill)) {
+        if (UNLIKELY(cache_peek(&group->hints) == NULL))
+            TRY(hints_consider(group, err));
+        hints_prefetch(group, probe->hash);
     }
-    /* With luck, the cells arrive together with the keys. */
+    uint32_t fence = fences_search(&group->run->block_fences, group->first_block,
+                                   group->block_count, cursor->head, probe->key);
+    enter_block(cursor, fence - group->first_block);
+    for (uint32_t i = 0, count = group->run->layout.key.count; i < count; i++) {
+        const struct chunk *chunk = cache_peek(&group->chunks[i]);
+        if (chunk != NULL)
+            PREFETCH(&chunk->pages[cursor->block]);
+    }
+    if (fill != NULL && fill->column_count <= PREFETCH_COLUMNS_MAX)
+        TRY(locate_cell_pages(cursor, fill, err));
+    return STATUS_OK;
+}
+
+/* Starts fetching the likeliest row. With luck, its cells then arrive together with the keys. */
+ALWAYS_INLINE enum status choose_row(struct run_cursor *cursor, const struct key_probe *probe,
+                                     bool hinted, bool with_strings, struct error *err)
+{
+    struct run_group *group = cursor->group;
     if (cursor->filled != NULL)
-        prefetch_cells(cursor, guess, spread == 0);
-    struct block_search search = {layout, probe, &cursor->key, cursor->key_pages};
+        check_cell_pages(cursor);
+    TRY(load_key_pages(cursor, err));
+    const uint32_t rows = cursor->block_end - cursor->block_begin;
+    uint32_t guess = hinted ? hints_get(group, probe->hash) : HINT_NONE, spread = 0;
+    if (guess >= rows) {
+        const uint64_t *heads = group->run->block_fences.heads + group->first_block + cursor->block;
+        guess = guess_row(heads, cursor->head, rows);
+        spread = NEARBY_ROWS;
+    }
+    for (uint32_t i = 0, count = group->run->layout.key.count; i < count; i++)
+        page_prefetch(cursor->key_pages[i], guess - MIN(guess, spread),
+                      guess + (cursor->walks ? NEARBY_ROWS : spread), true);
+    if (cursor->filled != NULL)
+        prefetch_cells_from(cursor, guess, with_strings && spread == 0);
+    cursor->guess = guess;
+    cursor->spread = spread;
+    return STATUS_OK;
+}
+
+/* Gives the first position whose key is not below the probe. */
+ALWAYS_INLINE enum status search_block(struct run_cursor *cursor, const struct key_probe *probe,
+                                       uint32_t *position, bool *equal, struct error *err)
+{
+    struct block_search search = {&cursor->ref.run->layout, probe, &cursor->key, cursor->key_pages};
     buffer_clear(&cursor->key);
-    uint32_t row = block_search(&search, 0, cursor->block_end - cursor->block_begin, guess,
-                                MAX(spread, 1), equal);
-    if (cursor->filled != NULL && (row != guess || spread > 0) && (*equal || cursor->walks))
-        prefetch_cells(cursor, row, true);
+    uint32_t row = block_search(&search, 0, cursor->block_end - cursor->block_begin, cursor->guess,
+                                MAX(cursor->spread, 1), equal);
+    if (cursor->filled != NULL && (row != cursor->guess || cursor->spread > 0) &&
+        (*equal || cursor->walks))
+        prefetch_cells_from(cursor, row, true);
     *position = cursor->block_begin + row;
     return buffer_check(&cursor->key, err);
 }
 
-/* The cursor is in the key's group. Gives the first position whose key is not below the probe. */
-ALWAYS_INLINE enum status search_group(struct run_cursor *cursor, const struct key_probe *probe,
-                                       uint64_t head, const struct row_fill *fill,
-                                       uint32_t *position, bool *equal, struct error *err)
+ALWAYS_INLINE enum status aim(struct run_cursor *cursor, const struct run_ref *ref,
+                              const struct key_probe *probe, unsigned flags,
+                              const struct row_fill *fill, struct error *err)
 {
-    struct run_group *group = cursor->group;
-    const struct fences *fences = &group->run->block_fences;
-    /* Callers without a fill look for ascending keys, which is fast enough without hints. */
-    const bool hinted = fill != NULL && (probe->whole || probe->key.size == probe->prefix_size);
-    if (hinted && UNLIKELY(cache_peek(&group->hints) == NULL))
-        TRY(hints_consider(group, err));
-    if (hinted)
-        hints_prefetch(group, probe->hash);
-    uint32_t fence =
-        fences_search(fences, group->first_block, group->block_count, head, probe->key);
-    enter_block(cursor, fence - group->first_block);
-    TRY(load_key_pages(cursor, err));
-    if (fill != NULL && fill->column_count <= PREFETCH_COLUMNS_MAX)
-        TRY(find_cell_pages(cursor, fill, err));
-    const uint32_t rows = cursor->block_end - cursor->block_begin;
-    uint32_t guess = hinted ? hints_get(group, probe->hash) : HINT_NONE, spread = 0;
-    if (guess >= rows) {
-        guess = guess_row(fences->heads + fence, head, rows);
-        spread = NEARBY_ROWS;
-    }
-    return search_block(cursor, probe, guess, spread, position, equal, err);
+    struct run_group *group;
+    start_search(cursor, ref, false);
+    if (!probe->whole || run_place(ref->run, probe->key, &cursor->head, &group) != KEY_IN_RUN)
+        return STATUS_OK;
+    enter_group(cursor, group);
+    cursor->aimed = true;
+    if (!(flags & RUN_EXPECTED))
+        TRY(test_filter(group, probe->hash, &cursor->aimed, err));
+    return cursor->aimed ? choose_block(cursor, probe, fill, err) : STATUS_OK;
+}
+
+ALWAYS_INLINE enum status arrive(struct run_cursor *cursor, const struct key_probe *probe,
+                                 struct error *err)
+{
+    uint32_t position;
+    bool found;
+    TRY(search_block(cursor, probe, &position, &found, err));
+    if (!found || position < cursor->ref.begin || position >= cursor->ref.end)
+        return STATUS_OK;
+    return stand_at(cursor, position, err);
 }
 
 enum status run_cursor_find(struct run_cursor *cursor, const struct run_ref *ref,
                             const struct key_probe *probe, unsigned flags,
                             const struct row_fill *fill, struct error *err)
 {
-    uint64_t head;
-    struct run_group *group;
-    start_search(cursor, ref, false);
-    if (!probe->whole || run_place(ref->run, probe->key, &head, &group) != KEY_IN_RUN)
+    TRY(aim(cursor, ref, probe, flags, fill, err));
+    if (!cursor->aimed)
         return STATUS_OK;
-    enter_group(cursor, group);
-    bool found = true;
-    if (!(flags & RUN_EXPECTED))
-        TRY(test_filter(group, probe->hash, &found, err));
-    if (!found)
+    TRY(choose_row(cursor, probe, fill != NULL, true, err));
+    return arrive(cursor, probe, err);
+}
+
+enum status run_cursor_aim(struct run_cursor *cursor, const struct run_ref *ref,
+                           const struct key_probe *probe, unsigned flags,
+                           const struct row_fill *fill, struct error *err)
+{
+    return aim(cursor, ref, probe, flags, fill, err);
+}
+
+enum status run_cursor_approach(struct run_cursor *cursor, const struct key_probe *probe,
+                                struct error *err)
+{
+    return choose_row(cursor, probe, true, false, err);
+}
+
+enum status run_cursor_arrive(struct run_cursor *cursor, const struct key_probe *probe,
+                              struct error *err)
+{
+    TRY(arrive(cursor, probe, err));
+    if (!cursor->valid || cursor->filled == NULL)
         return STATUS_OK;
-    uint32_t position;
-    TRY(search_group(cursor, probe, head, fill, &position, &found, err));
-    if (!found || position < ref->begin || position >= ref->end)
-        return STATUS_OK;
-    return stand_at(cursor, position, err);
+    for (uint32_t i = 0; i < cursor->filled->column_count; i++)
+        if (cell_pages(cursor)[i] != NULL)
+            page_prefetch_string(cell_pages(cursor)[i], cursor->position - cursor->block_begin);
+    return STATUS_OK;
 }
 
 static enum status find_lower_bound(struct run_cursor *cursor, const struct key_probe *probe,
                                     const struct row_fill *fill, uint32_t *position,
                                     struct error *err)
 {
-    uint64_t head;
     struct run_group *group;
     bool equal;
-    enum placing placing = run_place(cursor->ref.run, probe->key, &head, &group);
+    enum placing placing = run_place(cursor->ref.run, probe->key, &cursor->head, &group);
     if (placing != KEY_IN_RUN) {
         *position = placing == KEY_BEFORE_RUN ? 0 : cursor->ref.run->summary.rows;
         return STATUS_OK;
     }
     enter_group(cursor, group);
-    return search_group(cursor, probe, head, fill, position, &equal, err);
+    TRY(choose_block(cursor, probe, fill, err));
+    TRY(choose_row(cursor, probe, uses_hints(probe, fill), true, err));
+    return search_block(cursor, probe, position, &equal, err);
 }
 
 /* Whether some key from `start` on may have its prefix. */
@@ -463,20 +540,29 @@ static NO_INLINE enum status fill_dynamic(struct run_cursor *cursor, struct row_
 }
 
 static NO_INLINE enum status load_cell_page(struct run_cursor *cursor, uint32_t id,
-                                            const struct page **page, struct error *err)
+                                            struct page **page, struct error *err)
 {
-    TRY(cursor_page(cursor, layout_declared(&cursor->ref.run->layout, id), page, err));
-    count_page(cursor, *page);
+    const struct page *loaded;
+    TRY(cursor_page(cursor, layout_declared(&cursor->ref.run->layout, id), &loaded, err));
+    count_page(cursor, loaded);
+    *page = (struct page *)loaded; /* Only check_cell_pages() writes through these. */
+    return STATUS_OK;
+}
+
+static NO_INLINE enum status find_cell_pages(struct run_cursor *cursor, const struct row_fill *fill,
+                                             struct error *err)
+{
+    TRY(locate_cell_pages(cursor, fill, err));
+    check_cell_pages(cursor);
+    prefetch_cells_from(cursor, cursor->position - cursor->block_begin, true);
     return STATUS_OK;
 }
 
 enum status run_cursor_fill(struct run_cursor *cursor, struct row_fill *fill, struct error *err)
 {
-    if (cursor->filled != fill) {
+    if (cursor->filled != fill)
         TRY(find_cell_pages(cursor, fill, err));
-        prefetch_cells(cursor, cursor->position - cursor->block_begin, true);
-    }
-    const struct page **page = cell_pages(cursor);
+    struct page **page = cell_pages(cursor);
     const uint32_t row = cursor->position - cursor->block_begin;
     struct value *const values = fill->values;
     uint32_t found = 0;

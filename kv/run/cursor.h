@@ -44,8 +44,12 @@ struct run_cursor {
     uint32_t block_begin;    /* Positions in the run. */
     uint32_t block_end;
     bool reverse;
-    bool walks;                    /* It was sought, and so will probably step. */
-    uint32_t blocks_walked;        /* Since it was sought. */
+    bool walks;             /* It was sought, and so will probably step. */
+    uint32_t blocks_walked; /* Since it was sought. */
+    bool aimed;             /* At a block that may have the key, between a find's steps. */
+    uint32_t guess;         /* The row to look at first, which is `spread` off or so. */
+    uint32_t spread;
+    uint64_t head;
     bool has_key_pages;            /* Of the block. */
     const struct row_fill *filled; /* Whose columns `cell_pages` has for the block, or NULL. */
     struct buffer cell_pages;      /* A pointer for each; NULL until the page is loaded. */
@@ -86,6 +90,17 @@ enum {
 MUST_USE enum status run_cursor_find(struct run_cursor *cursor, const struct run_ref *ref,
                                      const struct key_probe *probe, unsigned flags,
                                      const struct row_fill *fill, struct error *err);
+/*
+ * The same in three steps, each of which starts fetching what the next one reads. Many cursors take
+ * each step in turn, so that their cache misses overlap. A cursor that is not `aimed` is done.
+ */
+MUST_USE enum status run_cursor_aim(struct run_cursor *cursor, const struct run_ref *ref,
+                                    const struct key_probe *probe, unsigned flags,
+                                    const struct row_fill *fill, struct error *err);
+MUST_USE enum status run_cursor_approach(struct run_cursor *cursor, const struct key_probe *probe,
+                                         struct error *err);
+MUST_USE enum status run_cursor_arrive(struct run_cursor *cursor, const struct key_probe *probe,
+                                       struct error *err);
 /*
  * Stands on the first entry at or after `bound`; with RUN_REVERSE, on the last one before it, where
  * an empty bound is the end. The caller checks the range's other end. `prefix` is the range's

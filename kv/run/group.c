@@ -132,6 +132,7 @@ static enum status load_page(struct loader *loader, struct chunk *chunk, uint32_
         cache_discard(loader->cache, data);
         return report_malformed(loader, err);
     }
+    page_note_string_size(page, data);
     cache_publish(loader->cache, &page->slot, &group->pin, chunk, data);
     return STATUS_OK;
 }

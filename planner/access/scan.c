@@ -141,6 +141,16 @@ static enum status fill_fragment(struct arena *arena, const struct scan_need *ne
     return STATUS_OK;
 }
 
+/* How many keys must be read before a limit is met, or 0 if all of them probably will be. */
+static uint64_t wanted_rows(const struct scan_need *need, const struct path_choice *choice)
+{
+    const struct wish *wish = &need->wish;
+    if (wish->groups.count > 0 || (wish->order.count > 0 && !choice->path.order.ordered))
+        return 0;
+    double rows = MAX(wish->rows, 1) * MAX(choice->path.estimate.rows / MAX(choice->rows, 1), 1);
+    return rows < UINT32_MAX ? (uint64_t)ceil(rows) : 0;
+}
+
 static enum status make_scan(const struct scanning *scanning, const struct scan_need *need,
                              const struct path_choice *choice, struct stream *stream,
                              struct error *err)
@@ -162,6 +172,7 @@ static enum status make_scan(const struct scanning *scanning, const struct scan_
         .distinct_fields = path->distinct && !path->unique ? path->order.group_fields : 0,
         .ordered = path->order.ordered || path->order.grouped,
         .reverse = path->order.reverse,
+        .wanted_rows = wanted_rows(need, choice),
         .as_of = scanning->as_of,
         .notes = choice->notes,
     };

@@ -246,6 +246,28 @@ static void check_index(struct model *model, struct store_view *view, const stru
     buffer_free(&last);
 }
 
+/* The reader may be told of more keys than it is asked for, and then be asked for others. */
+static void check_foreseen(struct model *model, struct store_view *view, const struct state *state)
+{
+    enum { EXPECTED_MAX = 40 };
+    struct error err;
+    struct buffer buffers[EXPECTED_MAX] = {0};
+    struct slice keys[EXPECTED_MAX];
+    unsigned ids[EXPECTED_MAX];
+    unsigned count = 1 + below(model, EXPECTED_MAX);
+    for (unsigned i = 0; i < count; i++)
+        keys[i] = make_key(&buffers[i], ids[i] = below(model, KEYS));
+    assert_ok(store_expect(model->reader, view, keys, count, &err));
+    for (unsigned i = 0; i < count; i += 1 + (below(model, 2 * EXPECTED_MAX) == 0)) {
+        struct store_row row;
+        assert_ok(store_get(model->reader, view, keys[i], &row, &err));
+        check_row(state, ids[i], &row);
+    }
+    store_reader_release(model->reader);
+    for (unsigned i = 0; i < count; i++)
+        buffer_free(&buffers[i]);
+}
+
 static void check_view(struct model *model, struct store_view *view, const struct state *state)
 {
     struct error err;
@@ -261,6 +283,7 @@ static void check_view(struct model *model, struct store_view *view, const struc
     if (below(model, 4) == 0) {
         check_range(model, view, state, 0, KEYS);
         check_index(model, view, state);
+        check_foreseen(model, view, state);
     }
     store_reader_release(model->reader);
     buffer_free(&key);
