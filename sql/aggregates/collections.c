@@ -103,7 +103,7 @@ static enum status json_finish(struct call *call, const void *state, struct valu
                                     SLICE_ARGS(items_of(collection)));
     TRY_ALLOC(text, err);
     if (call->expr->type.id == TYPE_JSONB)
-        return jsonb_from_text(slice_of(text), call->arena, result, err);
+        return jsonb_from_valid(slice_of(text), call->arena, result, err);
     *result = value_bytes(slice_of(text));
     return STATUS_OK;
 }

@@ -21,6 +21,8 @@
 #define REAL_ROWS_IN_ORDER 65536
 #define REAL_LANES 16
 
+#define PADDED_ZEROS_MAX 8
+
 enum { SUM, AVERAGE };
 
 static bool worth_tallying(const struct aggregate_rows *rows)
@@ -135,8 +137,13 @@ static NO_INLINE enum status exact_add_rescaled(struct exact_sum *sum, struct de
 ALWAYS_INLINE enum status exact_add_total(struct exact_sum *sum, struct decimal number,
                                           int64_t count, struct error *err)
 {
+    /* Quotients differ in scale, so a short one is brought to the sum's without a branch. */
+    const uint32_t zeros = (uint32_t)sum->scale - (uint32_t)number.scale;
+    if (zeros <= PADDED_ZEROS_MAX && number.scale >= 0 &&
+        (uint128)number.units + ((uint128)1 << 68) < (uint128)1 << 69)
+        number = (struct decimal){number.units * decimal_powers[zeros], sum->scale};
     /* No table has rows enough to carry terms this small from 38 digits to the end of an int128. */
-    const bool small = (uint128)number.units + ((uint128)1 << 80) < (uint128)1 << 81;
+    const bool small = (uint128)number.units + ((uint128)1 << 84) < (uint128)1 << 85;
     if (LIKELY(sum->scale == number.scale && number.scale >= 0 && small))
         sum->units += number.units;
     else
@@ -198,6 +205,12 @@ static enum status exact_add_tallied(const struct aggregate_rows *rows, const st
 static enum status exact_add_rows(struct call *call, const struct aggregate_rows *rows,
                                   struct error *err)
 {
+    if (rows->args->form == VECTOR_FLAT && rows->args->kind == KIND_DECIMAL) {
+        const struct decimal *numbers = rows->args->data;
+        FOR_EACH_SELECTED(rows->selection, row,
+                          TRY(exact_add_total(aggregate_state(rows, row), numbers[row], 1, err)));
+        return STATUS_OK;
+    }
     if (!vector_has_words(rows->args))
         return aggregate_add_each(call, rows, err);
     const struct vector packed = vector_as_packed(rows->args);

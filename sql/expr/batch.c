@@ -148,11 +148,54 @@ static enum status apply_to_rows(struct evaluator *evaluator, struct node *node,
     return STATUS_OK;
 }
 
+static bool only_prints(const struct expr *cast)
+{
+    const struct type from = cast->args[0]->type;
+    return type_is_text(cast->type) && !type_is_modified(cast->type) && !from.array &&
+           from.id != TYPE_BOOLEAN && (type_kind(from) != KIND_BYTES || from.id == TYPE_UUID);
+}
+
+static void free_text(void *text)
+{
+    buffer_free(text);
+}
+
+/* Such a cast, with all its text in one buffer. */
+static enum status print_rows(struct evaluator *evaluator, struct node *node,
+                              struct selection selection, struct vector *result, struct error *err)
+{
+    struct batch_state *state = node->state;
+    const struct type type = node->expr->args[0]->type;
+    struct slice *texts = state->out.data;
+    if (state->text == NULL) {
+        struct buffer *made;
+        TRY_NEW(made, evaluator->arena, 1, err);
+        TRY(arena_defer(evaluator->arena, free_text, made, err));
+        state->text = made;
+    }
+    buffer_clear(state->text);
+    FOR_EACH_SELECTED(selection, row, {
+        const size_t start = state->text->size;
+        struct value value;
+        value_load(&value, state->args, row);
+        if (!(state->out.nulls[row] = value.null))
+            type_format(state->text, type, &value, evaluator->env->context);
+        texts[row].size = state->text->size - start;
+    });
+    TRY(buffer_check(state->text, err));
+    const char *next = buffer_slice(state->text).data;
+    FOR_EACH_SELECTED(selection, row, texts[row].data = next; next += texts[row].size);
+    *result = vector_of_buffer(&state->out, state->args->nulls != NULL);
+    return STATUS_OK;
+}
+
 static enum status batch_call(struct evaluator *evaluator, struct node *node, struct batch batch,
                               struct vector *result, struct error *err)
 {
     bool done;
     TRY(node_try_loop(evaluator, node, batch, result, &done, err));
+    if (node->kind == EXPR_CAST && only_prints(node->expr))
+        return print_rows(evaluator, node, batch.selection, result, err);
     return done ? STATUS_OK : apply_to_rows(evaluator, node, batch.selection, result, err);
 }
 

@@ -62,6 +62,7 @@ struct batch_state {
     LIST(uint32_t) columns;
     bool columns_listed;
     struct memo *memo;
+    struct buffer *text;
 };
 
 ALWAYS_INLINE const struct value *node_leaf(const struct evaluator *evaluator,

@@ -89,17 +89,15 @@ KERNEL static bool multiply_narrow_words(struct loop *loop, struct words left, s
     return trouble == 0;
 }
 
-/* Multiplies by the reciprocal of a divisor above 1, which is exact for magnitudes up to 2^63. */
 KERNEL static void divide_by_constant(struct loop *loop, struct words left, uint64_t divisor,
                                       bool rest)
 {
-    const int shift = 63 - __builtin_clzll(divisor - 1);
-    const uint64_t reciprocal = (uint64_t)((((uint128)1 << (64 + shift)) + divisor - 1) / divisor);
+    const struct reciprocal reciprocal = reciprocal_of(divisor);
     uint64_t *restrict out = loop->out;
     LOOP_UNARY(loop, int64_t, left, {
         uint64_t sign = (uint64_t)(a >> 63);
         uint64_t magnitude = ((uint64_t)a ^ sign) - sign;
-        uint64_t quotient = (uint64_t)((uint128)magnitude * reciprocal >> 64) >> shift;
+        uint64_t quotient = reciprocal_divide(magnitude, reciprocal);
         out[row] = ((rest ? magnitude - quotient * divisor : quotient) ^ sign) - sign;
     });
 }
@@ -239,6 +237,22 @@ DEFINE_NUMERIC_OPERATOR(multiply)
 DEFINE_NUMERIC_OPERATOR(divide)
 DEFINE_NUMERIC_OPERATOR(modulo)
 
+static bool numeric_divide_loop(struct loop *loop)
+{
+    const uint8_t *nulls = loop->result.nulls;
+    struct decimal *out = loop->out;
+    struct words left;
+    struct words right;
+    if (!loop_pair(loop, &left, &right))
+        return false;
+    LOOP_BINARY(loop, int64_t, left, right, {
+        if ((nulls == NULL || !nulls[row]) &&
+            !decimal_divide_short(a, left.scale, b, right.scale, &out[row]))
+            return false;
+    });
+    return true;
+}
+
 SCALAR(negate)
 {
     if (result_id(call) == TYPE_NUMERIC)
@@ -367,7 +381,7 @@ static const struct function functions[] = {
     INTEGERS("/", integer_divide, divide_loop,
              .summary = "The quotient; that of integers is cut toward zero."),
     REALS("/", real_divide),
-    {"/", NUMERIC, {NUMERIC, NUMERIC}, .scalar = numeric_divide},
+    {"/", NUMERIC, {NUMERIC, NUMERIC}, .scalar = numeric_divide, .loop = numeric_divide_loop},
     SHIFTS("<<", shift_left, .summary = "Shifts the bits left."),
     SHIFTS(">>", shift_right, .summary = "Shifts the bits right, keeping the sign."),
     UNARY_NUMBERS("@", absolute, absolute_loop, .summary = "The same as abs."),

@@ -52,6 +52,31 @@ SCALAR(least)
     return give(result, extreme(call, args, -1));
 }
 
+/* Of whole numbers, none NULL. With all bits flipped, the least is the greatest. */
+KERNEL static bool extreme_loop(struct loop *loop, int64_t flip)
+{
+    int64_t *restrict out = loop->out;
+    if (loop->result.kind != KIND_INTEGER || loop->result.nulls != NULL)
+        return false;
+    FOR_EACH_SELECTED(loop->selection, row, out[row] = INT64_MIN ^ flip);
+    for (uint32_t i = 0; call_has(loop->call, i); i++) {
+        const int64_t *numbers = vector_flatten(&loop->args[i], loop->selection, loop->spares).data;
+        FOR_EACH_SELECTED(loop->selection, row,
+                          out[row] = MAX(out[row] ^ flip, numbers[row] ^ flip) ^ flip);
+    }
+    return true;
+}
+
+static bool greatest_loop(struct loop *loop)
+{
+    return extreme_loop(loop, 0);
+}
+
+static bool least_loop(struct loop *loop)
+{
+    return extreme_loop(loop, -1);
+}
+
 SCALAR(num_nulls)
 {
     *result = value_integer(0);
@@ -233,11 +258,12 @@ static const struct function functions[] = {
      .summary = "What nextval last gave this session for the sequence."},
     {"currval", INT8, {TYPE_REGCLASS}, .flags = CHANGES_SESSION, .scalar = currval},
     {"greatest", ANY_ELEMENT, {ANY_ELEMENT}, .flags = ANY_COUNT | FUNCTION_COMPARES,
-     .scalar = greatest, .summary = "The largest argument that is not NULL."},
+     .scalar = greatest, .loop = greatest_loop,
+     .summary = "The largest argument that is not NULL."},
     {"lastval", INT8, .flags = CHANGES_SESSION, .scalar = currval,
      .summary = "What nextval last gave this session."},
     {"least", ANY_ELEMENT, {ANY_ELEMENT}, .flags = ANY_COUNT | FUNCTION_COMPARES, .scalar = least,
-     .summary = "The smallest argument that is not NULL."},
+     .loop = least_loop, .summary = "The smallest argument that is not NULL."},
     {"named_row", RECORD, {ANY_TYPE}, .flags = ANY_COUNT, .scalar = named_row,
      .summary = "A row from names and values in turn, as a table's alias gives one."},
     {"nextval", INT8, {TEXT}, .flags = CHANGES_SESSION, .scalar = nextval,

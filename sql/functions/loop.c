@@ -44,6 +44,28 @@ bool loop_words(struct loop *loop, uint32_t argument, struct words *words)
                          spare->data, &words->scale);
 }
 
+bool loop_round(struct loop *loop, struct words *words, int64_t scale, enum rounding rounding)
+{
+    if (scale < 0 || scale >= words->scale || words->scale - scale > DECIMAL_INT64_DIGITS)
+        return false;
+    const uint64_t unit = (uint64_t)decimal_powers[words->scale - scale];
+    const struct reciprocal reciprocal = reciprocal_of(unit);
+    const uint64_t half = rounding == ROUND_NEAREST ? unit / 2 : 0;
+    const uint64_t if_positive = rounding == ROUND_UP ? unit - 1 : half;
+    const uint64_t if_negative = rounding == ROUND_DOWN ? unit - 1 : half;
+    uint64_t *restrict out = loop->out;
+    uint64_t reached = 0;
+    LOOP_UNARY(loop, int64_t, *words, {
+        const uint64_t sign = (uint64_t)(a >> 63);
+        const uint64_t raised = ((uint64_t)a ^ sign) - sign + (sign ? if_negative : if_positive);
+        out[row] = (reciprocal_divide(raised, reciprocal) ^ sign) - sign;
+        reached |= raised;
+    });
+    *words = (struct words){loop->out, .scale = (int32_t)scale};
+    loop_pack(loop, 8, words->scale);
+    return reached >> 63 == 0;
+}
+
 /* Whole numbers that only need to lie from `least` to `most` stay as they are held. */
 KERNEL static bool keep_in_range(struct loop *loop, struct words words, int64_t least, int64_t most)
 {
@@ -105,10 +127,13 @@ static bool is_timestamp(const struct loop *loop, struct type type)
            (type_is(type, TYPE_TIMESTAMPTZ) && context_zone(loop->call->context) == NULL);
 }
 
-/* Pads whole numbers or decimals to a declared scale, and checks the declared precision. */
+/* Pads or rounds whole numbers or decimals to a declared scale, and checks the declared precision.
+ */
 static bool words_to_declared(struct loop *loop, struct words words, struct type to)
 {
-    if (to.scale < words.scale || to.scale - words.scale >= MIN(to.length, DECIMAL_INT64_DIGITS))
+    if (to.scale < words.scale && !loop_round(loop, &words, to.scale, ROUND_NEAREST))
+        return false;
+    if (to.scale - words.scale >= MIN(to.length, DECIMAL_INT64_DIGITS))
         return false;
     const uint64_t factor = (uint64_t)decimal_powers[to.scale - words.scale];
     int64_t most =
@@ -116,6 +141,8 @@ static bool words_to_declared(struct loop *loop, struct words words, struct type
     uint64_t *restrict out = loop->out;
     if (!keep_in_range(loop, words, -most, most))
         return false;
+    if (factor == 1)
+        return true;
     LOOP_UNARY(loop, uint64_t, words, out[row] = a * factor);
     loop->result.data = out;
     loop->result.scale = to.scale;
@@ -144,8 +171,9 @@ bool cast_loop(struct loop *loop)
     if (exact && to.id == TYPE_NUMERIC)
         return to.constrained ? words_to_declared(loop, words, to)
                               : keep_in_range(loop, words, INT64_MIN, INT64_MAX);
-    if (exact && type_is_integer(to) && words.scale == 0)
-        return keep_in_range(loop, words, -integer_max(to.id) - 1, integer_max(to.id));
+    if (exact && type_is_integer(to))
+        return (words.scale == 0 || loop_round(loop, &words, 0, ROUND_NEAREST)) &&
+               keep_in_range(loop, words, -integer_max(to.id) - 1, integer_max(to.id));
     if (exact && to.id == TYPE_DOUBLE && words.scale <= DECIMAL_INT64_DIGITS)
         return words_to_doubles(loop, words);
     if (is_timestamp(loop, from) && is_timestamp(loop, to) && !to.constrained)

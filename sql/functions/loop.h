@@ -9,6 +9,7 @@
 #pragma once
 
 #include "sql/functions/function.h"
+#include "sql/types/decimal.h"
 
 #define LOOP_SPARES 2
 
@@ -38,6 +39,27 @@ static inline void loop_pack(struct loop *loop, uint8_t width, int32_t scale)
     loop->result.width = width;
     loop->result.scale = scale;
 }
+
+/* Divides by multiplying. It is exact for a divisor above 1 and magnitudes up to 2^63. */
+struct reciprocal {
+    uint64_t factor;
+    int shift;
+};
+
+static inline struct reciprocal reciprocal_of(uint64_t divisor)
+{
+    const int shift = 63 - __builtin_clzll(divisor - 1);
+    return (struct reciprocal){(uint64_t)((((uint128)1 << (64 + shift)) + divisor - 1) / divisor),
+                               shift};
+}
+
+ALWAYS_INLINE uint64_t reciprocal_divide(uint64_t magnitude, struct reciprocal reciprocal)
+{
+    return (uint64_t)((uint128)magnitude * reciprocal.factor >> 64) >> reciprocal.shift;
+}
+
+/* Makes the result, and `words`, those decimals rounded to a lower scale that is not negative. */
+bool loop_round(struct loop *loop, struct words *words, int64_t scale, enum rounding rounding);
 
 /* The loop of EXPR_CAST. */
 loop_function cast_loop;

@@ -170,6 +170,14 @@ static enum status round_numeric(struct call *call, const struct value *args,
     return give_decimal(result, number);
 }
 
+static bool round_numerics(struct loop *loop, struct words words, enum rounding rounding)
+{
+    if (!call_has(loop->call, 1))
+        return loop_round(loop, &words, 0, rounding);
+    return loop->args[1].form == VECTOR_CONSTANT &&
+           loop_round(loop, &words, vector_get(&loop->args[1], 0).integer, rounding);
+}
+
 #define DEFINE_ROUNDING(name, function, rounding)                            \
     DEFINE_REAL(name, function(x))                                           \
     KERNEL static void name##_doubles(struct loop *loop, struct words words) \
@@ -182,6 +190,8 @@ static enum status round_numeric(struct call *call, const struct value *args,
         struct words words;                                                  \
         if (!loop_varying(loop, 0, &words))                                  \
             return false;                                                    \
+        if (loop->result.kind == KIND_DECIMAL)                               \
+            return round_numerics(loop, words, rounding);                    \
         name##_doubles(loop, words);                                         \
         return true;                                                         \
     }                                                                        \
@@ -414,7 +424,7 @@ SCALAR(random_between)
 #define BOTH(name, body, loops, text)                                                \
     {name, FLOAT8, {FLOAT8}, .scalar = real_##body, .loop = loops, .summary = text}, \
     {                                                                                \
-        name, NUMERIC, {NUMERIC}, .scalar = numeric_##body                           \
+        name, NUMERIC, {NUMERIC}, .scalar = numeric_##body, .loop = loops            \
     }
 #define POWERS(name, text)                                                   \
     {name, FLOAT8, {FLOAT8, FLOAT8}, .scalar = real_power, .summary = text}, \
@@ -486,7 +496,7 @@ static const struct function functions[] = {
     BOTH("round", round, round_loop,
          "Rounds to the nearest; a half goes to even for a double, and away from zero for a "
          "numeric."),
-    {"round", NUMERIC, {NUMERIC, INT4}, .scalar = numeric_round},
+    {"round", NUMERIC, {NUMERIC, INT4}, .scalar = numeric_round, .loop = round_loop},
     {"scale", INT4, {NUMERIC}, .scalar = scale, .summary = "The digits after the point."},
     BOTH("sign", sign, NULL, "-1, 0 or 1."),
     REAL(sin, "The sine of radians."),
@@ -499,7 +509,7 @@ static const struct function functions[] = {
     {"trim_scale", NUMERIC, {NUMERIC}, .scalar = trim_scale,
      .summary = "Without trailing zeros after the point."},
     BOTH("trunc", trunc, trunc_loop, "Rounds toward zero."),
-    {"trunc", NUMERIC, {NUMERIC, INT4}, .scalar = numeric_trunc},
+    {"trunc", NUMERIC, {NUMERIC, INT4}, .scalar = numeric_trunc, .loop = trunc_loop},
     {"width_bucket", INT4, {FLOAT8, FLOAT8, FLOAT8, INT4}, .scalar = width_bucket,
      .summary = "Which of n equal buckets between two bounds holds the number; 0 and n + 1 lie "
                 "outside."},

@@ -4,16 +4,20 @@
 #include "sql/types/scan.h"
 #include "sql/types/utf8.h"
 
-void hex_append(struct buffer *out, struct slice bytes)
+ALWAYS_INLINE void write_hex(char *to, uint8_t byte)
 {
     static const char digits[] = "0123456789abcdef";
+    to[0] = digits[byte >> 4];
+    to[1] = digits[byte & 15];
+}
+
+void hex_append(struct buffer *out, struct slice bytes)
+{
     char *end = buffer_reserve(out, 2 * bytes.size);
     if (end == NULL)
         return;
-    for (size_t i = 0; i < bytes.size; i++) {
-        end[2 * i] = digits[(uint8_t)bytes.data[i] >> 4];
-        end[2 * i + 1] = digits[bytes.data[i] & 15];
-    }
+    for (size_t i = 0; i < bytes.size; i++)
+        write_hex(end + 2 * i, (uint8_t)bytes.data[i]);
     out->size += 2 * bytes.size;
 }
 
@@ -98,9 +102,13 @@ enum status uuid_parse(struct slice text, struct arena *arena, struct slice *byt
 
 void uuid_format(struct buffer *out, struct slice bytes)
 {
-    hex_append(out, scan_take(&bytes, 4));
-    while (bytes.size > 0) {
-        buffer_append_byte(out, '-');
-        hex_append(out, scan_take(&bytes, bytes.size > 6 ? 2 : 6));
-    }
+    static const uint8_t places[] = {0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34};
+    enum { TEXT_SIZE = 36 };
+    char *text = buffer_reserve(out, TEXT_SIZE);
+    if (text == NULL)
+        return;
+    memset(text, '-', TEXT_SIZE);
+    for (size_t i = 0; i < MIN(bytes.size, sizeof places); i++)
+        write_hex(text + places[i], (uint8_t)bytes.data[i]);
+    out->size += TEXT_SIZE;
 }

@@ -50,15 +50,21 @@ enum status decimal_overflow(struct error *err)
 
 struct decimal decimal_trim(struct decimal a)
 {
-    while (a.scale > 0 && (is_small(a.units) ? (int64_t)a.units % 10 : a.units % 10) == 0) {
-        a.units = is_small(a.units) ? (int64_t)a.units / 10 : a.units / 10;
-        a.scale--;
-    }
-    return a;
+    for (; a.scale > 0 && !is_small(a.units); a.scale--, a.units /= 10)
+        if (a.units % 10 != 0)
+            return a;
+    if (a.scale <= 0)
+        return a;
+    int64_t units = (int64_t)a.units;
+    for (; a.scale >= 4 && units % 10000 == 0; a.scale -= 4)
+        units /= 10000;
+    for (; a.scale > 0 && units % 10 == 0; a.scale--)
+        units /= 10;
+    return (struct decimal){units, a.scale};
 }
 
 /* Adds zeros until the scale is at least `scale`, unless they would not fit. */
-static bool pad(struct decimal *a, int scale)
+ALWAYS_INLINE bool pad(struct decimal *a, int scale)
 {
     int zeros = scale - a->scale;
     if (zeros <= 0)
@@ -146,7 +152,7 @@ enum status decimal_multiply(struct decimal a, struct decimal b, struct decimal 
 
 /* PostgreSQL's scale rule looks at a number in base 10,000: its first digit and that one's place.
  */
-static int leading_group(struct decimal a, int *place)
+ALWAYS_INLINE int leading_group(struct decimal a, int *place)
 {
     if (a.units == 0)
         return *place = 0;
@@ -159,13 +165,45 @@ static int leading_group(struct decimal a, int *place)
                             : magnitude * (uint128)decimal_powers[-below]);
 }
 
+/* For a quotient whose first group is at that place. */
+ALWAYS_INLINE int scale_for_place(int place, int a_scale, int b_scale)
+{
+    return MIN(MAX(QUOTIENT_DIGITS - 4 * place, MAX(a_scale, b_scale)), DECIMAL_SCALE_MAX);
+}
+
 int decimal_quotient_scale(struct decimal a, struct decimal b)
 {
     int a_place;
     int b_place;
     bool smaller = leading_group(a, &a_place) <= leading_group(b, &b_place);
-    int scale = QUOTIENT_DIGITS - 4 * (a_place - b_place - smaller);
-    return MIN(MAX(scale, MAX(a.scale, b.scale)), DECIMAL_SCALE_MAX);
+    return scale_for_place(a_place - b_place - smaller, a.scale, b.scale);
+}
+
+/* The power of ten that leaves the first group of a number with three more digits of fraction. */
+ALWAYS_INLINE uint64_t group_unit(uint64_t thousandfold, int scale, int *place)
+{
+    *place = (decimal_digits((struct decimal){thousandfold}) - scale - 4) >> 2;
+    return (uint64_t)decimal_powers[scale + 3 + 4 * *place];
+}
+
+bool decimal_divide_short(int64_t a, int a_scale, int64_t b, int b_scale, struct decimal *result)
+{
+    const uint64_t limit = (uint64_t)decimal_powers[DECIMAL_SHORT_DIGITS];
+    const uint64_t x = a < 0 ? 0 - (uint64_t)a : (uint64_t)a;
+    const uint64_t y = b < 0 ? 0 - (uint64_t)b : (uint64_t)b;
+    if (x >= limit || y - 1 >= limit - 1)
+        return false;
+    int a_place = 0, b_place;
+    const uint64_t a_unit = x != 0 ? group_unit(x * 1000, a_scale, &a_place) : 1;
+    const uint64_t b_group = y * 1000 / group_unit(y * 1000, b_scale, &b_place);
+    const bool smaller = (uint128)x * 1000 < (uint128)(b_group + 1) * a_unit;
+    const int scale = scale_for_place(a_place - b_place - smaller, a_scale, b_scale);
+    const int zeros = scale + b_scale - a_scale;
+    if (zeros + decimal_digits((struct decimal){x}) > DECIMAL_DIGITS_MAX)
+        return false;
+    const uint128 quotient = (x * (uint128)decimal_powers[zeros] + y / 2) / y;
+    *result = (struct decimal){(a < 0) != (b < 0) ? -(int128)quotient : (int128)quotient, scale};
+    return true;
 }
 
 static enum status division_by_zero(struct error *err)
@@ -203,7 +241,7 @@ NO_INLINE static enum status divide_wide(struct decimal a, struct decimal b, int
 }
 
 /* `divisor` is positive. */
-static int128 divide_units(int128 units, uint128 divisor, enum rounding rounding)
+ALWAYS_INLINE int128 divide_units(int128 units, uint128 divisor, enum rounding rounding)
 {
     uint128 magnitude = decimal_magnitude((struct decimal){units});
     uint128 quotient = (magnitude | divisor) >> 64 == 0 ? (uint64_t)magnitude / (uint64_t)divisor
@@ -230,7 +268,11 @@ enum status decimal_divide_at(struct decimal a, struct decimal b, int scale, enu
 enum status decimal_divide(struct decimal a, struct decimal b, struct decimal *result,
                            struct error *err)
 {
-    int scale = decimal_is_finite(a) && decimal_is_finite(b) ? decimal_quotient_scale(a, b) : 0;
+    const bool finite = decimal_is_finite(a) && decimal_is_finite(b);
+    if (finite && is_small(a.units) && is_small(b.units) &&
+        decimal_divide_short((int64_t)a.units, a.scale, (int64_t)b.units, b.scale, result))
+        return STATUS_OK;
+    int scale = finite ? decimal_quotient_scale(a, b) : 0;
     return decimal_divide_at(a, b, scale, ROUND_NEAREST, result, err);
 }
 

@@ -70,6 +70,9 @@ MUST_USE enum status decimal_multiply(struct decimal a, struct decimal b, struct
 /* At decimal_quotient_scale(), as `/` and avg() divide. */
 MUST_USE enum status decimal_divide(struct decimal a, struct decimal b, struct decimal *result,
                                     struct error *err);
+/* The same for finite numbers of up to 15 digits, quickly. False for others, and for 0 as `b`. */
+#define DECIMAL_SHORT_DIGITS 15
+bool decimal_divide_short(int64_t a, int a_scale, int64_t b, int b_scale, struct decimal *result);
 MUST_USE enum status decimal_modulo(struct decimal a, struct decimal b, struct decimal *result,
                                     struct error *err);
 

@@ -1,7 +1,9 @@
 /*
  * Roots, logarithms and powers of decimals. They are worked out in binary fixed point, with twice
  * the digits that a decimal holds, and rounded at the scales that PostgreSQL chooses.
+ * That is slow, so a long double is tried first, and used if its error cannot change the result.
  */
+#include <float.h>
 #include <math.h>
 
 #include "sql/types/wide.h"
@@ -92,6 +94,29 @@ static int result_scale(int magnitude, int least)
     return MIN(MAX(RESULT_DIGITS - magnitude, least), DECIMAL_SCALE_MAX);
 }
 
+/* Its relative error is below 2 * LDBL_EPSILON. NAN for one with a long fraction. */
+static long double estimate_of(struct decimal a)
+{
+    if (a.scale > DECIMAL_DIGITS_MAX)
+        return NAN;
+    return (long double)a.units / (long double)decimal_powers[a.scale];
+}
+
+/* Rounds at `scale`, unless being off by `error` times LDBL_EPSILON could change the result. */
+static bool round_estimate(long double estimate, long double error, int scale,
+                           struct decimal *result)
+{
+    if (scale > DECIMAL_DIGITS_MAX)
+        return false;
+    const long double unit = (long double)decimal_powers[scale], units = estimate * unit;
+    const long double margin = (error * unit + 2 * fabsl(units)) * LDBL_EPSILON;
+    if (!(margin < 0.5L))
+        return false;
+    const long long nearest = llrintl(units);
+    *result = (struct decimal){nearest, scale};
+    return fabsl(units - (long double)nearest) + margin < 0.5L;
+}
+
 /* e^x, where `tens` is near x / ln 10. */
 static enum status fixed_exp(struct wide *x, double tens, int least_scale, struct decimal *result,
                              struct error *err)
@@ -114,6 +139,37 @@ static enum status fixed_exp(struct wide *x, double tens, int least_scale, struc
     return fixed_to_decimal(&sum, (int)tens, result_scale((int)tens, least_scale), result, err);
 }
 
+/* The root's integer part, for a square below 2^126. */
+static uint64_t short_root(uint128 square)
+{
+    if (square == 0)
+        return 0;
+    /* A step of Newton's method doubles the digits, and never lands below the root. */
+    uint64_t root = (uint64_t)sqrt((double)square) + 1;
+    root = (uint64_t)((root + square / root) / 2);
+    while ((uint128)root * root > square)
+        root--;
+    return root;
+}
+
+static void wide_root(const struct wide *square, struct wide *root)
+{
+    const int dropped = MAX(wide_bits(square) - 125, 0) / 2;
+    struct wide next = *square;
+    wide_shift(&next, -2 * dropped);
+    wide_set(root, (int128)short_root(wide_low(&next)) + (dropped > 0));
+    wide_shift(root, dropped);
+    while (dropped > 0) { /* Newton's method, which from above falls until it is there. */
+        next = *square;
+        wide_divide(&next, root, NULL);
+        wide_add(&next, root);
+        wide_shift(&next, -1);
+        if (wide_compare_magnitudes(&next, root) >= 0)
+            break;
+        *root = next;
+    }
+}
+
 enum status decimal_sqrt(struct decimal a, int scale, struct decimal *result, struct error *err)
 {
     if (a.units < 0)
@@ -129,21 +185,17 @@ enum status decimal_sqrt(struct decimal a, int scale, struct decimal *result, st
         return decimal_rescale(a, scale, ROUND_NEAREST, result, err);
 
     int reached = MIN(scale + 1, DECIMAL_DIGITS_MAX + 3 - whole / 2);
+    const int zeros = 2 * reached - a.scale;
+    if (reached > scale && zeros >= 0 && zeros + decimal_digits(a) < DECIMAL_DIGITS_MAX) {
+        const uint64_t digits = short_root((uint128)(a.units * decimal_powers[zeros]));
+        *result = (struct decimal){(digits + 5) / 10, scale};
+        return STATUS_OK;
+    }
     struct wide square;
     struct wide root;
     wide_set(&square, a.units);
-    wide_scale(&square, 2 * reached - a.scale);
-    wide_set(&root, square.count > 0);
-    wide_shift(&root, (wide_bits(&square) + 1) / 2);
-    while (root.count > 0) { /* Newton's method, which from above falls until it is there. */
-        struct wide next = square;
-        wide_divide(&next, &root, NULL);
-        wide_add(&next, &root);
-        wide_shift(&next, -1);
-        if (wide_compare_magnitudes(&next, &root) >= 0)
-            break;
-        root = next;
-    }
+    wide_scale(&square, zeros);
+    wide_root(&square, &root);
     return wide_to_decimal(&root, reached, MIN(scale, reached), ROUND_NEAREST, result, err);
 }
 
@@ -153,10 +205,15 @@ enum status decimal_exp(struct decimal a, struct decimal *result, struct error *
         *result = a.units < 0 ? decimal_of_integer(0) : a;
         return STATUS_OK;
     }
+    const double tens = decimal_to_double(a) * M_LOG10E;
+    const long double near = estimate_of(a), power = expl(near);
+    if (fabs(tens) < DECIMAL_DIGITS_MAX && round_estimate(power, power * 2 * (fabsl(near) + 1),
+                                                          result_scale((int)tens, a.scale), result))
+        return STATUS_OK;
     struct wide x;
     fixed_set(&x, a.units);
     wide_scale(&x, -a.scale);
-    return fixed_exp(&x, decimal_to_double(a) * M_LOG10E, a.scale, result, err);
+    return fixed_exp(&x, tens, a.scale, result, err);
 }
 
 static enum status check_logarithm(struct decimal a, struct error *err)
@@ -203,9 +260,13 @@ enum status decimal_ln(struct decimal a, struct decimal *result, struct error *e
     *result = a;
     if (!decimal_is_finite(a))
         return STATUS_OK;
+    const int scale = result_scale(ln_magnitude(a), a.scale);
+    const long double near = logl(estimate_of(a));
+    if (round_estimate(near, 2 * (fabsl(near) + 1), scale, result))
+        return STATUS_OK;
     struct wide ln;
     fixed_ln(a, &ln);
-    return fixed_to_decimal(&ln, 0, result_scale(ln_magnitude(a), a.scale), result, err);
+    return fixed_to_decimal(&ln, 0, scale, result, err);
 }
 
 enum status decimal_log(struct decimal base, struct decimal a, struct decimal *result,
@@ -218,6 +279,11 @@ enum status decimal_log(struct decimal base, struct decimal a, struct decimal *r
     TRY(check_logarithm(a, err));
     if (!decimal_is_finite(base) || !decimal_is_finite(a))
         return decimal_divide(a, base, result, err);
+    int scale = result_scale(ln_magnitude(a) - ln_magnitude(base), MAX(a.scale, base.scale));
+    const long double divisor = logl(estimate_of(base)), near = logl(estimate_of(a)) / divisor;
+    if (round_estimate(near, 5 * fabsl(near) + 2 * (fabsl(near) + 1) / fabsl(divisor), scale,
+                       result))
+        return STATUS_OK;
     struct wide ln;
     struct wide base_ln;
     fixed_ln(a, &ln);
@@ -225,7 +291,6 @@ enum status decimal_log(struct decimal base, struct decimal a, struct decimal *r
     if (base_ln.count == 0)
         return error_set(err, SQLSTATE_DIVISION_BY_ZERO, "division by zero");
     fixed_divide(&ln, &base_ln);
-    int scale = result_scale(ln_magnitude(a) - ln_magnitude(base), MAX(a.scale, base.scale));
     return fixed_to_decimal(&ln, 0, scale, result, err);
 }
 
@@ -238,6 +303,18 @@ static struct decimal power_special(struct decimal base, struct decimal exponent
     if (decimal_is_nan(base) || decimal_is_nan(exponent))
         return DECIMAL_NAN;
     return (against_one > 0) == (exponent.units > 0) ? DECIMAL_INFINITY(1) : decimal_of_integer(0);
+}
+
+/* False unless the exponent is a small whole number, and the power has few digits. */
+static bool power_exactly(struct decimal base, struct decimal exponent, struct decimal *power)
+{
+    exponent = decimal_trim(exponent);
+    if (exponent.scale != 0 || exponent.units < 0 ||
+        exponent.units > DECIMAL_DIGITS_MAX / MAX(decimal_digits(base), base.scale))
+        return false;
+    for (*power = decimal_of_integer(1); exponent.units > 0; exponent.units--)
+        *power = (struct decimal){power->units * base.units, power->scale + base.scale};
+    return true;
 }
 
 static enum status power_of_magnitude(struct decimal base, struct decimal exponent,
@@ -253,13 +330,22 @@ static enum status power_of_magnitude(struct decimal base, struct decimal expone
         return decimal_rescale(decimal_of_integer(exponent.units == 0), scale, ROUND_NEAREST,
                                result, err);
     }
+    const double tens = rough_log10(base) * decimal_to_double(exponent);
+    if (fabs(tens) < DECIMAL_DIGITS_MAX) {
+        const int scale = result_scale((int)tens, least_scale);
+        if (power_exactly(base, exponent, result))
+            return decimal_rescale(*result, scale, ROUND_NEAREST, result, err);
+        const long double times = estimate_of(exponent), power = powl(estimate_of(base), times);
+        if (round_estimate(power, power * (2 * fabsl(times) + 5 * fabs(tens) + 2), scale, result))
+            return STATUS_OK;
+    }
     struct wide x;
     struct wide factor;
     fixed_ln(base, &x);
     wide_set(&factor, exponent.units);
     wide_multiply(&x, &factor);
     wide_scale(&x, -exponent.scale);
-    return fixed_exp(&x, rough_log10(base) * decimal_to_double(exponent), least_scale, result, err);
+    return fixed_exp(&x, tens, least_scale, result, err);
 }
 
 enum status decimal_power(struct decimal base, struct decimal exponent, struct decimal *result,

@@ -11,6 +11,8 @@
 #include "sql/types/scan.h"
 #include "sql/types/utf8.h"
 
+#define VALIDATION_ROOM 6144
+
 /* YAJL cannot report a failed allocation, so it allocates from an arena and is jumped out of. */
 struct validation {
     struct arena arena;
@@ -58,6 +60,12 @@ static enum status bad_json(const char *detail, struct error *err)
     return error_detail(err, "%s", detail);
 }
 
+enum status json_too_deep(struct error *err)
+{
+    return error_set(err, SQLSTATE_TOO_COMPLEX, "JSON is nested deeper than the limit of %d levels",
+                     LIMIT_NESTING);
+}
+
 static enum status run_validation(struct validation *validation, struct slice text,
                                   struct error *err)
 {
@@ -73,11 +81,13 @@ static enum status run_validation(struct validation *validation, struct slice te
     yajl_config(parser, yajl_dont_validate_strings, 1);
     yajl_status status = yajl_parse(parser, (const unsigned char *)text.data, text.size);
     size_t read = yajl_get_bytes_consumed(parser);
+    /* YAJL overlooks an open string after the value, unless that meets the end of a line. */
+    if (status == yajl_status_ok)
+        status = yajl_parse(parser, (const unsigned char *)"\n", 1);
     if (status == yajl_status_ok)
         status = yajl_complete_parse(parser);
     if (status == yajl_status_client_canceled)
-        return error_set(err, SQLSTATE_TOO_COMPLEX,
-                         "JSON is nested deeper than the limit of %d levels", LIMIT_NESTING);
+        return json_too_deep(err);
     if (status == yajl_status_ok)
         return STATUS_OK;
     const char *reason = (const char *)yajl_get_error(parser, 0, NULL, 0);
@@ -85,19 +95,19 @@ static enum status run_validation(struct validation *validation, struct slice te
     return error_detail(err, "At byte %zu: %.*s.", read, (int)strcspn(reason, ".\n"), reason);
 }
 
-static struct slice take_value(struct slice *text);
-
-enum status json_validate(struct slice text, struct error *err)
+NO_INLINE enum status json_validate(struct slice text, struct error *err)
 {
     TRY(value_check_size(text.size, err));
-    struct validation validation = {0};
+    /* Enough for a short document, which then needs no malloc(). */
+    _Alignas(ARENA_ALIGNMENT) char room[VALIDATION_ROOM];
+    struct validation validation;
+    validation.arena = (struct arena){room, sizeof room};
+    validation.depth = 0;
     enum status status = run_validation(&validation, text, err);
     arena_free(&validation.arena);
     TRY(status);
-    /* YAJL takes two more characters for space, and overlooks an open string after the value. */
-    struct slice rest = json_trim(text);
-    take_value(&rest);
-    if (rest.size > 0 || memchr(text.data, '\v', text.size) || memchr(text.data, '\f', text.size))
+    /* YAJL takes two more characters for space. */
+    if (memchr(text.data, '\v', text.size) || memchr(text.data, '\f', text.size))
         return bad_json("The input holds a token that is invalid.", err);
     return STATUS_OK;
 }
@@ -145,7 +155,7 @@ static bool is_in_word(int c)
     return ascii_is_digit(c) || ascii_is_letter(c) || c == '-' || c == '+' || c == '.';
 }
 
-static struct slice take_value(struct slice *text)
+struct slice json_take_value(struct slice *text)
 {
     enum json_kind kind = json_kind_of(*text);
     if (kind == JSON_STRING)
@@ -166,21 +176,16 @@ struct json_cursor json_open(struct slice container)
     return (struct json_cursor){slice_skip(container, 1), container.data[0] == '{'};
 }
 
-static bool is_separator(int c)
-{
-    return c == ',' || c == ':' || ascii_is_space(c);
-}
-
 bool json_next(struct json_cursor *cursor)
 {
-    scan_while(&cursor->rest, is_separator);
+    scan_while(&cursor->rest, json_is_separator);
     if (cursor->rest.size == 0 || (cursor->rest.data[0] | 0x20) == '}')
         return false;
     if (cursor->object) {
-        cursor->key = take_value(&cursor->rest);
-        scan_while(&cursor->rest, is_separator);
+        cursor->key = json_take_value(&cursor->rest);
+        scan_while(&cursor->rest, json_is_separator);
     }
-    cursor->value = take_value(&cursor->rest);
+    cursor->value = json_take_value(&cursor->rest);
     return true;
 }
 

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "sql/types/scan.h"
 #include "sql/types/type.h"
 
 /* Fails with 22P02 on bad syntax, and with 54001 past LIMIT_NESTING. */
@@ -12,6 +13,11 @@ MUST_USE enum status json_validate(struct slice text, struct error *err);
 /* Validates JSON text and turns it into a jsonb value in `arena`. */
 MUST_USE enum status jsonb_from_text(struct slice text, struct arena *arena, struct value *value,
                                      struct error *err);
+
+/* The same for text that is known to be valid, though it may be nested too deeply. */
+MUST_USE enum status jsonb_from_valid(struct slice json, struct arena *arena, struct value *value,
+                                      struct error *err);
+COLD enum status json_too_deep(struct error *err);
 
 /* Appends `text` as a JSON string. */
 void json_append_string(struct buffer *out, struct slice text);
@@ -32,6 +38,14 @@ struct slice json_trim(struct slice json);
 enum json_kind json_kind_of(struct slice json);
 /* As json_typeof() names it. */
 const char *json_kind_name(enum json_kind kind);
+
+/* Takes the value that `text` starts with. */
+struct slice json_take_value(struct slice *text);
+
+static inline bool json_is_separator(int c)
+{
+    return c == ',' || c == ':' || ascii_is_space(c);
+}
 
 /* Steps through the members of an array or object. */
 struct json_cursor {

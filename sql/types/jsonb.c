@@ -8,6 +8,7 @@
  */
 #include <stdlib.h>
 
+#include "base/limit.h"
 #include "kv/key.h"
 #include "sql/types/json.h"
 #include "sql/types/order.h"
@@ -18,9 +19,23 @@
 #define WHOLE_DIGITS_MAX 131072
 #define FRACTION_DIGITS_MAX 16383
 
+#define SPELLING_ROOM 1024
+#define INSERTED_MEMBERS_MAX 16
+
+/* A member of an object, which was written with a separator after it. */
 struct member {
     struct slice key;
-    struct slice value;
+    size_t start;
+    size_t size;
+};
+
+/* Valid JSON on its way to the spelling of jsonb, in one pass. */
+struct spelling {
+    struct slice rest;
+    struct buffer out;
+    struct arena arena;
+    LIST(struct member) members; /* Of the objects that are open. */
+    int depth;
 };
 
 /* Appends the digits from place `from` to `to` of a number that has zeros on both sides. */
@@ -70,91 +85,130 @@ static int compare_members(const void *left, const void *right)
     const struct member *b = right;
     int order = a->key.size != b->key.size ? COMPARE(a->key.size, b->key.size)
                                            : slice_compare(a->key, b->key);
-    return order != 0 ? order : COMPARE(a->value.data, b->value.data);
+    return order != 0 ? order : COMPARE(a->start, b->start);
 }
 
-static enum status append_canonical(struct buffer *out, struct slice json, struct arena *arena,
-                                    struct error *err);
-
-typedef LIST(struct member) member_list;
-
-NO_INLINE static enum status sort_members(struct slice object, struct arena *arena,
-                                          member_list *members, struct error *err)
+/* Leaves `*text` as what the string stands for. */
+ALWAYS_INLINE enum status spell_string(struct spelling *spelling, struct slice *text,
+                                       struct error *err)
 {
-    for (struct json_cursor cursor = json_open(object); json_next(&cursor);) {
-        struct member member = {.value = cursor.value};
-        TRY(json_unquote(cursor.key, arena, &member.key, err));
-        TRY_PUSH(arena, members, err, member);
-    }
-    if (members->count > 1)
-        qsort(members->items, members->count, sizeof *members->items, compare_members);
+    const struct slice string = json_take_value(&spelling->rest);
+    TRY(json_unquote(string, &spelling->arena, text, err));
+    if (text->data == string.data + 1)
+        buffer_append(&spelling->out, string);
+    else
+        json_append_string(&spelling->out, *text);
     return STATUS_OK;
 }
 
-static enum status append_object(struct buffer *out, struct slice object, struct arena *arena,
-                                 struct error *err)
+NO_INLINE static enum status spell_scalar(struct spelling *spelling, struct error *err)
 {
-    member_list members = {0};
-    TRY(sort_members(object, arena, &members, err));
-    buffer_append_byte(out, '{');
-    for (size_t i = 0; i < members.count; i++) {
-        bool last = i + 1 == members.count;
-        if (!last && slice_equal(members.items[i].key, members.items[i + 1].key))
+    const enum json_kind kind = json_kind_of(spelling->rest);
+    struct slice text;
+    if (kind == JSON_STRING)
+        return spell_string(spelling, &text, err);
+    text = json_take_value(&spelling->rest);
+    struct slice beyond = text;
+    scan_while(&beyond, ascii_is_digit);
+    if (scan_byte(&beyond, '.'))
+        scan_while(&beyond, ascii_is_digit);
+    if (kind == JSON_NUMBER && (beyond.size > 0 || text.size > FRACTION_DIGITS_MAX))
+        return append_number(&spelling->out, text, err);
+    buffer_append(&spelling->out, text);
+    return STATUS_OK;
+}
+
+NO_INLINE static enum status spell_key(struct spelling *spelling, struct error *err)
+{
+    struct member member = {.start = spelling->out.size};
+    TRY(spell_string(spelling, &member.key, err));
+    TRY_PUSH(&spelling->arena, &spelling->members, err, member);
+    buffer_append(&spelling->out, SLICE(": "));
+    scan_while(&spelling->rest, json_is_separator);
+    return STATUS_OK;
+}
+
+static void sort_members(struct member *members, size_t count)
+{
+    if (count > INSERTED_MEMBERS_MAX) {
+        qsort(members, count, sizeof *members, compare_members);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        const struct member moved = members[i];
+        size_t at = i;
+        for (; at > 0 && compare_members(&members[at - 1], &moved) > 0; at--)
+            members[at] = members[at - 1];
+        members[at] = moved;
+    }
+}
+
+/* Rewrites the members that `out` ends with in order, and keeps the last of each key. */
+NO_INLINE static void order_members(struct buffer *out, struct member *members, size_t count)
+{
+    const size_t start = members->start, size = out->size - start;
+    for (size_t i = 0; i < count; i++)
+        members[i].size = (i + 1 < count ? members[i + 1].start : out->size) - members[i].start;
+    sort_members(members, count);
+    if (buffer_reserve(out, size) == NULL || out->failed)
+        return;
+    memcpy(out->data + out->size, out->data + start, size);
+    out->size = start;
+    for (size_t i = 0; i < count; i++) {
+        if (i + 1 < count && slice_equal(members[i].key, members[i + 1].key))
             continue;
-        json_append_string(out, members.items[i].key);
-        buffer_append_text(out, ": ");
-        TRY(append_canonical(out, members.items[i].value, arena, err));
-        buffer_append_text(out, last ? "" : ", ");
+        memcpy(out->data + out->size, out->data + members[i].start + size, members[i].size);
+        out->size += members[i].size;
     }
-    buffer_append_byte(out, '}');
+}
+
+static enum status spell_value(struct spelling *spelling, struct error *err)
+{
+    const char opening = spelling->rest.data[0];
+    if (opening != '{' && opening != '[')
+        return spell_scalar(spelling, err);
+    if (++spelling->depth > LIMIT_NESTING)
+        return json_too_deep(err);
+    struct buffer *out = &spelling->out;
+    const size_t first = spelling->members.count, empty_size = out->size + 1;
+    const char closing = opening == '{' ? '}' : ']';
+    buffer_append(out, scan_take(&spelling->rest, 1));
+    while (scan_while(&spelling->rest, json_is_separator), !scan_byte(&spelling->rest, closing)) {
+        if (opening == '{')
+            TRY(spell_key(spelling, err));
+        TRY(spell_value(spelling, err));
+        buffer_append(out, SLICE(", "));
+    }
+    TRY(buffer_check(out, err));
+    if (spelling->members.count - first > 1)
+        order_members(out, spelling->members.items + first, spelling->members.count - first);
+    out->size -= out->size > empty_size ? strlen(", ") : 0;
+    buffer_append_byte(out, closing);
+    spelling->members.count = first;
+    spelling->depth--;
     return STATUS_OK;
 }
 
-static enum status append_array(struct buffer *out, struct slice array, struct arena *arena,
-                                struct error *err)
+enum status jsonb_from_valid(struct slice json, struct arena *arena, struct value *value,
+                             struct error *err)
 {
-    const char *separator = "";
-    buffer_append_byte(out, '[');
-    for (struct json_cursor cursor = json_open(array); json_next(&cursor); separator = ", ") {
-        buffer_append_text(out, separator);
-        TRY(append_canonical(out, cursor.value, arena, err));
-    }
-    buffer_append_byte(out, ']');
-    return STATUS_OK;
-}
-
-static enum status append_canonical(struct buffer *out, struct slice json, struct arena *arena,
-                                    struct error *err)
-{
-    switch (json_kind_of(json)) {
-    case JSON_OBJECT:
-        return append_object(out, json, arena, err);
-    case JSON_ARRAY:
-        return append_array(out, json, arena, err);
-    case JSON_NUMBER:
-        return append_number(out, json, err);
-    case JSON_STRING:
-        TRY(json_unquote(json, arena, &json, err));
-        json_append_string(out, json);
-        return STATUS_OK;
-    default:
-        buffer_append(out, json);
-        return STATUS_OK;
-    }
+    _Alignas(ARENA_ALIGNMENT) char room[SPELLING_ROOM];
+    struct spelling spelling = {json_trim(json), .arena = {room, sizeof room}};
+    TRY(value_check_size(json.size, err));
+    TRY_ALLOC(buffer_reserve(&spelling.out, MIN(3 * json.size, SPELLING_ROOM / 2)), err);
+    enum status status = spell_value(&spelling, err);
+    if (status == STATUS_OK)
+        status = value_of_buffer(&spelling.out, arena, value, err);
+    buffer_free(&spelling.out);
+    arena_free(&spelling.arena);
+    return status;
 }
 
 enum status jsonb_from_text(struct slice text, struct arena *arena, struct value *value,
                             struct error *err)
 {
     TRY(json_validate(text, err));
-    struct arena scratch = {0};
-    struct buffer out = {0};
-    enum status status = append_canonical(&out, json_trim(text), &scratch, err);
-    if (status == STATUS_OK)
-        status = value_of_buffer(&out, arena, value, err);
-    buffer_free(&out);
-    arena_free(&scratch);
-    return status;
+    return jsonb_from_valid(text, arena, value, err);
 }
 
 static struct slice inside_quotes(struct slice string)

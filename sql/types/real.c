@@ -98,7 +98,17 @@ static uint64_t scale_exactly(uint64_t number, int twos, int tens, bool *exact)
 /* The power of ten that brings a number below 2^`exponent`, and above half that, to 18 digits. */
 static int tens_for(int exponent)
 {
-    return 17 - (int)floor((exponent - 1) * (M_LN2 / M_LN10));
+    return 17 - ((exponent - 1) * 78913 >> 18); /* That ratio is log10(2), closely enough. */
+}
+
+/* As frexp() for a positive, finite number, but gives the fraction times 2^53. */
+ALWAYS_INLINE uint64_t split_double(double value, int *exponent)
+{
+    const uint64_t bits = load_u64(&value), leading = UINT64_C(1) << (DBL_MANT_DIG - 1);
+    if (UNLIKELY(bits < leading))
+        return (uint64_t)ldexp(frexp(value, exponent), DBL_MANT_DIG);
+    *exponent = (int)(bits / leading) + DBL_MIN_EXP - 1;
+    return bits % leading + leading;
 }
 
 /* Drops the last digit of `digits` to the nearest, or to even. `rest` counts for more than 0. */
@@ -118,9 +128,10 @@ static uint64_t shortest_digits(enum type_id id, double value, int *tens)
     int precision = id == TYPE_REAL ? FLT_MANT_DIG : DBL_MANT_DIG;
     int least = id == TYPE_REAL ? FLT_MIN_EXP : DBL_MIN_EXP;
     int exponent;
-    bool lopsided = frexp(value, &exponent) == 0.5 && exponent > least;
+    const uint64_t bits = split_double(value, &exponent);
+    bool lopsided = (bits & (bits - 1)) == 0 && exponent > least;
     int twos = MAX(exponent, least) - precision - 2;
-    uint64_t quarters = (uint64_t)ldexp(value, -twos);
+    uint64_t quarters = bits << 2 >> (twos + 2 - (exponent - DBL_MANT_DIG));
     bool exact;
     *tens = tens_for(exponent);
     uint64_t below = scale_exactly(quarters - 2 + lopsided, twos, *tens, &exact);
@@ -175,7 +186,7 @@ enum status decimal_from_double(double real, int digits, struct decimal *result,
         return STATUS_OK;
     }
     int exponent;
-    uint64_t bits = (uint64_t)ldexp(frexp(fabs(real), &exponent), DBL_MANT_DIG);
+    uint64_t bits = split_double(fabs(real), &exponent);
     int tens = tens_for(exponent);
     bool exact;
     uint64_t units = scale_exactly(bits, exponent - DBL_MANT_DIG, tens, &exact);

@@ -8,7 +8,7 @@ static enum status give_json(struct call *call, struct value *result, struct err
 {
     TRY(buffer_check(call->text, err));
     if (call->expr->type.id == TYPE_JSONB)
-        return jsonb_from_text(buffer_slice(call->text), call->arena, result, err);
+        return jsonb_from_valid(buffer_slice(call->text), call->arena, result, err);
     return give_text(call, result, err);
 }
 
