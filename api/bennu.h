@@ -72,7 +72,7 @@ BENNU_API const char *bennu_version(void);
 
 /* ---- Databases and connections ---- */
 
-/* Opens the database in the directory `location`, and makes it if absent. */
+/* Opens the database in a directory or at hbase://host:port[/name], and makes it if absent. */
 BENNU_API int bennu_open(const char *location, bennu_db **db);
 
 /* Zero it, and set what should differ from the default. */
@@ -103,6 +103,8 @@ BENNU_API void bennu_interrupt(bennu_conn *conn);
 enum { BENNU_IDLE, BENNU_IN_TRANSACTION, BENNU_IN_FAILED_TRANSACTION };
 /* One of the three above. */
 BENNU_API int bennu_transaction_state(const bennu_conn *conn);
+/* 0 on HBase, where each row is atomic but nothing larger, and BEGIN blocks can only read. */
+BENNU_API int bennu_has_transactions(const bennu_conn *conn);
 
 /* ---- Statements ---- */
 

@@ -49,11 +49,16 @@ static void free_db(bennu_db *db)
     free(db);
 }
 
+static const char *scratch_directory(void)
+{
+    const char *path = secure_getenv("TMPDIR");
+    return path != NULL && path[0] != '\0' ? path : "/tmp";
+}
+
 static enum status make_temporary_directory(bennu_db *db, struct error *err)
 {
-    const char *parent = secure_getenv("TMPDIR");
     struct buffer path = {0};
-    buffer_printf(&path, "%s/bennu-XXXXXX", parent != NULL && parent[0] != '\0' ? parent : "/tmp");
+    buffer_printf(&path, "%s/bennu-XXXXXX", scratch_directory());
     enum status status = buffer_check(&path, err);
     if (status == STATUS_OK && mkdtemp(path.data) == NULL)
         status = error_system(err, errno, "could not make a directory like \"%s\"", path.data);
@@ -81,7 +86,8 @@ static enum status open_directory(bennu_db *db, const char *location, const benn
     }
     if (strstr(location, "://") != NULL)
         return error_set(err, SQLSTATE_UNSUPPORTED,
-                         "cannot open \"%s\": a location must be a directory", location);
+                         "cannot open \"%s\": a location must be a directory, or hbase://host:port",
+                         location);
     bool may_create = !options->must_exist && !options->read_only;
     bool has_files = false;
     TRY(fs_open_directory(location, may_create, &db->own_fs, err));
@@ -91,6 +97,11 @@ static enum status open_directory(bennu_db *db, const char *location, const benn
         return error_set(err, SQLSTATE_UNDEFINED_DATABASE, "there is no database in \"%s\"",
                          location);
     return STATUS_OK;
+}
+
+static bool is_cluster(const char *location)
+{
+    return location != NULL && slice_starts_with(slice_of(location), SLICE("hbase://"));
 }
 
 static bennu_db *new_db(void)
@@ -142,12 +153,17 @@ int bennu_open_with(const char *location, const bennu_options *options, bennu_db
     bennu_db *opened = new_db();
     if (opened == NULL)
         return BENNU_ERROR;
-    if (open_directory(opened, location, options, &thread_error) != STATUS_OK)
+    const char *cluster = is_cluster(location) ? location : NULL;
+    if ((cluster != NULL
+             ? fs_open_directory(scratch_directory(), false, &opened->own_fs, &thread_error)
+             : open_directory(opened, location, options, &thread_error)) != STATUS_OK)
         return finish_open(opened, NULL, db);
-    struct database_options database_options = {.fs = opened->own_fs,
+    struct database_options database_options = {.cluster = cluster,
+                                                .fs = opened->own_fs,
                                                 .memory_limit = options->memory_limit,
                                                 .threads = (unsigned)options->threads,
                                                 .read_only = options->read_only != 0,
+                                                .must_exist = options->must_exist != 0,
                                                 .coprocessor_directory =
                                                     options->coprocessor_directory};
     if (options->coprocessor_directory == NULL)
@@ -259,6 +275,12 @@ int bennu_transaction_state(const bennu_conn *conn)
         return BENNU_IDLE;
     return conn->session->transaction.state == TRANSACTION_BLOCK ? BENNU_IN_TRANSACTION
                                                                  : BENNU_IN_FAILED_TRANSACTION;
+}
+
+int bennu_has_transactions(const bennu_conn *conn)
+{
+    return session_or_null(conn) != NULL &&
+           store_abilities(conn->session->database->store)->transactions;
 }
 
 int64_t bennu_changes(const bennu_conn *conn)

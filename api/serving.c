@@ -54,7 +54,9 @@ int bennu_batch_end(bennu_conn *conn)
     if (!is_open(conn) || conn->session->appending)
         return api_misuse(conn, "the connection is closed, or has an appender open");
     conn->session->batching = false;
-    return api_result(conn, transaction_commit_if_lone(conn->session, &conn->err));
+    enum status status = transaction_commit_if_lone(conn->session, &conn->err);
+    conn->session->batch_writes = 0;
+    return api_result(conn, status);
 }
 
 void bennu_fail_transaction(bennu_conn *conn)

@@ -1,7 +1,7 @@
 #include "exec/program.h"
 
 #include "exec/access/privileges.h"
-#include "exec/session/session.h"
+#include "exec/session/cluster.h"
 #include "planner/planner.h"
 
 void program_close(struct program *program)
@@ -94,6 +94,9 @@ static enum status lock_tables(struct program *program, struct session *session,
     }
     if (LIKELY(!program->query->locks_rows))
         return STATUS_OK;
+    if (session->database->sharing != NULL)
+        return cluster_refuse("SELECT FOR UPDATE or FOR SHARE",
+                              "HBase locks a row only while it writes it.", err);
     TRY(transaction_check_writable(session, "SELECT FOR UPDATE", err));
     for (size_t i = 0; i < program->query->tables.count; i++)
         TRY(transaction_lock(session, program->query->tables.items[i]->id, STORE_LOCK_SHARED, err));

@@ -296,6 +296,8 @@ static enum status run_command(struct statement *statement, struct error *err)
         TRY(command_check_outside_block(statement, command->tag, err));
     if (command->flags & COMMAND_WRITES)
         TRY(transaction_check_writable(session, command->tag, err));
+    if ((command->flags & (COMMAND_WRITES | COMMAND_UPKEEP)) == COMMAND_WRITES)
+        TRY(transaction_lock_catalog(session, err));
     TRY(describe_command(statement, err));
     if (statement->shape.has_rows)
         TRY(statement_keep_rows(statement, err));

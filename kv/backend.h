@@ -11,6 +11,7 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarators. */
 struct backend {
     struct store_abilities abilities;
+    const struct store_sharing *sharing; /* NULL unless `remote`. */
     enum status (*close)(struct store *store, struct error *err);
 #define FUNCTION(result, name, parameters, ...) result(*name) parameters;
 #define ACTION(name, parameters, ...) void(*name) parameters;

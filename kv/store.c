@@ -1,5 +1,6 @@
 /* Forwards each call of store.h to the backend that its handle belongs to. */
 #include "kv/backend.h"
+#include "kv/sharing.h"
 
 static const struct backend *backend_of(const void *handle)
 {
@@ -26,6 +27,11 @@ enum status store_close(struct store *store, struct error *err)
 const struct store_abilities *store_abilities(const struct store *store)
 {
     return &backend_of(store)->abilities;
+}
+
+const struct store_sharing *store_sharing(const struct store *store)
+{
+    return backend_of(store)->sharing;
 }
 
 #define FIRST(handle, ...) handle

@@ -48,12 +48,13 @@ struct store_event {
 };
 
 struct store_options {
-    const char *cluster; /* What follows "hbase://" in a location; NULL for the embedded engine. */
+    const char *cluster; /* A location that starts with "hbase://"; NULL for the embedded engine. */
     struct fs *fs;       /* These three outlive the store. A cluster has no `fs`. */
     struct budget *budget;
     struct pool *pool;
     const struct mapper *mapper; /* Needed to read a cluster's mapped tables (kv/mapper.h). */
     bool read_only;
+    bool must_exist;    /* On a cluster: fails with 3D000 rather than create the database. */
     bool manual_upkeep; /* Start no background thread; the caller runs store_upkeep(). */
     struct store_tuning tuning;
     /* May be NULL. Called from any thread, while upkeep waits: it must not call the store. */

@@ -160,8 +160,12 @@ static enum status write_views(struct dump *dump, struct error *err)
 static enum status write_dump(struct dump *dump, char *const *patterns, struct error *err)
 {
     TRY(output_open(&dump->output, NULL, err));
-    TRY(client_exec(dump->conn, "SET statement_timeout = 0; BEGIN ISOLATION LEVEL REPEATABLE READ",
-                    err));
+    TRY(client_exec(dump->conn, "SET statement_timeout = 0", err));
+    if (bennu_has_transactions(dump->conn))
+        TRY(client_exec(dump->conn, "BEGIN ISOLATION LEVEL REPEATABLE READ", err));
+    else
+        report_notice("NOTICE", "HBase has no snapshots: rows that change during the dump may "
+                                "appear in it as they were or as they become");
     dump->is_partial = patterns[0] != NULL;
     TRY(tables_list(dump->conn, patterns, &dump->tables, err));
     buffer_printf(&dump->text,
@@ -184,9 +188,10 @@ static enum status write_dump(struct dump *dump, char *const *patterns, struct e
     TRY(client_query(dump->conn, "SELECT 1 FROM system.roles WHERE role_name <> current_user", NULL,
                      &dump->rows, err));
     if (dump->rows.row_count > 0)
-        report_notice(
-            "WARNING",
-            "the dump leaves roles, owners and grants behind; BACKUP TO 'directory' keeps them");
+        report_notice("WARNING", bennu_has_transactions(dump->conn)
+                                     ? "the dump leaves roles, owners and grants behind; BACKUP TO "
+                                       "'directory' keeps them"
+                                     : "the dump leaves roles, owners and grants behind");
     return output_printf(&dump->output, err, "-- The dump is complete.\n");
 }
 

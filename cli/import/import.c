@@ -28,10 +28,34 @@ enum status import_add_column(struct import *import, struct import_file *file, s
     return STATUS_OK;
 }
 
+/* Runs a step of the import's transaction, in the form for inside another or for on its own. */
+static enum status control(const struct import *import, const char *nested, const char *alone,
+                           struct error *err)
+{
+    if (!import->is_atomic && !import->is_nested)
+        return STATUS_OK;
+    return client_exec(import->conn, import->is_nested ? nested : alone, err);
+}
+
 enum status import_restart(struct import *import, struct error *err)
 {
-    return client_exec(import->conn,
-                       import->is_nested ? "ROLLBACK TO bennu_import" : "ROLLBACK; BEGIN", err);
+    return control(import, "ROLLBACK TO bennu_import", "ROLLBACK; BEGIN", err);
+}
+
+/* Without a transaction, only a table that the import made can be taken back. */
+static void undo(struct import *import)
+{
+    struct error later;
+    if (control(import, "ROLLBACK TO bennu_import; RELEASE bennu_import", "ROLLBACK", &later) !=
+            STATUS_OK ||
+        import->is_atomic)
+        return;
+    const char *drop = arena_printf(&import->arena, "DROP TABLE %s", buffer_text(&import->table));
+    if (import->made_table && drop != NULL && client_exec(import->conn, drop, &later) == STATUS_OK)
+        report_notice("NOTICE", "the new table was dropped again, with any rows that it had");
+    else if (import->made_table || import->loaded > 0)
+        report_notice("WARNING",
+                      "HBase cannot roll back: what was imported before the error stays");
 }
 
 static bool is_same_file(const char *path, const char *other_path)
@@ -85,6 +109,7 @@ static enum status prepare(struct import *import, struct error *err)
     TRY(inference_run(import, err));
     if (import->creates_table)
         TRY(table_create(import, err));
+    import->made_table = import->creates_table;
     for (size_t i = 0; i < import->file_count; i++)
         TRY(inference_check(import, &import->files[i], err));
     return STATUS_OK;
@@ -104,7 +129,7 @@ static enum status load(struct import *import, struct error *err)
     }
     if (import->rejects != NULL && fflush(import->rejects) != 0)
         return error_system(err, errno, "could not write \"%s\"", import->options->rejects);
-    return client_exec(import->conn, import->is_nested ? "RELEASE bennu_import" : "COMMIT", err);
+    return control(import, "RELEASE bennu_import", "COMMIT", err);
 }
 
 static enum status summarize(struct import *import, struct output *output, struct error *err)
@@ -136,17 +161,18 @@ static void import_free(struct import *import)
 enum status import_run(bennu_conn *conn, const struct import_options *options,
                        struct output *output, struct error *err)
 {
-    struct import import = {
-        .conn = conn, .options = options, .is_nested = bennu_transaction_state(conn) != BENNU_IDLE};
-    TRY(client_exec(conn, import.is_nested ? "SAVEPOINT bennu_import" : "BEGIN", err));
+    struct import import = {.conn = conn,
+                            .options = options,
+                            .is_atomic = bennu_has_transactions(conn),
+                            .is_nested = bennu_transaction_state(conn) != BENNU_IDLE};
+    TRY(control(&import, "SAVEPOINT bennu_import", "BEGIN", err));
     /* The passes know how far the work is, and COPY, which reads from them, does not. */
     bennu_set_progress(conn, NULL, NULL);
     enum status status = prepare(&import, err) == STATUS_OK ? load(&import, err) : STATUS_ERROR;
     bennu_set_progress(conn, progress_update, NULL);
     progress_hide();
     if (status != STATUS_OK)
-        bennu_exec(conn, import.is_nested ? "ROLLBACK TO bennu_import; RELEASE bennu_import"
-                                          : "ROLLBACK");
+        undo(&import);
     else if (!options->quiet)
         status = summarize(&import, output, err);
     import_free(&import);

@@ -50,7 +50,9 @@ struct import {
     const char *bare_table; /* Without schema and quotes. */
     bool creates_table;
     const char *definition; /* Of the table that was created. */
-    bool is_nested;         /* In a transaction of the user's. */
+    bool is_atomic;         /* The store has transactions. */
+    bool made_table;
+    bool is_nested; /* In a transaction of the user's. */
     LIST(struct target) targets;
     struct import_file *files;
     size_t file_count;

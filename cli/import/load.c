@@ -73,19 +73,26 @@ static bool is_fault_of_row(const struct error *err)
            error_is(err, SQLSTATE_LIMIT_EXCEEDED);
 }
 
+static enum status control_run(const struct load *load, const char *sql, struct error *err)
+{
+    return load->import->is_atomic ? client_exec(load->import->conn, sql, err) : STATUS_OK;
+}
+
+/* Without transactions a failed run may leave rows, which only an upsert can safely send again. */
 static enum status load_run(struct load *load, const struct chunk *chunk, size_t first,
                             size_t count, struct error *err)
 {
-    bennu_conn *conn = load->import->conn;
     if (count == 0)
         return STATUS_OK;
-    load->unread = chunk_copy_text(chunk, first, count);
-    TRY(client_exec(conn, "SAVEPOINT bennu_rows", err));
-    if (run_copy(load, err) == STATUS_OK)
-        return client_exec(conn, "RELEASE bennu_rows", err);
-    if (!is_fault_of_row(err))
-        return STATUS_ERROR;
-    TRY(client_exec(conn, "ROLLBACK TO bennu_rows; RELEASE bennu_rows", err));
+    if (count == 1 || load->import->is_atomic || load->import->options->upsert) {
+        load->unread = chunk_copy_text(chunk, first, count);
+        TRY(control_run(load, "SAVEPOINT bennu_rows", err));
+        if (run_copy(load, err) == STATUS_OK)
+            return control_run(load, "RELEASE bennu_rows", err);
+        if (!is_fault_of_row(err))
+            return STATUS_ERROR;
+        TRY(control_run(load, "ROLLBACK TO bennu_rows; RELEASE bennu_rows", err));
+    }
     if (count == 1) {
         blame_line(load->file, chunk->rows.items[first].line, err);
         return reject(load, &chunk->rows.items[first], err);

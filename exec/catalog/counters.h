@@ -4,6 +4,9 @@
  *
  * What is stored runs a block ahead of what was handed out, so a crash leaves a gap but never a
  * repeat. A clean close stores the exact values.
+ *
+ * On a cluster each process reserves its own blocks, which grow only while it draws quickly. Values
+ * are then unique but not in order across processes.
  */
 #pragma once
 
@@ -17,6 +20,8 @@ MUST_USE enum status counters_open(struct store *store, struct counters **counte
 /* Stores the exact values, and deletes those that nothing in `catalog` uses. */
 MUST_USE enum status counters_save(struct counters *counters, const struct catalog *catalog,
                                    struct error *err);
+/* On a cluster, which counters_save() leaves alone: deletes a dropped object's, if it can. */
+void counters_drop(struct counters *counters, const struct object *object);
 void counters_free(struct counters *counters);
 
 MUST_USE enum status counters_next_object_id(struct counters *counters, uint32_t *id,
@@ -32,6 +37,9 @@ struct counter_state {
 
 MUST_USE enum status counters_next_value(struct counters *counters, const struct object *sequence,
                                          int64_t *value, struct error *err);
-struct counter_state counters_get(struct counters *counters, const struct sequence *sequence);
+/* On a cluster, it counts what other processes have reserved as used. */
+MUST_USE enum status counters_get(struct counters *counters, const struct sequence *sequence,
+                                  struct counter_state *state, struct error *err);
+/* Other processes go on with their blocks until a lease has passed. */
 MUST_USE enum status counters_set(struct counters *counters, const struct sequence *sequence,
                                   struct counter_state state, struct error *err);

@@ -7,6 +7,7 @@ enum command_flag {
     COMMAND_WRITES = 1 << 0,
     COMMAND_OUTSIDE_BLOCK = 1 << 1,
     COMMAND_ENDS_FAILURE = 1 << 2, /* May run in a failed transaction. */
+    COMMAND_UPKEEP = 1 << 3,       /* It writes, but leaves the catalog alone. */
 };
 
 /* Runs in a transaction that has started. It may change `statement->tag`, and add rows. */

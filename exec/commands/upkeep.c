@@ -4,6 +4,7 @@
 #include "exec/commands/command.h"
 #include "exec/ddl/ddl.h"
 #include "exec/session/background.h"
+#include "exec/session/cluster.h"
 #include "exec/session/names.h"
 #include "index/build.h"
 #include "planner/planner.h"
@@ -150,6 +151,9 @@ enum status command_backup(struct statement *statement, struct error *err)
 {
     struct fs *target;
     TRY(access_check_superuser(statement->session, "make a backup", err));
+    if (statement->session->database->sharing != NULL)
+        return cluster_refuse(
+            "BACKUP", "The files are the cluster's. Use HBase's snapshots, or bennu dump.", err);
     TRY(fs_open_directory(statement->syntax->text, true, &target, err));
     enum status status = store_backup(statement->session->store, target, err);
     fs_free(target);

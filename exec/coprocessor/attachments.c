@@ -2,6 +2,7 @@
 
 #include "exec/access/privileges.h"
 #include "exec/commands/command.h"
+#include "exec/session/cluster.h"
 
 #define DEFAULT_PRIORITY 100
 
@@ -40,10 +41,12 @@ void attachments_load_libraries(struct registry *registry, const struct catalog 
     }
 }
 
-static enum status read_attachment(struct registry *registry, const struct syntax_action *action,
+static enum status read_attachment(const struct database *database,
+                                   const struct syntax_action *action,
                                    struct attachment *attachment, struct error *err)
 {
     static const char *const known[] = {"arguments", "library", "priority", NULL};
+    struct registry *registry = database->registry;
     const struct syntax_option *option;
     const bennu_coprocessor *coprocessor;
     int64_t priority = DEFAULT_PRIORITY;
@@ -59,7 +62,16 @@ static enum status read_attachment(struct registry *registry, const struct synta
         TRY(option_text(option, &attachment->library, err));
         TRY(registry_load(registry, attachment->library, &coprocessor, err));
     }
-    return attachment_resolve(registry, attachment, &coprocessor, err);
+    TRY(attachment_resolve(registry, attachment, &coprocessor, err));
+    const bennu_observer *observer = &coprocessor->observer;
+    if (database->sharing == NULL ||
+        (observer->before_write == NULL && observer->after_commit == NULL &&
+         observer->after_upkeep == NULL))
+        return STATUS_OK;
+    return cluster_refuse("a coprocessor that observes a table",
+                          "A write that loses a race is made again, and the region servers do the "
+                          "upkeep, so it could not see each event once.",
+                          err);
 }
 
 enum status attachments_alter(struct draft *draft, const struct syntax_action *action,
@@ -83,7 +95,7 @@ enum status attachments_alter(struct draft *draft, const struct syntax_action *a
                         "coprocessor \"%s\" is %s attached to table \"%s\"", action->name.name,
                         adds ? "already" : "not", draft->object.name);
     if (adds) {
-        TRY(read_attachment(draft->statement->session->database->registry, action, &added, err));
+        TRY(read_attachment(draft->statement->session->database, action, &added, err));
         uint32_t place = count++;
         for (; place > 0 && items[place - 1].priority > added.priority; place--)
             items[place] = items[place - 1];

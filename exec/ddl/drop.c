@@ -6,6 +6,7 @@
 #include "exec/ddl/constraints.h"
 #include "exec/ddl/sequence.h"
 #include "exec/ddl/view.h"
+#include "exec/session/cluster.h"
 #include "exec/session/names.h"
 #include "planner/planner.h"
 
@@ -220,12 +221,20 @@ enum status command_truncate(struct statement *statement, struct error *err)
 
 enum status drop_temporaries(struct statement *statement, const char *schema, struct error *err)
 {
-    const struct catalog *catalog = statement->session->catalog;
+    struct session *session = statement->session;
+    const struct store_sharing *sharing = session->database->sharing;
+    const struct catalog *catalog = session->catalog;
     id_list ids = {0};
+    uint64_t *others = NULL;
+    size_t other_count = 0;
+    if (schema == NULL && sharing != NULL)
+        TRY(sharing->list_others(session->store, &statement->run_arena, &others, &other_count,
+                                 err));
     for (size_t i = 0; i < catalog_count(catalog); i++) {
         const struct object *object = catalog_at(catalog, i);
         if (schema != NULL ? strcmp(object->schema_name, schema) == 0
-                           : schema_is_temporary(object->schema_name))
+                           : schema_is_temporary(object->schema_name) &&
+                                 !cluster_owns_schema(others, other_count, object->schema_name))
             TRY_PUSH(&statement->run_arena, &ids, err, object->id);
     }
     return drop_objects(statement, &ids, true, err);

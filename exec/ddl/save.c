@@ -5,6 +5,8 @@
 #include "exec/ddl/draft.h"
 #include "exec/ddl/split.h"
 #include "exec/ddl/view.h"
+#include "exec/session/cluster.h"
+#include "exec/session/names.h"
 #include "exec/write/rewrite.h"
 #include "exec/write/validate.h"
 #include "planner/planner.h"
@@ -85,11 +87,26 @@ static bool schemas_differ(const struct space_schema *a, const struct space_sche
     return memcmp(a->families, b->families, a->family_count * sizeof *a->families) != 0;
 }
 
+static enum status label_table(struct draft *draft, const struct table *table,
+                               struct space_label *label, struct error *err)
+{
+    const char **families;
+    TRY_NEW(families, draft->arena, table->family_count, err);
+    for (uint32_t i = 0; i < table->family_count; i++)
+        families[i] = table->families[i].name;
+    bool ungrouped =
+        strcmp(table->schema_name, DEFAULT_SCHEMA) == 0 || schema_is_temporary(table->schema_name);
+    *label = (struct space_label){ungrouped ? NULL : table->schema_name, table->name, families};
+    return STATUS_OK;
+}
+
 /* `*space` is where the draft keeps the keyspace's id. */
 static enum status update_space(struct draft *draft, struct keyspace keyspace,
-                                const struct keyspace *old, uint32_t *space, struct error *err)
+                                const struct space_label *label, const struct keyspace *old,
+                                uint32_t *space, struct error *err)
 {
     struct store_session *session = draft->statement->session->store;
+    keyspace.schema.label = label;
     if (keyspace.schema.parent_parts != NULL)
         keyspace.schema.parent = draft->object.table.keyspace.space;
     if (*space != 0)
@@ -119,23 +136,59 @@ static int64_t find_forgotten(struct draft *draft, const struct table *table)
                : INT64_MAX;
 }
 
+/* Whether a writer who went on by the old definition could break what the new one promises. */
+static bool binds_writers(const struct table *old, const struct table *table)
+{
+    if (table->keyspace.space == 0 || table->check_count > old->check_count ||
+        table->immutable_rows != old->immutable_rows)
+        return true;
+    for (uint32_t i = 0; i < table->index_count; i++)
+        if (table->indexes[i].keyspace.space == 0 && table->indexes[i].state != INDEX_DISABLED)
+            return true;
+    for (uint32_t i = 0; i < table->column_count; i++) {
+        const struct column *column = &table->columns[i];
+        int before = table_find_column_id(old, column->id);
+        if (before >= 0 && (column->not_null > old->columns[before].not_null ||
+                            !type_equal(column->type, old->columns[before].type)))
+            return true;
+    }
+    return false;
+}
+
+/* In one process, the table's lock does this. */
+static enum status fence_writers(struct draft *draft, const struct table *table, struct error *err)
+{
+    const struct session *session = draft->statement->session;
+    const struct store_sharing *sharing = session->database->sharing;
+    if (sharing == NULL || draft->old == NULL || draft->discard_rows ||
+        !binds_writers(draft->old, table))
+        return STATUS_OK;
+    return sharing->fence(session->store, draft->old->keyspace.space, table->id, err);
+}
+
 static enum status update_spaces(struct draft *draft, struct error *err)
 {
     const struct table *old = draft->old;
     const struct table *table;
+    struct space_label label;
     TRY(derive(draft, &table, err));
+    if (draft->statement->session->database->sharing != NULL)
+        TRY(cluster_check_table(table, err));
+    TRY(label_table(draft, table, &label, err));
     transaction_begin_store(draft->statement->session);
     struct keyspace keyspace = table->keyspace;
     keyspace.schema.forgotten_until = find_forgotten(draft, table);
-    TRY(update_space(draft, keyspace, old != NULL ? &old->keyspace : NULL,
+    TRY(update_space(draft, keyspace, &label, old != NULL ? &old->keyspace : NULL,
                      &draft->object.table.keyspace.space, err));
     for (uint32_t i = 0; i < table->index_count; i++) {
         const struct index *before = find_index(old, table->indexes[i].id);
-        TRY(update_space(draft, table->indexes[i].keyspace,
+        label =
+            (struct space_label){label.group, table->indexes[i].keyspace.name, .is_index = true};
+        TRY(update_space(draft, table->indexes[i].keyspace, &label,
                          before != NULL ? &before->keyspace : NULL,
                          &draft->indexes.items[i].keyspace.space, err));
     }
-    return STATUS_OK;
+    return fence_writers(draft, table, err);
 }
 
 static enum status rewrite(struct draft *draft, const struct table *table, struct error *err)

@@ -128,7 +128,9 @@ static enum status save(struct statement *statement, struct object *draft,
         TRY(read_number(options, "restart", sequence->start, &sequence->first, err));
         TRY(ddl_new_id(statement, &sequence->counter, err));
     }
-    TRY(check_within(sequence, "RESTART", counters_get(counters, sequence).value, err));
+    struct counter_state state;
+    TRY(counters_get(counters, sequence, &state, err));
+    TRY(check_within(sequence, "RESTART", state.value, err));
     return transaction_change_catalog(statement->session, draft->id, draft, err);
 }
 

@@ -185,12 +185,20 @@ void background_notice(struct background *background, const struct object *objec
 
 static enum status clear_up(struct statement *statement, const void *argument, struct error *err)
 {
+    struct session *session = statement->session;
+    const struct store_sharing *sharing = session->database->sharing;
     const struct catalog *catalog;
+    uint64_t *others;
+    size_t other_count = 0;
     (void)argument;
     TRY(drop_temporaries(statement, NULL, err));
     TRY(ddl_hold_catalog(statement, &catalog, err));
-    TRY(transaction_commit(statement->session, err));
-    for (size_t i = 0; i < catalog_count(catalog); i++) {
+    TRY(transaction_commit(session, err));
+    /* An unfinished index may be another process's work. */
+    if (sharing != NULL)
+        TRY(sharing->list_others(session->store, &statement->run_arena, &others, &other_count,
+                                 err));
+    for (size_t i = 0; other_count == 0 && i < catalog_count(catalog); i++) {
         const struct object *object = catalog_at(catalog, i);
         for (uint32_t k = 0; object->kind == OBJECT_TABLE && k < object->table.index_count; k++)
             if (object->table.indexes[k].state == INDEX_BUILDING)

@@ -7,6 +7,7 @@
 #include "exec/coprocessor/attachments.h"
 #include "exec/coprocessor/delivery.h"
 #include "exec/session/background.h"
+#include "exec/session/cluster.h"
 #include "exec/system/system.h"
 #include "exec/system/usage.h"
 #include "planner/planner.h"
@@ -43,8 +44,11 @@ enum status database_assign_setting(struct database *database, struct settings *
                                     const struct setting *setting, const char *text,
                                     struct error *err)
 {
-    if (setting_id(setting) != SETTING_TIME_ZONE)
-        return settings_assign(settings, setting, text, err);
+    if (setting_id(setting) != SETTING_TIME_ZONE) {
+        TRY(settings_assign(settings, setting, text, err));
+        return database->sharing != NULL ? cluster_check_setting(setting_id(setting), settings, err)
+                                         : STATUS_OK;
+    }
     const struct time_zone *zone;
     pthread_mutex_lock(&database->settings_mutex);
     enum status status = open_zone(database, text, &zone, err);
@@ -91,10 +95,9 @@ void database_apply_setting(struct database *database, const struct setting *set
     pthread_mutex_unlock(&database->settings_mutex);
 }
 
-/* What the program asked for beats what is stored. */
-static void use_defaults(struct database *database)
+/* What the program asked for, which beats what is stored; or 0. */
+static int64_t asked_for(const struct database_options *options, enum setting_id id)
 {
-    const struct database_options *options = &database->options;
     const int64_t asked[SETTING_COUNT] = {
         [SETTING_MEMORY_LIMIT] = (int64_t)options->memory_limit,
         [SETTING_THREADS] = options->threads,
@@ -102,24 +105,41 @@ static void use_defaults(struct database *database)
         [SETTING_REGION_SIZE] = (int64_t)options->tuning.region_size,
         [SETTING_COMPACTION_THRESHOLD] = options->tuning.compaction_threshold,
     };
-    for (size_t i = 0; i < SETTING_COUNT; i++)
-        if (asked[i] != 0)
-            database->initial.numbers[i] = database->defaults.numbers[i] = asked[i];
+    return asked[id];
+}
+
+static void use_defaults(struct database *database)
+{
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        int64_t asked = asked_for(&database->options, id);
+        if (asked != 0)
+            database->initial.numbers[id] = database->defaults.numbers[id] = asked;
+    }
     database->current = database->defaults;
     enforce_settings(database);
+}
+
+enum status database_adopt_setting(struct database *database, const char *name, const char *text,
+                                   struct error *err)
+{
+    const struct setting *setting;
+    struct settings wanted;
+    TRY(setting_find(slice_of(name), &setting, err));
+    database_read_settings(database, &database->initial, &wanted);
+    if (text != NULL)
+        TRY(database_assign_setting(database, &wanted, setting, text, err));
+    if (asked_for(&database->options, setting_id(setting)) == 0)
+        database_apply_setting(database, setting, &wanted, true);
+    return STATUS_OK;
 }
 
 static enum status load_settings(struct database *database, struct error *err)
 {
     for (size_t i = 0; i < catalog_count(database->catalog); i++) {
         const struct object *object = catalog_at(database->catalog, i);
-        const struct setting *setting;
-        if (object->kind != OBJECT_SETTING)
-            continue;
-        TRY(setting_find(slice_of(object->name), &setting, err));
-        TRY(database_assign_setting(database, &database->defaults, setting, object->setting, err));
+        if (object->kind == OBJECT_SETTING)
+            TRY(database_adopt_setting(database, object->name, object->setting, err));
     }
-    use_defaults(database);
     return STATUS_OK;
 }
 
@@ -149,9 +169,11 @@ static enum status load_catalog(struct database *database, struct store_session 
                                 struct loading *loading, struct error *err)
 {
     TRY(system_objects(load_object, loading, err));
-    TRY(records_read(database->store, session, RECORD_OBJECT, load_object, loading, err));
-    return catalog_derive(NULL, loading->objects.items, loading->objects.count, &database->catalog,
-                          err);
+    if (database->sharing == NULL)
+        TRY(records_read(database->store, session, RECORD_OBJECT, load_object, loading, err));
+    TRY(catalog_derive(NULL, loading->objects.items, loading->objects.count, &database->catalog,
+                       err));
+    return database->sharing != NULL ? cluster_load_catalog(database, err) : STATUS_OK;
 }
 
 static enum status open_parts(struct database *database, struct error *err)
@@ -161,15 +183,18 @@ static enum status open_parts(struct database *database, struct error *err)
     use_defaults(database);
     TRY(registry_create(options->coprocessor_directory, &database->registry, err));
     TRY(delivery_create(database, &database->delivery, err));
-    struct store_options store_options = {.fs = options->fs,
+    struct store_options store_options = {.cluster = options->cluster,
+                                          .fs = options->cluster == NULL ? options->fs : NULL,
                                           .budget = &database->budget,
                                           .pool = database->pool,
                                           .read_only = options->read_only,
+                                          .must_exist = options->must_exist,
                                           .manual_upkeep = options->manual_upkeep,
                                           .tuning = options->tuning,
                                           .observe = delivery_observe_store,
                                           .observer = database->delivery};
     TRY(store_open(&store_options, &database->store, err));
+    database->sharing = store_sharing(database->store);
     TRY(statistics_create(&database->statistics, err));
     TRY(usage_create(&database->usage, err));
     TRY(counters_open(database->store, &database->counters, err));
@@ -192,6 +217,8 @@ static enum status close_parts(struct database *database, struct error *err)
     counters_free(database->counters);
     usage_free(database->usage);
     statistics_free(database->statistics);
+    if (database->edition != NULL)
+        database->sharing->release(database->edition);
     enum status status = database->store != NULL ? store_close(database->store, err) : STATUS_OK;
     delivery_free(database->delivery);
     registry_free(database->registry);

@@ -4,12 +4,15 @@
 #include "exec/catalog/counters.h"
 #include "exec/session/roster.h"
 #include "exec/session/settings.h"
+#include "kv/sharing.h"
 
 struct database_options {
-    struct fs *fs;       /* Outlives the database. */
+    const char *cluster; /* An hbase:// location, or NULL. Read only while opening. */
+    struct fs *fs;       /* Outlives the database. With a cluster, only for temporary files. */
     size_t memory_limit; /* These two beat what ALTER SYSTEM stored; 0 for the default. */
     unsigned threads;
     bool read_only;
+    bool must_exist;    /* With a cluster. */
     bool manual_upkeep; /* The store starts no thread, and expired rows are not swept. */
     const char *coprocessor_directory; /* Or NULL. Read only while opening. */
     struct store_tuning tuning;
@@ -25,6 +28,7 @@ struct database {
     struct budget budget;
     struct pool *pool;
     struct store *store;
+    const struct store_sharing *sharing; /* NULL unless it is on a cluster. */
     struct statistics *statistics;
     struct counters *counters;
     struct background *background;
@@ -42,6 +46,8 @@ struct database {
     pthread_mutex_t mutex;
     atomic_uint_least64_t catalog_version;
     const struct catalog *catalog;
+    struct store_edition *edition; /* On a cluster: what `catalog` was read from. */
+    atomic_uint_least64_t edition_number;
 
     pthread_mutex_t settings_mutex;
     struct settings initial;  /* Before any ALTER SYSTEM. */
@@ -63,6 +69,9 @@ const struct catalog *database_hold_catalog(struct database *database);
 MUST_USE enum status database_assign_setting(struct database *database, struct settings *settings,
                                              const struct setting *setting, const char *text,
                                              struct error *err);
+/* Puts in force what ALTER SYSTEM has stored, or with NULL `text` has reset. */
+MUST_USE enum status database_adopt_setting(struct database *database, const char *name,
+                                            const char *text, struct error *err);
 /* Copies `which`, one of the database's three sets. */
 void database_read_settings(struct database *database, const struct settings *which,
                             struct settings *copy);

@@ -89,6 +89,8 @@ static enum status set_value(void *context, struct slice name, int64_t value, bo
                          value, object->name, sequence->min, sequence->max);
     TRY(counters_set(session->database->counters, sequence, (struct counter_state){value, used},
                      err));
+    if (session->database->sharing != NULL)
+        TRY(session->database->sharing->outwait_others(session->store, err));
     return used ? remember(session, (struct drawn){object->id, value}, err) : STATUS_OK;
 }
 

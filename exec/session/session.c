@@ -7,6 +7,7 @@
 #include "exec/access/privileges.h"
 #include "exec/commands/named.h"
 #include "exec/coprocessor/observer.h"
+#include "exec/session/cluster.h"
 #include "exec/session/names.h"
 
 #define PROGRESS_INTERVAL (100 * MICROS_PER_MILLI)
@@ -24,6 +25,8 @@ enum status session_open(struct database *database, struct session **session, st
     opened->resolver = names_resolver;
     snprintf(opened->temporary_schema, sizeof opened->temporary_schema,
              TEMPORARY_SCHEMA_PREFIX "%u", opened->id);
+    if (database->sharing != NULL)
+        cluster_name_temporary_schema(opened);
     database_read_settings(database, &database->defaults, &opened->settings);
     opened->defaults = opened->settings;
     pthread_mutex_init(&opened->presence.mutex, NULL);

@@ -32,7 +32,9 @@ struct session {
     struct session_callbacks callbacks;
     int64_t next_progress; /* On clock_monotonic(). */
     bool appending;
-    bool batching;  /* A statement's own transaction stays open for the next. */
+    bool batching; /* A statement's own transaction stays open for the next. */
+    /* On a cluster: the statements of the batch that have written, and so were committed. */
+    uint64_t batch_writes;
     bool observing; /* It runs an observer's write, to which its role's privileges do not apply. */
     struct observers *observers; /* Of the tables that it has written to. */
     unsigned depth;              /* How many statements are starting, one inside another. */
@@ -48,7 +50,7 @@ struct session {
     const struct catalog *committed;
     uint64_t catalog_version; /* Of `committed`; 0 when `catalog` must be worked out again. */
     struct resolver resolver;
-    char temporary_schema[sizeof TEMPORARY_SCHEMA_PREFIX + 10];
+    char temporary_schema[sizeof TEMPORARY_SCHEMA_PREFIX + 27];
     bool has_temporaries;
 
     struct named_statement *prepared;

@@ -1,5 +1,6 @@
 #include "exec/session/transaction.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -9,7 +10,7 @@
 #include "exec/coprocessor/delivery.h"
 #include "exec/ddl/drop.h"
 #include "exec/session/background.h"
-#include "exec/session/session.h"
+#include "exec/session/cluster.h"
 
 /* ---- The catalog ---- */
 
@@ -34,6 +35,8 @@ static enum status catch_up(struct session *session, struct error *err)
     session->committed = committed;
     session->catalog = catalog;
     session->catalog_version = version;
+    if (database->sharing != NULL)
+        database->sharing->use(session->store, database->edition);
     return STATUS_OK;
 }
 
@@ -44,6 +47,8 @@ static bool catalog_is_current(const struct session *session)
 
 enum status transaction_refresh_catalog(struct session *session, struct error *err)
 {
+    if (session->database->sharing != NULL)
+        TRY(cluster_follow_catalog(session, err));
     if (LIKELY(catalog_is_current(session)))
         return STATUS_OK;
     if (session->transaction.pinned)
@@ -115,9 +120,21 @@ static enum status check_pinned_catalog(struct session *session, uint32_t id,
                    : STATUS_OK;
 }
 
+static enum status refuse_block(struct error *err)
+{
+    (void)!cluster_refuse("writing or locking in a transaction block",
+                          "HBase makes only one row atomic, so it could neither hide the block's "
+                          "changes until COMMIT nor undo them at ROLLBACK.",
+                          err);
+    return error_hint(err, "Run the statement outside BEGIN, or turn your driver's autocommit on.");
+}
+
 enum status transaction_lock(struct session *session, uint64_t id, enum store_lock_mode mode,
                              struct error *err)
 {
+    if (session->database->sharing != NULL && session->transaction.state == TRANSACTION_BLOCK)
+        return refuse_block(err);
+    session->transaction.writes = true;
     transaction_begin_store(session);
     TRY(store_lock_object(session->store, id, mode, err));
     if (session->transaction.pinned)
@@ -125,13 +142,23 @@ enum status transaction_lock(struct session *session, uint64_t id, enum store_lo
     return transaction_refresh_catalog(session, err);
 }
 
+enum status transaction_lock_catalog(struct session *session, struct error *err)
+{
+    /* No object has the id 0, and any exclusive lock comes with the cluster's turn. */
+    return session->database->sharing != NULL
+               ? transaction_lock(session, 0, STORE_LOCK_EXCLUSIVE, err)
+               : STATUS_OK;
+}
+
 static enum status add_change(struct session *session, struct catalog_change change,
                               const struct slice *image, struct error *err)
 {
     struct transaction *transaction = &session->transaction;
+    const struct store_sharing *sharing = session->database->sharing;
     const struct catalog *catalog;
     transaction_begin_store(session);
-    TRY(record_write(session->store, RECORD_OBJECT, change.id, image, err));
+    TRY(sharing != NULL ? sharing->write_record(session->store, change.id, image, err)
+                        : record_write(session->store, RECORD_OBJECT, change.id, image, err));
     TRY_PUSH(&transaction->arena, &transaction->changes, err, change);
     if (change.object != NULL)
         object_retain(change.object);
@@ -169,11 +196,27 @@ static void undo_changes(struct session *session, size_t kept)
     }
 }
 
+/* The process learns of its own changes as it does of any other's: at the next statement. */
+static enum status commit_to_cluster(struct session *session, struct error *err)
+{
+    const struct transaction *transaction = &session->transaction;
+    TRY(store_commit(session->store, true, err));
+    for (size_t i = 0; i < transaction->changes.count; i++) {
+        struct catalog_change change = transaction->changes.items[i];
+        const struct object *dropped = catalog_object(session->committed, change.id);
+        if (change.object == NULL && dropped != NULL)
+            counters_drop(session->database->counters, dropped);
+    }
+    return STATUS_OK;
+}
+
 static enum status commit_with_catalog(struct session *session, bool durable, struct error *err)
 {
     struct database *database = session->database;
     const struct transaction *transaction = &session->transaction;
     const struct catalog *spare = NULL;
+    if (database->sharing != NULL)
+        return commit_to_cluster(session, err);
     pthread_mutex_lock(&database->mutex);
     enum status status = catalog_derive(database->catalog, transaction->changes.items,
                                         transaction->changes.count, &spare, err);
@@ -295,7 +338,8 @@ static void finish(struct session *session, bool committed)
     change_log_truncate(&transaction->log, NULL);
     drop_savepoints(transaction, NULL);
     transaction->state = TRANSACTION_IDLE;
-    transaction->begun = transaction->pinned = transaction->settings_changed = false;
+    transaction->begun = transaction->pinned = transaction->writes = transaction->settings_changed =
+        false;
 }
 
 enum status transaction_commit(struct session *session, struct error *err)
@@ -321,18 +365,33 @@ enum status transaction_commit(struct session *session, struct error *err)
             delivery_settle(session->database->delivery, parcel, status == STATUS_OK);
     }
     finish(session, status == STATUS_OK);
+    if (status == STATUS_OK)
+        session->batch_writes = 0;
     return status;
 }
 
 enum status transaction_commit_if_lone(struct session *session, struct error *err)
 {
-    bool lone = session->transaction.state == TRANSACTION_STATEMENT && !session->batching &&
-                session->depth == 0;
-    return lone ? transaction_commit(session, err) : STATUS_OK;
+    if (session->transaction.state != TRANSACTION_STATEMENT || session->depth != 0)
+        return STATUS_OK;
+    if (!session->batching)
+        return transaction_commit(session, err);
+    if (session->database->sharing == NULL || !session->transaction.writes)
+        return STATUS_OK;
+    uint64_t earlier = session->batch_writes;
+    TRY(transaction_commit(session, err));
+    session->batch_writes = earlier + 1;
+    return STATUS_OK;
 }
 
 void transaction_rollback(struct session *session)
 {
+    if (session->batch_writes > 0)
+        session_notify(session, SEVERITY_WARNING, SQLSTATE_UNSUPPORTED,
+                       "the writes of %" PRIu64 " earlier statement%s in this batch stay: HBase "
+                       "cannot roll them back",
+                       session->batch_writes, session->batch_writes == 1 ? "" : "s");
+    session->batch_writes = 0;
     if (session->transaction.state == TRANSACTION_IDLE)
         return;
     if (session->transaction.begun)

@@ -3,6 +3,9 @@
  *
  * Readers lock nothing. Writers lock their table shared and schema changes lock it exclusive, both
  * under the table's id. Under REPEATABLE READ the catalog is held with the snapshot.
+ *
+ * On a cluster nothing but DDL can be undone. So a block may take no lock, and a statement of a
+ * batch that has taken one commits by itself.
  */
 #pragma once
 
@@ -34,6 +37,7 @@ struct transaction {
     enum transaction_state state;
     bool begun;  /* The store's has, so the isolation level is fixed. */
     bool pinned; /* It has its snapshot, and `session->committed` stays as it is. */
+    bool writes; /* It has taken a lock. */
     int64_t time;
     uint64_t statements;                 /* That have started in it. */
     LIST(struct catalog_change) changes; /* Each holds a reference. */
@@ -89,6 +93,9 @@ MUST_USE enum status transaction_open_view(struct session *session, struct store
  */
 MUST_USE enum status transaction_lock(struct session *session, uint64_t id,
                                       enum store_lock_mode mode, struct error *err);
+
+/* On a cluster, waits until no other session anywhere changes the catalog, and keeps it so. */
+MUST_USE enum status transaction_lock_catalog(struct session *session, struct error *err);
 
 /* Stores `draft` under its id, or with NULL drops the object. The caller holds its lock. */
 MUST_USE enum status transaction_change_catalog(struct session *session, uint32_t id,

@@ -136,7 +136,8 @@ enum status system_sequences(struct system_rows *rows, const struct object *obje
 {
     if (object->kind != OBJECT_SEQUENCE)
         return STATUS_OK;
-    struct counter_state state = counters_get(rows->session->database->counters, &object->sequence);
+    struct counter_state state;
+    TRY(counters_get(rows->session->database->counters, &object->sequence, &state, err));
     const struct table *owner = catalog_table(rows->catalog, object->sequence.owner);
     int position = owner != NULL ? table_find_column_id(owner, object->sequence.owner_column) : -1;
     if (position >= 0) {

@@ -13,14 +13,14 @@
 #pragma once
 
 #include "kv/backend.h"
+#include "kv/hbase/pending.h"
 #include "kv/hbase/space.h"
 #include "kv/transaction/lock.h"
 
 extern const struct backend hbase_backend;
 
-#define HBASE_WEAK __attribute__((weak))
-#define FUNCTION(result, name, parameters, ...) HBASE_WEAK result hbase_##name parameters;
-#define ACTION(name, parameters, ...) HBASE_WEAK void hbase_##name parameters;
+#define FUNCTION(result, name, parameters, ...) result hbase_##name parameters;
+#define ACTION(name, parameters, ...) void hbase_##name parameters;
 #define FREE ACTION
 #include "kv/calls.h"
 
@@ -43,7 +43,11 @@ struct hbase_session {
     struct lock_owner locks; /* Released when the transaction ends. */
     /* The spaces as its last lock or view found them, under the transaction's own changes. */
     struct hbase_edition *edition;
-    struct hbase_change *change; /* The transaction's DDL, or NULL. */
+    struct hbase_change *change; /* The transaction's turn to change the catalog, or NULL. */
+    bool editing;                /* `edition` is the turn's own. */
+    bool chooses_edition;        /* As store_sharing.use says. */
+    unsigned unexplained_refusals;
+    struct ledger *ledger;
     struct hbase_view *spare_view;
     struct hbase_writes *writes; /* NULL until write/ makes it. */
 };
@@ -82,18 +86,24 @@ MUST_USE enum status hbase_find_space(const struct hbase_edition *edition, uint3
 
 /*
  * Call when a server has refused a write for its epoch or marker, or for want of the table. Waits
- * for the DDL to end, and finishes it off if its process has died. If the rules for writers are as
- * they were, replaces the caller's reference in `*space` with one to send again by. Otherwise fails
- * with 40001, and the session's next lock or view brings the new catalog.
+ * for the DDL to end, and finishes it off if its process has died. If the space is as it was,
+ * the write may be sent again. Otherwise fails with 40001, and the next poll brings the new
+ * catalog.
  */
 MUST_USE enum status hbase_await_fence(struct hbase_session *session, struct hbase_space **space,
                                        struct error *err);
 
+/*
+ * Call after receiving rows of a space, from any thread; it seldom needs the cluster. Fails with
+ * 40001 if the space is gone, as the rows may then be those of another table of the same name.
+ */
+MUST_USE enum status hbase_view_confirm(const struct hbase_view *view,
+                                        const struct hbase_space *space, struct error *err);
+
 /* ---- What sessions ask of write/, and only while `session->writes` is not NULL ---- */
 
 /* Sends all that is buffered and waits for it: before a commit, a view or DDL. */
-HBASE_WEAK MUST_USE enum status hbase_writes_settle(struct hbase_session *session,
-                                                    struct error *err);
+MUST_USE enum status hbase_writes_settle(struct hbase_session *session, struct error *err);
 /* Drops what is not yet sent, and waits for the rest: at a transaction's end, or a rollback. */
-HBASE_WEAK void hbase_writes_forget(struct hbase_session *session);
-HBASE_WEAK void hbase_writes_free(struct hbase_session *session);
+void hbase_writes_forget(struct hbase_session *session);
+void hbase_writes_free(struct hbase_session *session);

@@ -1,7 +1,7 @@
 /*
  * An encoded space, in varints and sized bytes:
  *
- *   format, id, flags (1 index, 2 observed, 4 mapped), epoch, rules epoch, table, marker, mapping,
+ *   format, id, flags (1 index, 2 mapped), epoch, table, marker, mapping,
  *   the definition (kv/state/definition.c), its stamp, expired before, each family's name
  */
 #include "kv/hbase/space.h"
@@ -10,17 +10,15 @@
 
 #define SPACE_FORMAT 1
 
-enum { FLAG_INDEX = 1, FLAG_OBSERVED = 2, FLAG_MAPPED = 4 };
+enum { FLAG_INDEX = 1, FLAG_MAPPED = 2 };
 
 void hbase_space_encode(struct buffer *out, const struct hbase_space *space)
 {
     buffer_append_varint(out, SPACE_FORMAT);
     buffer_append_varint(out, space->id);
-    buffer_append_varint(out, (space->is_index ? FLAG_INDEX : 0) |
-                                  (space->observed ? FLAG_OBSERVED : 0) |
-                                  (space->mapped ? FLAG_MAPPED : 0));
+    buffer_append_varint(out,
+                         (space->is_index ? FLAG_INDEX : 0) | (space->mapped ? FLAG_MAPPED : 0));
     buffer_append_varint(out, space->epoch);
-    buffer_append_varint(out, space->rules_epoch);
     buffer_append_sized(out, space->table);
     buffer_append_sized(out, space->marker);
     buffer_append_sized(out, space->mapping);
@@ -46,10 +44,8 @@ static enum status decode(struct hbase_space *space, struct slice encoded, struc
     space->id = (uint32_t)reader_varint(&in);
     uint64_t flags = reader_varint(&in);
     space->is_index = flags & FLAG_INDEX;
-    space->observed = flags & FLAG_OBSERVED;
     space->mapped = flags & FLAG_MAPPED;
     space->epoch = reader_varint(&in);
-    space->rules_epoch = reader_varint(&in);
     space->table = reader_sized(&in);
     space->marker = reader_sized(&in);
     space->mapping = reader_sized(&in);

@@ -7,30 +7,23 @@
 
 #include "kv/state/definition.h"
 
-/* Attributes of an HBase table's descriptor. */
-#define HBASE_EPOCH_ATTRIBUTE "bennu.epoch" /* hbase_space.epoch, in decimal. */
-#define HBASE_OWNER_ATTRIBUTE "bennu.owner" /* Tells whose space the table is. */
-
 struct hbase_space {
     uint32_t id;
     struct definition *definition; /* Its `schema`, and what follows from that, such as expiry. */
     struct slice table;            /* As HBase spells it: "namespace:name", or "name". */
     const struct slice *families;  /* HBase's names, by the family's id. */
     bool is_index;
-    bool observed;        /* The table has Bennu's coprocessor. */
     bool mapped;          /* The table is not ours: only read it, and as `mapping` says. */
     struct slice mapping; /* As in space_label. */
 
     /*
-     * The fence against writers who hold an older definition. Each write proves its epoch. If the
-     * table is `observed` it states it, and the observer refuses one below the descriptor's.
+     * The fence against writers who hold an older definition. Each write proves its epoch. To the
+     * coprocessor it states it, and is refused unless the descriptor has the same.
      * Otherwise it includes a cell of the `marker` family, which each new epoch renames; the cell
      * may be a tombstone, and nothing reads it. Indexes have no marker and are never fenced.
      */
     uint64_t epoch;
     struct slice marker;
-    /* The epoch at which the rules for writers last changed; an abandoned fence leaves it. */
-    uint64_t rules_epoch;
 
     struct estimates *_Atomic estimates; /* Made on first use (kv/hbase/read/estimate.h). */
     struct arena arena;
