@@ -113,6 +113,8 @@ struct plan_request program_plan_request(const struct program *program)
         .context = execution->context,
         .parameters = execution->parameters,
         .plain = session_of(execution)->settings.numbers[SETTING_PLAIN_PLANS] != 0,
+        .no_pushdown = session_of(execution)->settings.numbers[SETTING_PUSHDOWN] == 0,
+        .paged = session_of(execution)->settings.numbers[SETTING_PAGED_SCANS] != 0,
     };
 }
 

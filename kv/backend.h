@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "kv/push.h"
 #include "kv/store.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarators. */

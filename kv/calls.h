@@ -128,6 +128,14 @@ FUNCTION(enum status, merge_regions, (struct store_session *session, uint32_t sp
     error *err), session, space, err)
 FUNCTION(enum status, verify, (struct store_session *session, uint32_t space, struct error
     *err), session, space, err)
+FUNCTION(enum status, push_support, (struct store_view *view, uint32_t space, enum push_support
+    *support, struct error *err), view, space, support, err)
+FUNCTION(enum status, push_open, (struct store_view *view, const struct push_request *request,
+    struct store_push **push, struct error *err), view, request, push, err)
+FREE(push_free, (struct store_push *push), push)
+FUNCTION(enum status, push_next, (struct store_push *push, struct push_page *page, struct error
+    *err), push, page, err)
+FUNCTION(struct store_read_counters, push_counters, (const struct store_push *push), push)
 /* clang-format on */
 #undef FUNCTION
 #undef ACTION

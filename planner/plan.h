@@ -13,6 +13,8 @@
 struct key_filter;
 /* Why an access was chosen (planner/access/). */
 struct access_notes;
+/* What of a fragment goes to a remote store (planner/placement.h). */
+struct placement;
 
 /* GROUP BY. Gives the keys, then the set if there are sets, then the calls. */
 struct aggregation {
@@ -63,6 +65,7 @@ struct fragment {
     sort_list order;                       /* Over the projection; needs `limit`. */
     const struct expr *limit;              /* These apply after the merge. */
     const struct expr *offset;
+    const struct placement *placement; /* NULL if the store is in this process. */
 };
 
 struct join_key {
@@ -200,5 +203,6 @@ struct node_counters {
     uint64_t runs;
     int64_t micros;
     uint64_t spilled_bytes;
+    uint64_t client_pages; /* Of a shipped fragment: those that no server made. */
     struct store_read_counters read;
 };

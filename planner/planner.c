@@ -1,6 +1,7 @@
 #include "planner/planner.h"
 
 #include "planner/access/scan.h"
+#include "planner/placement.h"
 #include "planner/rewrite/rewrite.h"
 #include "planner/staleness.h"
 
@@ -25,8 +26,11 @@ static enum status adopt(struct planning *planning, const struct plan_node *node
 {
     ((struct plan_node *)node)->number = planning->plan->node_count++;
     planning->plan->serial |= node->kind == PLAN_SYSTEM_SCAN || node->kind == PLAN_LOCK;
-    if (node->kind == PLAN_SCAN)
+    if (node->kind == PLAN_SCAN) {
         TRY(access_adopt(planning, &node->scan.access, err));
+        TRY(fragment_place(planning->arena, planning->request, &((struct plan_node *)node)->scan,
+                           err));
+    }
     const struct plan_node *input;
     for (size_t i = 0; (input = plan_node_input(node, i)) != NULL; i++)
         TRY(adopt(planning, input, err));

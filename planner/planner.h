@@ -19,6 +19,8 @@ struct plan_request {
     /* The user's, for estimates only: the plan is right for any values. NULL if unknown. */
     const struct value *parameters;
     bool plain; /* No rewrites, key ranges or indexes: the oracle that tests compare against. */
+    bool no_pushdown; /* A remote store's fragments stay on the client. */
+    bool paged;       /* A local store's are run as a remote one's are. */
 };
 
 /* Consumes `query`, which it rewrites in place. The plan lies in `arena`, as the query must. */

@@ -73,6 +73,12 @@ const struct setting settings_table[] = {
     [SETTING_PLAIN_PLANS] = {"plain_plans", SCOPE_SESSION, VALUE_BOOLEAN, "off",
                              "Plans without key ranges, indexes or rewrites: slow, and a second "
                              "opinion on any answer."},
+    [SETTING_PUSHDOWN] =
+        {"pushdown", SCOPE_SESSION, VALUE_BOOLEAN, "on",
+         "Whether HBase's region servers filter and aggregate. If off, the client does."},
+    [SETTING_PAGED_SCANS] = {"paged_scans", SCOPE_SESSION, VALUE_BOOLEAN, "off",
+                             "Has the embedded engine run scans as region servers do, in pages: "
+                             "slow, and only a check."},
     [SETTING_EXTRA_FLOAT_DIGITS] = {"extra_float_digits", SCOPE_SESSION, VALUE_QUANTITY, "1",
                                     "All its values print floats exactly and as short as can be.",
                                     .quantity = {UNIT_NONE, 1, 3}},

@@ -245,7 +245,9 @@ static void use_settings(struct session *session, const struct settings *setting
     const struct settings *old = &session->settings;
     if (strcmp(old->texts[SETTING_SEARCH_PATH], settings->texts[SETTING_SEARCH_PATH]) != 0 ||
         old->time_zone != settings->time_zone ||
-        old->numbers[SETTING_PLAIN_PLANS] != settings->numbers[SETTING_PLAIN_PLANS])
+        old->numbers[SETTING_PLAIN_PLANS] != settings->numbers[SETTING_PLAIN_PLANS] ||
+        old->numbers[SETTING_PUSHDOWN] != settings->numbers[SETTING_PUSHDOWN] ||
+        old->numbers[SETTING_PAGED_SCANS] != settings->numbers[SETTING_PAGED_SCANS])
         session->settings_epoch++;
     session->settings = *settings;
     session->settings_version++;

@@ -26,6 +26,7 @@ struct hbase_space {
     struct slice marker;
 
     struct estimates *_Atomic estimates; /* Made on first use (kv/hbase/read/estimate.h). */
+    atomic_int_least64_t push_support;   /* What kv/hbase/push/ has learnt of its servers. */
     struct arena arena;
     atomic_uint references;
 };

@@ -70,6 +70,9 @@ struct access_notes {
     struct index_note *indexes; /* For each of the table's; NULL if none was looked at. */
     id_list wanted;             /* See `struct table_read`. */
     LIST(struct key_watch) watches;
+    /* For a remote store's placement, if the access is by row. */
+    bool skips;
+    expr_list sought; /* The conditions that seeking decides, and plain ranges would not. */
 };
 
 struct path_choice {

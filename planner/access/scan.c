@@ -1,6 +1,7 @@
 #include "planner/access/scan.h"
 
 #include "planner/access/path.h"
+#include "planner/placement.h"
 
 #define SYSTEM_ROWS_GUESS 100
 /* An OR of more arms than this is not tried with an index for each. */
@@ -151,6 +152,22 @@ static uint64_t wanted_rows(const struct scan_need *need, const struct path_choi
     return rows < UINT32_MAX ? (uint64_t)ceil(rows) : 0;
 }
 
+/* Notes the conditions that the path's row cursor decides, and that its ranges alone would not. */
+static enum status note_sought(struct arena *arena, const struct scan_need *need, struct path path,
+                               struct access_notes *notes, struct error *err)
+{
+    const expr_list tested = path.filter;
+    notes->skips = path.skips;
+    TRY(path_set_method(arena, need, false, &path, err));
+    for (size_t i = 0, next = 0; i < path.filter.count; i++) {
+        if (next < tested.count && tested.items[next] == path.filter.items[i])
+            next++;
+        else
+            TRY_PUSH(arena, &notes->sought, err, path.filter.items[i]);
+    }
+    return STATUS_OK;
+}
+
 static enum status make_scan(const struct scanning *scanning, const struct scan_need *need,
                              const struct path_choice *choice, struct stream *stream,
                              struct error *err)
@@ -178,6 +195,8 @@ static enum status make_scan(const struct scanning *scanning, const struct scan_
     };
     choice->notes->alias = scanning->scan->scan.alias;
     choice->notes->index = path->index;
+    if (path->by_row && plan_request_places(planning->request))
+        TRY(note_sought(planning->arena, need, *path, choice->notes, err));
     if (path->sieve != NULL) {
         struct index_sieve sieve = {path->sieve->keyspace, path->sieve->keys,
                                     path->sieve->estimate.rows};

@@ -196,6 +196,7 @@ enum status plan_explain(struct buffer *out, const struct plan *plan,
 {
     struct explainer explainer = {
         plan, options, estimator_make(request, plan->user_parameter_count), {out, options->json}};
+    explainer.remote = request->store != NULL && store_abilities(request->store)->remote;
     enum status status = explain_plan(&explainer, err);
     estimator_free(&explainer.estimator);
     buffer_free(&explainer.line);

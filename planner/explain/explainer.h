@@ -18,6 +18,7 @@ struct explainer {
     struct report report;
     struct buffer line; /* The title or note that is being put together. */
     struct column_names names;
+    bool remote; /* The store is. */
 };
 
 static inline void explain_text(struct explainer *explainer, const char *text)

@@ -2,6 +2,8 @@
  */
 #include "planner/access/path.h"
 #include "planner/explain/explainer.h"
+#include "planner/placement.h"
+#include "sql/functions/function.h"
 
 static enum status name_columns(struct explainer *explainer, const struct table *table,
                                 const uint32_t *positions, uint32_t count, struct error *err)
@@ -184,20 +186,45 @@ static enum status explain_passed_over(struct explainer *explainer, const struct
     return STATUS_OK;
 }
 
-static enum status explain_region_work(struct explainer *explainer, const struct fragment *scan,
-                                       struct error *err)
+/* Ends a note on work that stays on the client, or with no obstacle on work that does not. */
+static enum status note_work(struct explainer *explainer, struct obstacle obstacle,
+                             struct error *err)
+{
+    if (obstacle.text == NULL)
+        return explain_note(explainer, "region", err);
+    explain_text(explainer, " (");
+    if (obstacle.part != NULL && obstacle.part->kind == EXPR_CALL)
+        buffer_printf(&explainer->line, "%s() ", obstacle.part->function->name);
+    else if (obstacle.part != NULL)
+        buffer_printf(&explainer->line, "an expression of type %s ",
+                      type_name(obstacle.part->type));
+    buffer_printf(&explainer->line, "%s)", obstacle.text);
+    return explain_note(explainer, "client", err);
+}
+
+static enum status explain_filter(struct explainer *explainer, const struct expr *filter,
+                                  struct obstacle obstacle, struct error *err)
+{
+    if (filter == NULL)
+        return STATUS_OK;
+    explain_text(explainer, obstacle.text == NULL ? "REGION FILTER " : "CLIENT FILTER ");
+    explain_expr(explainer, filter);
+    return note_work(explainer, obstacle, err);
+}
+
+static enum status explain_work(struct explainer *explainer, const struct fragment *scan,
+                                struct error *err)
 {
     const struct access *access = &scan->access;
+    const struct placement *placement =
+        explainer->remote ? scan->placement : &(struct placement){.region_filter = scan->filter};
     TRY(name_columns(explainer, access->table, access->columns, access->column_count, err));
-    if (scan->filter != NULL) {
-        explain_text(explainer, "REGION FILTER ");
-        explain_expr(explainer, scan->filter);
-        TRY(explain_note(explainer, "region", err));
-    }
+    TRY(explain_filter(explainer, placement->region_filter, (struct obstacle){0}, err));
+    TRY(explain_filter(explainer, placement->client_filter, placement->filter_obstacle, err));
     if (scan->aggregation == NULL && scan->limit == NULL)
         return STATUS_OK;
     TRY(name_projection(explainer, scan->projection, err));
-    explain_text(explainer, "REGION ");
+    explain_text(explainer, placement->ending_obstacle.text == NULL ? "REGION " : "CLIENT ");
     if (scan->aggregation != NULL) {
         explain_aggregation(explainer, scan->aggregation);
     } else {
@@ -205,7 +232,7 @@ static enum status explain_region_work(struct explainer *explainer, const struct
         explain_count(explainer, scan->limit, scan->offset);
         explain_order(explainer, scan->order);
     }
-    return explain_note(explainer, "region", err);
+    return note_work(explainer, placement->ending_obstacle, err);
 }
 
 enum status explain_scan(struct explainer *explainer, const struct plan_node *node,
@@ -216,7 +243,7 @@ enum status explain_scan(struct explainer *explainer, const struct plan_node *no
     struct column_names table_names = explainer->names;
     TRY(open_access(explainer, node, err));
     TRY(explain_method(explainer, &node->scan.access, err));
-    TRY(explain_region_work(explainer, &node->scan, err));
+    TRY(explain_work(explainer, &node->scan, err));
     explainer->names = table_names;
     return explain_passed_over(explainer, &node->scan, err);
 }

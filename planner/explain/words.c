@@ -128,6 +128,12 @@ void explain_figures(struct explainer *explainer, const struct plan_node *node)
         return;
     report_figure(report, "rows_read", (double)counters->read.rows, 0);
     report_figure(report, "pages_read", (double)counters->read.pages_read, 0);
+    if (explainer->remote) {
+        if (counters->client_pages > 0)
+            report_figure(report, "client_pages", (double)counters->client_pages, 0);
+        report_figure(report, "network_bytes", (double)counters->read.bytes, 0);
+        return;
+    }
     report_figure(report, "pages_skipped", (double)counters->read.pages_skipped, 0);
     report_figure(report, "bytes", (double)counters->read.bytes, 0);
 }

@@ -27,6 +27,8 @@ struct aggregate_rows {
     uint64_t rows_before; /* How many rows the groups have had, or 0 if that is not known. */
 };
 
+struct state_codec;
+
 /* No function sees a row with a NULL argument, unless it has FUNCTION_TAKES_NULLS. */
 struct aggregate {
     uint32_t size;
@@ -52,6 +54,9 @@ struct aggregate {
      * `add_rows`.
      */
     const struct aggregate *self_sorting;
+    /* Optional: passes each part of the state through the codec, so that it can travel (partial.h).
+     */
+    void (*transfer)(struct state_codec *codec, void *state);
 };
 
 /* What runs a call of an aggregate function. */

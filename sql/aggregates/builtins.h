@@ -1,7 +1,7 @@
 /* The built-in aggregates, by the file that has each. table.c gives them their names and types. */
 #pragma once
 
-#include "sql/aggregates/aggregate.h"
+#include "sql/aggregates/partial.h"
 
 /* sums.c */
 extern const struct aggregate aggregate_count, aggregate_narrow_sum, aggregate_exact_sum,

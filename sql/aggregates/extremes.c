@@ -82,10 +82,19 @@ static enum status integer_finish(struct call *call UNUSED, const void *state, s
     return STATUS_OK;
 }
 
-#define KEEPS_INTEGER(keeping)                                                         \
-    {                                                                                  \
-        .size = sizeof(struct kept_integer), .variant = (keeping), .add = integer_add, \
-        .add_rows = integer_add_rows, .merge = integer_merge, .finish = integer_finish \
+static void integer_transfer(struct state_codec *codec, void *state)
+{
+    struct kept_integer *kept = state;
+    struct value value = value_integer(kept->value);
+    if (transfer_flag(codec, &kept->seen) && transfer_value(codec, &value))
+        kept->value = value.integer;
+}
+
+#define KEEPS_INTEGER(keeping)                                                          \
+    {                                                                                   \
+        .size = sizeof(struct kept_integer), .variant = (keeping), .add = integer_add,  \
+        .add_rows = integer_add_rows, .merge = integer_merge, .finish = integer_finish, \
+        .transfer = integer_transfer                                                    \
     }
 
 const struct aggregate aggregate_bit_and = KEEPS_INTEGER(KEEP_AND);
@@ -174,6 +183,13 @@ static enum status number_finish(struct call *call UNUSED, const void *state, st
     return STATUS_OK;
 }
 
+static void number_transfer(struct state_codec *codec, void *state)
+{
+    struct kept_number *kept = state;
+    if (transfer_flag(codec, &kept->seen))
+        transfer_value(codec, &kept->value);
+}
+
 struct kept_bytes {
     struct state_bytes bytes;
     bool seen;
@@ -231,6 +247,14 @@ static enum status bytes_merge(struct call *call, void *state, const void *later
     return other.null ? STATUS_OK : bytes_add(call, state, &other, err);
 }
 
+static void bytes_transfer(struct state_codec *codec, void *state)
+{
+    struct kept_bytes *kept = state;
+    struct value value = value_bytes(state_bytes_slice(&kept->bytes));
+    if (transfer_flag(codec, &kept->seen) && transfer_value(codec, &value))
+        kept->bytes = (struct state_bytes){(char *)value.bytes.data, value.bytes.size};
+}
+
 static const struct aggregate *choose_by_kind(const struct expr *call)
 {
     /* The variant is read from the function's own aggregate. */
@@ -239,13 +263,15 @@ static const struct aggregate *choose_by_kind(const struct expr *call)
                                              .add = number_add,
                                              .add_rows = number_add_rows,
                                              .merge = number_merge,
-                                             .finish = number_finish};
+                                             .finish = number_finish,
+                                             .transfer = number_transfer};
     static const struct aggregate bytes = {.size = sizeof(struct kept_bytes),
                                            .has_bytes = true,
                                            .add = bytes_add,
                                            .add_rows = bytes_add_rows,
                                            .merge = bytes_merge,
-                                           .finish = bytes_finish};
+                                           .finish = bytes_finish,
+                                           .transfer = bytes_transfer};
     enum value_kind kind = type_kind(call->args[0]->type);
     return kind == KIND_INTEGER ? &integers : kind == KIND_BYTES ? &bytes : &numbers;
 }

@@ -129,9 +129,22 @@ static enum status sketch_finish(struct call *call UNUSED, const void *state, st
     return STATUS_OK;
 }
 
+static void sketch_transfer(struct state_codec *codec, void *state)
+{
+    struct state_bytes *sketch = state;
+    if (!transfer_bytes(codec, sketch))
+        return;
+    bool sound = is_sketch(sketch) || (sketch->size % sizeof(uint64_t) == 0 &&
+                                       sketch->size <= LISTED_MAX * sizeof(uint64_t));
+    for (size_t i = 0; i < REGISTER_COUNT && is_sketch(sketch); i++)
+        sound &= (uint8_t)sketch->data[i] <= 64 - REGISTER_BITS + 1;
+    transfer_require(codec, sound);
+}
+
 const struct aggregate aggregate_approx_count_distinct = {.size = sizeof(struct state_bytes),
                                                           .has_bytes = true,
                                                           .add = sketch_add,
                                                           .add_rows = sketch_add_rows,
                                                           .merge = sketch_merge,
-                                                          .finish = sketch_finish};
+                                                          .finish = sketch_finish,
+                                                          .transfer = sketch_transfer};

@@ -130,6 +130,14 @@ static enum status moments_finish(struct call *call, const void *state, struct v
     return STATUS_OK;
 }
 
+static void moments_transfer(struct state_codec *codec, void *state)
+{
+    struct moments *sums = state;
+    double *const parts[] = {&sums->count, &sums->x, &sums->y, &sums->xx, &sums->yy, &sums->xy};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        transfer_real(codec, parts[i]);
+}
+
 /* ---- Integers and decimals ---- */
 
 /*
@@ -219,11 +227,21 @@ static enum status exact_moments_finish(struct call *call, const void *state, st
     return STATUS_OK;
 }
 
+static void exact_moments_transfer(struct state_codec *codec, void *state)
+{
+    struct exact_moments *sums = state;
+    struct decimal *const parts[] = {&sums->origin, &sums->sum, &sums->squares};
+    transfer_count(codec, &sums->count);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        transfer_total(codec, &parts[i]->units, &parts[i]->scale);
+}
+
 #define DEFINE(name, statistic, state)                                       \
     const struct aggregate aggregate_##name = {.size = sizeof(struct state), \
                                                .variant = (statistic),       \
                                                .add = state##_add,           \
                                                .merge = state##_merge,       \
+                                               .transfer = state##_transfer, \
                                                .finish = state##_finish};
 #define DEFINE_REAL(name) DEFINE(name, STATISTIC_##name, moments)
 #define DEFINE_EXACT(name) DEFINE(exact_##name, STATISTIC_##name, exact_moments)

@@ -109,7 +109,13 @@ static enum status count_finish(struct call *call UNUSED, const void *state, str
     return STATUS_OK;
 }
 
+static void count_transfer(struct state_codec *codec, void *state)
+{
+    transfer_count(codec, state);
+}
+
 const struct aggregate aggregate_count = {.size = sizeof(int64_t),
+                                          .transfer = count_transfer,
                                           .add = count_add,
                                           .add_rows = count_add_rows,
                                           .merge = count_merge,
@@ -257,6 +263,13 @@ static enum status exact_merge(struct call *call UNUSED, void *state, const void
     return exact_add_total(state, (struct decimal){other->units, other->scale}, other->count, err);
 }
 
+static void exact_transfer(struct state_codec *codec, void *state)
+{
+    struct exact_sum *sum = state;
+    transfer_count(codec, &sum->count);
+    transfer_total(codec, &sum->units, &sum->scale);
+}
+
 static enum status exact_finish(struct call *call, const void *state, struct value *result,
                                 struct error *err)
 {
@@ -348,7 +361,15 @@ static enum status narrow_finish(struct call *call UNUSED, const void *state, st
     return give(result, word != 0 ? value_integer(word ^ INT64_MIN) : VALUE_NULL);
 }
 
+static void narrow_transfer(struct state_codec *codec, void *state)
+{
+    int64_t total = *(int64_t *)state ^ INT64_MIN;
+    transfer_integer(codec, &total);
+    *(int64_t *)state = total ^ INT64_MIN;
+}
+
 const struct aggregate aggregate_narrow_sum = {.size = sizeof(int64_t),
+                                               .transfer = narrow_transfer,
                                                .add = narrow_add,
                                                .add_rows = narrow_add_rows,
                                                .merge = narrow_merge,
@@ -448,6 +469,13 @@ static enum status real_add_rows(struct call *call, const struct aggregate_rows 
     return STATUS_OK;
 }
 
+static void real_transfer(struct state_codec *codec, void *state)
+{
+    struct real_sum *sum = state;
+    transfer_count(codec, &sum->count);
+    transfer_real(codec, &sum->total);
+}
+
 static enum status real_finish(struct call *call, const void *state, struct value *result,
                                struct error *err UNUSED)
 {
@@ -495,6 +523,15 @@ static enum status interval_sum_finish(struct call *call, const void *state, str
     return interval_to_value(sum.total, call->arena, result, err);
 }
 
+static void interval_sum_transfer(struct state_codec *codec, void *state)
+{
+    struct interval_sum *sum = state;
+    struct value total = value_bytes(slice_make(&sum->total, sizeof sum->total));
+    transfer_count(codec, &sum->count);
+    if (transfer_value(codec, &total))
+        sum->total = value_as_interval(&total);
+}
+
 #define DEFINE_SUM_AND_AVERAGE(name, state, ...)             \
     const struct aggregate aggregate_##name##_sum = {        \
         .size = sizeof(state), .variant = SUM, __VA_ARGS__}; \
@@ -502,8 +539,9 @@ static enum status interval_sum_finish(struct call *call, const void *state, str
         .size = sizeof(state), .variant = AVERAGE, __VA_ARGS__};
 
 DEFINE_SUM_AND_AVERAGE(exact, struct exact_sum, .add = exact_add, .add_rows = exact_add_rows,
-                       .merge = exact_merge, .finish = exact_finish)
+                       .merge = exact_merge, .finish = exact_finish, .transfer = exact_transfer)
 DEFINE_SUM_AND_AVERAGE(real, struct real_sum, .add = real_add, .add_rows = real_add_rows,
-                       .merge = real_merge, .finish = real_finish)
+                       .merge = real_merge, .finish = real_finish, .transfer = real_transfer)
 DEFINE_SUM_AND_AVERAGE(interval, struct interval_sum, .add = interval_sum_add,
-                       .merge = interval_sum_merge, .finish = interval_sum_finish)
+                       .merge = interval_sum_merge, .finish = interval_sum_finish,
+                       .transfer = interval_sum_transfer)

@@ -1,6 +1,7 @@
 /* Shorthand for the files that define functions. */
 #pragma once
 
+#include "base/unused.h"
 #include "sql/functions/loop.h"
 #include "sql/types/decimal.h"
 #include "sql/types/value_copy.h"
@@ -29,8 +30,6 @@ enum {
     TEXTS = ARRAY_OF(TYPE_TEXT),
     ANY_ARRAY = ARRAY_OF(ANY_ELEMENT),
 };
-
-#define UNUSED __attribute__((unused))
 
 /* Starts the definition of a `scalar_function`. */
 #define SCALAR(name)                                                                   \

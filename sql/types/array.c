@@ -68,6 +68,23 @@ uint32_t array_count(struct slice array)
     return load_u32(array.data);
 }
 
+bool array_is_well_formed(struct slice array, enum value_kind kind)
+{
+    if (array.size < sizeof(uint32_t) || array_count(array) >= array.size / sizeof(uint32_t))
+        return false;
+    const uint32_t count = array_count(array);
+    const size_t fixed = element_bytes(kind, &(struct value){0}).size;
+    size_t start = sizeof(uint32_t) * (count + 1);
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t entry = load_u32(array.data + sizeof(uint32_t) * (i + 1));
+        const size_t end = entry & ~NULL_BIT;
+        if (entry & NULL_BIT ? end != start : fixed != 0 ? end != start + fixed : end < start)
+            return false;
+        start = end;
+    }
+    return start == array.size;
+}
+
 struct value array_get(struct slice array, enum value_kind kind, uint32_t index)
 {
     uint32_t before = load_u32(array.data + sizeof(uint32_t) * index);

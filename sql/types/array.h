@@ -18,6 +18,8 @@ static inline struct type type_array_of(struct type element)
 /* Copies the elements, which may be NULL, into one value in `arena`. */
 MUST_USE enum status array_make(enum value_kind kind, const struct value *elements, size_t count,
                                 struct arena *arena, struct value *array, struct error *err);
+/* Whether any bytes have the form that the functions below rely on. */
+bool array_is_well_formed(struct slice array, enum value_kind kind);
 uint32_t array_count(struct slice array);
 /* `index` is from 0. The element's bytes lie in the array's. */
 struct value array_get(struct slice array, enum value_kind kind, uint32_t index);

@@ -5,6 +5,7 @@
 #include <unicode/ucal.h>
 #include <unicode/ustring.h>
 
+#include "base/bounded.h"
 #include "base/search.h"
 #include "sql/types/datetime.h"
 #include "sql/types/scan.h"
@@ -13,6 +14,7 @@
 /* The table ends with this year. By then only yearly rules are left, which later years borrow. */
 #define LAST_YEAR 2127
 #define NEAR_DAYS 4
+#define OFFSET_DAYS_MAX 7
 
 struct period {
     int64_t start;
@@ -300,5 +302,44 @@ enum status time_zone_open_setting(struct slice name, struct arena *arena,
     TRY(open_whole(name, true, arena, zone, err));
     if (strcmp((*zone)->name, "UTC") == 0)
         *zone = NULL;
+    return STATUS_OK;
+}
+
+/* The number of periods, 0 for UTC; then the name, and each period's start, offset and flag. */
+void time_zone_encode(struct buffer *out, const struct time_zone *zone)
+{
+    buffer_append_varint(out, zone != NULL ? zone->periods.count : 0);
+    if (zone == NULL)
+        return;
+    buffer_append_sized(out, slice_of(zone->name));
+    for (size_t i = 0; i < zone->periods.count; i++) {
+        const struct period *period = &zone->periods.items[i];
+        buffer_append_fixed(out, (uint64_t)period->start, sizeof period->start);
+        buffer_append_varint(out, zigzag_encode(period->offset) << 1 | period->summer);
+    }
+}
+
+enum status time_zone_decode(struct reader *in, struct arena *arena, const struct time_zone **zone,
+                             struct error *err)
+{
+    const size_t count = reader_at_most(in, in->rest.size / sizeof(int64_t));
+    struct time_zone *made;
+    *zone = NULL;
+    if (count == 0)
+        return STATUS_OK;
+    TRY_NEW(made, arena, 1, err);
+    TRY_NEW(made->periods.items, arena, count, err);
+    made->periods.count = count;
+    const struct slice name = reader_take(in, reader_at_most(in, ZONE_NAME_SIZE - 1));
+    for (size_t i = 0; i < name.size; i++)
+        in->failed |= name.data[i] < ' ' || name.data[i] > '~';
+    slice_write(made->name, name);
+    for (size_t i = 0; i < count; i++) {
+        const int64_t start = (int64_t)reader_fixed(in, sizeof start);
+        const uint64_t rest =
+            reader_at_most(in, zigzag_encode(OFFSET_DAYS_MAX * MICROS_PER_DAY) << 1);
+        made->periods.items[i] = (struct period){start, zigzag_decode(rest >> 1), rest & 1};
+    }
+    *zone = made;
     return STATUS_OK;
 }

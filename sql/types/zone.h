@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/buffer.h"
 
 struct time_zone;
 
@@ -29,3 +30,9 @@ int64_t time_zone_offset(const struct time_zone *zone, int64_t utc);
 int64_t time_zone_offset_of_local(const struct time_zone *zone, int64_t local);
 /* Writes the abbreviation in use at a time, such as "CET", or the offset if none is known. */
 void time_zone_abbreviation(const struct time_zone *zone, int64_t utc, char *out, size_t size);
+
+/* The whole table, so that a machine whose ICU has other rules gives the same answers. */
+void time_zone_encode(struct buffer *out, const struct time_zone *zone);
+/* Bytes that are no zone fail the reader. */
+MUST_USE enum status time_zone_decode(struct reader *in, struct arena *arena,
+                                      const struct time_zone **zone, struct error *err);

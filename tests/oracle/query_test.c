@@ -323,6 +323,7 @@ static void random_queries_give_the_rows_that_postgresql_does(void **state)
         answer_from_postgres(oracle, sql, ROWS_IN_ANY_ORDER, &theirs);
         if (strcmp(theirs.sqlstate, SQLSTATE_UNSUPPORTED) == 0) /* It lacks some FULL joins. */
             continue;
+        oracle_run(oracle, round % 3 == 0 ? "SET paged_scans = on" : "RESET paged_scans", NULL);
         answer_from_bennu(oracle, sql, ROWS_IN_ANY_ORDER, &ours);
         answered += theirs.sqlstate[0] == '\0' && theirs.text.size > 0;
         failures += !answers_agree(sql, &theirs, &ours);

@@ -60,6 +60,8 @@ check_prefix() {
     [[ ! -f readme.sql ]] || "$1/bin/bennu" readme -f readme.sql >/dev/null
 }
 
+# Installing would otherwise build the HBase coprocessor, where Maven is found.
+export BENNU_NO_MAVEN=1
 case $1 in
 installed)
     cmake --install "$build" --prefix "$scratch/prefix" >/dev/null

@@ -1,7 +1,7 @@
 /*
  * sql_runner [-k NAME] FILE...: runs the cases that cases.h describes, or those whose name holds
- * NAME. Each runs as written, with FLUSH and with COMPACT after every write, and on plain plans,
- * in a working directory of its own.
+ * NAME. Each runs as written, with FLUSH and with COMPACT after every write, on plain plans, and
+ * with paged scans, in a working directory of its own.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -24,6 +24,7 @@ static const struct mode {
     {"with FLUSH", NULL, "FLUSH"},
     {"with COMPACT", NULL, "FLUSH; COMPACT"},
     {"on plain plans", "SET plain_plans = on", NULL},
+    {"with paged scans", "SET paged_scans = on", NULL},
 };
 
 struct trial {

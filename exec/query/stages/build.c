@@ -1,4 +1,5 @@
 /* Turns plan nodes into stages. */
+#include "exec/fragment/shipped_scan.h"
 #include "exec/query/stages/stages.h"
 
 static enum status add_order_and_limit(struct stage **stage, sort_list order,
@@ -15,7 +16,15 @@ static enum status add_order_and_limit(struct stage **stage, sort_list order,
 static enum status build_fragment(struct scope *scope, const struct fragment *fragment,
                                   struct stage **stage, struct error *err)
 {
-    TRY(scan_create(scope, fragment, stage, err));
+    if (fragment->placement != NULL && fragment->placement->shipped != NULL) {
+        TRY(shipped_scan_create(scope, fragment->placement, stage, err));
+        fragment = &fragment->placement->rest;
+        if (fragment->filter != NULL)
+            TRY(filter_add(stage, fragment->filter, err));
+        TRY(project_add(stage, fragment->projection, err));
+    } else {
+        TRY(scan_create(scope, fragment, stage, err));
+    }
     if (fragment->aggregation != NULL)
         TRY(aggregate_stage_add(stage, fragment->aggregation, err));
     return add_order_and_limit(stage, fragment->order, fragment->limit, fragment->offset, err);

@@ -1,0 +1,4 @@
+/* Marks a parameter that a callback has only because of its type. */
+#pragma once
+
+#define UNUSED __attribute__((unused))
