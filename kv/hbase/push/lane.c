@@ -228,5 +228,5 @@ enum status push_lane_take(struct push_lane *lane, struct push_route *route, str
     *page = (struct push_page){.found = true, .by_client = lane->state != LANE_SENT};
     TRY(page->by_client ? make_locally(lane, route, err) : receive(lane, route, &page->found, err));
     page->bytes = buffer_slice(&route->room.page);
-    return STATUS_OK;
+    return hbase_view_confirm(route->view, route->space, err);
 }
