@@ -56,14 +56,15 @@ static enum status add_case(struct parser *parser, struct slice name, struct err
     return STATUS_OK;
 }
 
-static enum status add_check(struct parser *parser, struct step *step, enum check_kind kind,
-                             struct slice text, struct error *err)
+static enum status add_check(struct parser *parser, struct step *step, bool for_hbase,
+                             enum check_kind kind, struct slice text, struct error *err)
 {
     if (step == NULL)
         return error_at(err, parser->line, SQLSTATE_SYNTAX_ERROR, "a check has no statement");
     struct check check = {.kind = kind};
     TRY_ALLOC(check.text = arena_text(parser->arena, text), err);
-    TRY_PUSH(parser->arena, &step->checks, err, check);
+    check_list *checks = for_hbase ? &step->hbase_checks : &step->checks;
+    TRY_PUSH(parser->arena, checks, err, check);
     parser->place = BETWEEN_STATEMENTS;
     return STATUS_OK;
 }
@@ -81,7 +82,7 @@ static void add_sql(struct parser *parser, struct step *step, struct slice line)
 
 static enum status add_line(struct parser *parser, struct slice line, struct error *err)
 {
-    static const char *const prefixes[] = {"-- expect:", "-- error:", "-- has:", "-- lacks:"};
+    static const char *const prefixes[] = {"expect:", "error:", "has:", "lacks:"};
     if (take_prefix(&line, "-- case:"))
         return add_case(parser, line, err);
     bool reopens = slice_equal(line, SLICE("-- reopen"));
@@ -93,9 +94,12 @@ static enum status add_line(struct parser *parser, struct slice line, struct err
     struct sql_case *current = &parser->cases->items[parser->cases->count - 1];
     struct step *step =
         current->steps.count > 0 ? &current->steps.items[current->steps.count - 1] : NULL;
-    for (size_t kind = 0; kind < COUNT_OF(prefixes); kind++) {
-        if (take_prefix(&line, prefixes[kind]))
-            return add_check(parser, step, (enum check_kind)kind, line, err);
+    struct slice comment = line;
+    bool for_hbase = take_prefix(&comment, "-- hbase");
+    bool is_comment = for_hbase || take_prefix(&comment, "--");
+    for (size_t kind = 0; is_comment && kind < COUNT_OF(prefixes); kind++) {
+        if (take_prefix(&comment, prefixes[kind]))
+            return add_check(parser, step, for_hbase, (enum check_kind)kind, comment, err);
     }
     if (step != NULL && parser->place == IN_COPY_DATA) {
         if (slice_equal(line, SLICE("\\.")))

@@ -8,6 +8,9 @@
  *     -- has: TEXT                the rows, or the error's text, hold TEXT in any letter case
  *     -- lacks: TEXT              they do not
  *
+ * Where HBase's guarantees differ, checks that begin "-- hbase expect:" and so on take the place
+ * of a statement's others there.
+ *
  * A line "-- reopen" closes the database and opens it again. The data of COPY FROM STDIN follows
  * it, up to a line "\.". In a Markdown page, the ```sql blocks together are one case.
  */
@@ -22,11 +25,14 @@ struct check {
     const char *text;
 };
 
+typedef LIST(struct check) check_list;
+
 struct step {
     size_t line;
     struct slice sql; /* Empty for "-- reopen". */
     struct slice copy_data;
-    LIST(struct check) checks;
+    check_list checks;
+    check_list hbase_checks;
 };
 
 struct sql_case {

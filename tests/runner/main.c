@@ -1,7 +1,11 @@
 /*
- * sql_runner [-k NAME] FILE...: runs the cases that cases.h describes, or those whose name holds
- * NAME. Each runs as written, with FLUSH and with COMPACT after every write, on plain plans, and
- * with paged scans, in a working directory of its own.
+ * sql_runner [-k NAME] [-H PAGE] FILE...: runs the cases that cases.h describes, or those whose
+ * name holds NAME. Each runs as written, with FLUSH and with COMPACT after every write, on plain
+ * plans, and with paged scans, in a working directory of its own.
+ *
+ * With -H they run on the cluster that BENNU_HBASE names, and but for BENNU_SOAK only as written
+ * and on plain plans. A case ends early there at a refusal that it does not expect, if PAGE lists
+ * that refusal's message. Each such case is shown, and what it left out is counted.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +16,7 @@
 
 #include "api/bennu.h"
 #include "base/buffer.h"
+#include "tests/hbase/database.h"
 #include "tests/runner/cases.h"
 #include "tests/scratch.h"
 
@@ -19,11 +24,12 @@ static const struct mode {
     const char *name;
     const char *at_start;
     const char *after_write;
+    bool on_hbase;
 } modes[] = {
-    {"as written", NULL, NULL},
+    {"as written", NULL, NULL, true},
     {"with FLUSH", NULL, "FLUSH"},
     {"with COMPACT", NULL, "FLUSH; COMPACT"},
-    {"on plain plans", "SET plain_plans = on", NULL},
+    {"on plain plans", "SET plain_plans = on", NULL, true},
     {"with paged scans", "SET paged_scans = on", NULL},
 };
 
@@ -31,6 +37,9 @@ struct trial {
     const char *path;
     const struct sql_case *sql_case;
     const struct mode *mode;
+    const char *refusals; /* The page that lists them; NULL unless on HBase. */
+    size_t skipped;       /* Steps, from a refused one on. */
+    char location[TEST_LOCATION_SIZE];
     bennu_db *db;
     bennu_conn *conn;
     struct slice copy_data;
@@ -70,7 +79,7 @@ static bool report_call(const struct trial *trial, const struct step *step, cons
 
 static bool open_database(struct trial *trial, const struct step *step)
 {
-    if (bennu_open("db", &trial->db) != BENNU_OK ||
+    if (bennu_open(trial->location, &trial->db) != BENNU_OK ||
         bennu_connect(trial->db, &trial->conn) != BENNU_OK)
         return report_call(trial, step, "the database to open");
     bennu_set_copy(trial->conn, read_copy_data, write_copy_data, trial);
@@ -141,19 +150,36 @@ static void execute(struct trial *trial, struct slice sql)
     }
 }
 
+static const check_list *checks_of(const struct trial *trial, const struct step *step)
+{
+    return trial->refusals != NULL && step->hbase_checks.count > 0 ? &step->hbase_checks
+                                                                   : &step->checks;
+}
+
+static bool was_refused(const struct trial *trial, const struct step *step)
+{
+    char quoted[600];
+    if (trial->refusals == NULL || strcmp(trial->sqlstate, SQLSTATE_UNSUPPORTED) != 0 ||
+        step->hbase_checks.count > 0)
+        return false;
+    snprintf(quoted, sizeof quoted, "| %s |", bennu_errmsg(trial->conn));
+    return strstr(trial->refusals, quoted) != NULL;
+}
+
 static bool verify(struct trial *trial, const struct step *step)
 {
     static const char *const labels[] = {"", "the error ", "it to have ", "it to lack "};
     const char *rows = buffer_text(&trial->rows);
+    const check_list *checks = checks_of(trial, step);
     struct check unmet = {CHECK_EXPECT,
                           strcmp(trial->sqlstate, SQLSTATE_SUCCESS) == 0 ? NULL : "success"};
-    for (size_t i = 0; i < step->checks.count; i++) {
-        struct check check = step->checks.items[i];
+    for (size_t i = 0; i < checks->count; i++) {
+        struct check check = checks->items[i];
         if (check.kind == CHECK_ERROR)
             unmet = strcmp(trial->sqlstate, check.text) == 0 ? (struct check){0} : check;
     }
-    for (size_t i = 0; i < step->checks.count && unmet.text == NULL; i++) {
-        struct check check = step->checks.items[i];
+    for (size_t i = 0; i < checks->count && unmet.text == NULL; i++) {
+        struct check check = checks->items[i];
         if (check.kind == CHECK_EXPECT
                 ? strcmp(rows, check.text) != 0
                 : check.kind != CHECK_ERROR &&
@@ -186,6 +212,13 @@ static bool run_step(struct trial *trial, const struct step *step)
         return close_database(trial, step) && open_database(trial, step);
     trial->copy_data = step->copy_data;
     execute(trial, step->sql);
+    if (was_refused(trial, step)) {
+        const struct sql_case *sql_case = trial->sql_case;
+        trial->skipped = (size_t)(sql_case->steps.items + sql_case->steps.count - step);
+        printf("%s:%zu: %s: skipped the last %zu of %zu steps, as %s\n", trial->path, step->line,
+               sql_case->name, trial->skipped, sql_case->steps.count, bennu_errmsg(trial->conn));
+        return true;
+    }
     if (!verify(trial, step))
         return false;
     const char *upkeep = trial->mode->after_write;
@@ -200,12 +233,16 @@ static bool run_trial(struct trial *trial)
     scratch_create(folder);
     const struct step *steps = trial->sql_case->steps.items;
     size_t count = trial->sql_case->steps.count;
+    if (trial->refusals != NULL)
+        test_database_name(trial->location);
     bool passed = chdir(folder) == 0 && open_database(trial, &steps[0]);
-    for (size_t i = 0; passed && i < count; i++)
+    for (size_t i = 0; passed && trial->skipped == 0 && i < count; i++)
         passed = run_step(trial, &steps[i]);
     passed &= close_database(trial, &steps[count - 1]);
     buffer_free(&trial->lines);
     buffer_free(&trial->rows);
+    if (trial->refusals != NULL)
+        test_database_remove(trial->location);
     scratch_remove(folder);
     return passed;
 }
@@ -224,7 +261,11 @@ static bool mode_applies(const struct mode *mode, const struct sql_case *sql_cas
 
 struct tally {
     const char *filter;
+    const char *refusals;
     int start_folder;
+    size_t steps;
+    size_t skipped_steps;
+    size_t cut_short;
     size_t passed;
     size_t failed;
 };
@@ -244,6 +285,23 @@ static enum status read_file(int folder, const char *path, struct buffer *text, 
     return status;
 }
 
+static void run_case(const char *path, const struct sql_case *sql_case, size_t mode_count,
+                     struct tally *tally)
+{
+    bool all_modes = tally->refusals == NULL || getenv("BENNU_SOAK") != NULL;
+    bool passed = true;
+    size_t skipped = 0;
+    for (size_t m = 0; passed && skipped == 0 && sql_case->steps.count > 0 && m < mode_count; m++) {
+        struct trial trial = {path, sql_case, &modes[m], tally->refusals, .location = "db"};
+        if (mode_applies(&modes[m], sql_case) && (all_modes || modes[m].on_hbase))
+            passed = run_trial(&trial);
+        skipped = trial.skipped;
+    }
+    *(!passed ? &tally->failed : skipped > 0 ? &tally->cut_short : &tally->passed) += 1;
+    tally->steps += sql_case->steps.count;
+    tally->skipped_steps += skipped;
+}
+
 static void run_file(const char *path, struct tally *tally)
 {
     struct arena arena = {0};
@@ -259,16 +317,8 @@ static void run_file(const char *path, struct tally *tally)
         cases.count = 0;
     }
     for (size_t i = 0; i < cases.count; i++) {
-        const struct sql_case *sql_case = &cases.items[i];
-        if (strstr(sql_case->name, tally->filter) == NULL)
-            continue;
-        bool passed = true;
-        for (size_t m = 0;
-             passed && sql_case->steps.count > 0 && m < (is_markdown ? 1 : COUNT_OF(modes)); m++) {
-            if (mode_applies(&modes[m], sql_case))
-                passed = run_trial(&(struct trial){path, sql_case, &modes[m]});
-        }
-        *(passed ? &tally->passed : &tally->failed) += 1;
+        if (strstr(cases.items[i].name, tally->filter) != NULL)
+            run_case(path, &cases.items[i], is_markdown ? 1 : COUNT_OF(modes), tally);
     }
     buffer_free(&text);
     arena_free(&arena);
@@ -278,10 +328,24 @@ int main(int argc, char **argv)
 {
     setvbuf(stdout, NULL, _IOLBF, 0);
     struct tally tally = {.filter = "", .start_folder = open(".", O_RDONLY | O_CLOEXEC)};
-    while (getopt(argc, argv, "k:") == 'k')
-        tally.filter = optarg;
+    struct buffer page = {0};
+    struct error err;
+    for (int option; (option = getopt(argc, argv, "k:H:")) != -1;) {
+        if (option == 'k') {
+            tally.filter = optarg;
+        } else if (option == 'H' && read_file(AT_FDCWD, optarg, &page, &err) == STATUS_OK) {
+            tally.refusals = buffer_text(&page);
+        } else {
+            printf("usage: sql_runner [-k NAME] [-H docs/hbase.md] FILE...\n");
+            return 1;
+        }
+    }
     for (int i = optind; i < argc; i++)
         run_file(argv[i], &tally);
     printf("%zu passed, %zu failed\n", tally.passed, tally.failed);
-    return tally.failed > 0 || tally.passed == 0;
+    if (tally.cut_short > 0)
+        printf("%zu more ended at a documented refusal, which skipped %zu of all %zu steps\n",
+               tally.cut_short, tally.skipped_steps, tally.steps);
+    buffer_free(&page);
+    return tally.failed > 0 || tally.passed + tally.cut_short == 0;
 }

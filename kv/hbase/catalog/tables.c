@@ -275,9 +275,9 @@ static enum status check_codec(const struct table_job *job, const char *codec, s
         return STATUS_OK;
     if (!hbase_error_is(err, "DoNotRetryIOException"))
         return STATUS_ERROR;
-    error_set(err, SQLSTATE_UNSUPPORTED, "compression %s is not available on this HBase cluster",
-              codec);
-    return error_hint(err, "Install the codec on its servers, or use 'GZ'.");
+    error_set(err, SQLSTATE_UNSUPPORTED,
+              "a compression that the cluster lacks is not supported on HBase");
+    return error_hint(err, "Install the codec %s on its servers, or use 'GZ'.", codec);
 }
 
 enum status hbase_table_check_codecs(const struct table_job *job, const struct hbase_space *space,
