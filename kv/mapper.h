@@ -1,6 +1,6 @@
 /*
  * How a store reads a table that others keep. Their rowkeys and cells hold SQL values in encodings
- * of their own, and the store knows no SQL, so it is handed these calls (sql/mapping/mapper.h).
+ * of their own, and the store knows no SQL, so it is handed these calls (sql/mapping/mapping.h).
  * They do no I/O, survive any bytes, and are safe from any thread.
  */
 #pragma once

@@ -8,6 +8,8 @@
 
 #include <stdlib.h>
 
+#include "kv/hbase/read/estimate.h"
+
 #define SPACE_FORMAT 1
 
 enum { FLAG_INDEX = 1, FLAG_MAPPED = 2 };
@@ -88,6 +90,7 @@ void hbase_space_unref(struct hbase_space *space)
 {
     if (space == NULL || --space->references != 0)
         return;
+    estimates_free(space->estimates);
     definition_unref(space->definition);
     arena_free(&space->arena);
     free(space);

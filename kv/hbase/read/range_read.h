@@ -5,12 +5,14 @@
 #pragma once
 
 #include "kv/hbase/client/scan.h"
+#include "kv/hbase/hbase.h"
 #include "kv/hbase/read/decoder.h"
 
 /* What the reads of one table share. It outlives them, and is fixed while they run. */
 struct read_target {
     struct hbase_caller caller;
-    struct slice table;
+    const struct hbase_view *view;
+    struct hbase_space *space;
     const struct hbase_selection *selection;
     uint64_t wanted_rows; /* Of a range; 0 if that is not known. */
     uint32_t siblings;    /* How many ranges may be streaming at once, this one included. */
