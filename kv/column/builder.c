@@ -16,6 +16,9 @@
 #define SAMPLE_PIECE_SIZE_MAX 256
 /* A page is sparse when at most one row in this many has a cell. */
 #define SPARSE_RATIO 8
+/* A page with several times this much text is cut into pieces of up to about this much. */
+#define PIECE_TEXT_SIZE ((size_t)4 << 10)
+#define PIECES_MIN 3
 
 void builder_free(struct builder *builder)
 {
@@ -171,6 +174,9 @@ struct chunk_writer {
     uint8_t form;
     uint32_t count;       /* Elements. */
     uint32_t value_count; /* Those that are values. */
+    uint32_t piece_size;
+    size_t size; /* Of its blobs. */
+    struct buffer checksums;
     struct buffer bounds;
     int64_t positions[VECTOR_SIZE];
     int64_t states[VECTOR_SIZE];
@@ -354,7 +360,8 @@ static void note_greatest_string(struct buffer *bounds, struct slice most)
         key_successor(bounds, start);
 }
 
-static void write_strings(struct chunk_writer *writer, struct buffer *out, const int64_t *offsets)
+/* Sets the page's strings and bounds, and returns the size of their text. */
+static size_t gather_strings(struct chunk_writer *writer, const int64_t *offsets)
 {
     struct slice least = SLICE(""), most = SLICE("");
     uint64_t least_head = UINT64_MAX, most_head = 0;
@@ -376,16 +383,55 @@ static void write_strings(struct chunk_writer *writer, struct buffer *out, const
     buffer_append_varint(&writer->bounds, bytes);
     buffer_append_sized(&writer->bounds, slice_make(least.data, MIN(least.size, BOUND_SIZE_MAX)));
     note_greatest_string(&writer->bounds, most);
-    if (writer->value_count > 0)
-        strings_encode(out, writer->symbol_coder, writer->strings, writer->value_count);
+    return bytes;
 }
 
-static void write_values(struct chunk_writer *writer, struct buffer *out)
+/* Starts a blob with what precedes the values of `count` elements from `first` on. */
+static struct buffer *begin_piece(struct chunk_writer *writer, uint32_t first, uint32_t count)
+{
+    struct buffer *out = blob_begin(writer->output);
+    if (writer->flags & PAGE_SPARSE)
+        integers_encode(out, writer->positions + first, count);
+    if (writer->flags & PAGE_HAS_GAPS)
+        integers_encode(out, writer->states + first, count);
+    return out;
+}
+
+static void end_piece(struct chunk_writer *writer)
+{
+    struct extent extent = blob_end(writer->output);
+    writer->size += extent.size;
+    if (writer->piece_size > 0)
+        buffer_append_fixed(&writer->checksums, writer->size, sizeof(uint32_t));
+    buffer_append_fixed(&writer->checksums, extent.checksum, sizeof extent.checksum);
+}
+
+static void write_strings(struct chunk_writer *writer, const int64_t *offsets)
+{
+    const size_t bytes = gather_strings(writer, offsets);
+    /* The general compressors would do worse on small pieces. */
+    if (bytes >= PIECES_MIN * PIECE_TEXT_SIZE && writer->count > 1 &&
+        !(writer->flags & PAGE_SPARSE) && writer->output->compression == COMPRESSION_NONE)
+        writer->piece_size = (uint32_t)MAX(writer->count * PIECE_TEXT_SIZE / bytes, 1);
+    const uint32_t step = writer->piece_size > 0 ? writer->piece_size : writer->count;
+    const struct slice *strings = writer->strings;
+    for (uint32_t first = 0; first < writer->count; first += step) {
+        const uint32_t count = MIN(step, writer->count - first);
+        uint32_t values = count;
+        for (uint32_t i = first; (writer->flags & PAGE_HAS_GAPS) && i < first + count; i++)
+            values -= writer->states[i] != STATE_VALUE;
+        struct buffer *out = begin_piece(writer, first, count);
+        if (values > 0)
+            strings_encode(out, writer->symbol_coder, strings, values);
+        strings += values;
+        end_piece(writer);
+    }
+}
+
+static void write_numbers(struct chunk_writer *writer, struct buffer *out, size_t first)
 {
     const struct builder *builder = writer->builder;
     const void *values = buffer_slice(&builder->values).data;
-    const size_t first = writer->next_value;
-    writer->next_value += writer->value_count;
     writer->form = PAGE_NUMBERS;
     if (builder->kind == KIND_DECIMAL) {
         write_decimals(writer, out, (const struct decimal *)values + first);
@@ -396,14 +442,30 @@ static void write_values(struct chunk_writer *writer, struct buffer *out)
         write_integers(writer, out, numbers);
     } else if (builder->kind == KIND_REAL) {
         write_reals(writer, out, numbers);
-    } else if (writer->coded) {
+    } else {
         for (size_t i = 0; i < writer->value_count; i++)
             writer->numbers[i] = load_u32(builder->heap.data + numbers[i] - STRING_HEADER_SIZE);
         writer->form = PAGE_CODES;
         write_integers(writer, out, writer->numbers);
-    } else {
-        write_strings(writer, out, numbers);
     }
+}
+
+static void write_blobs(struct chunk_writer *writer)
+{
+    const struct builder *builder = writer->builder;
+    const size_t first = writer->next_value;
+    writer->next_value += writer->value_count;
+    writer->size = writer->checksums.size = writer->bounds.size = writer->piece_size = 0;
+    if (builder->kind == KIND_BYTES && !writer->coded) {
+        write_strings(writer, (const int64_t *)buffer_slice(&builder->values).data + first);
+        return;
+    }
+    struct buffer *out = begin_piece(writer, 0, writer->count);
+    write_numbers(writer, out, first);
+    if (writer->flags & PAGE_CONSTANT)
+        out->size = writer->output->blob_start;
+    else
+        end_piece(writer);
 }
 
 static void write_page(struct chunk_writer *writer, uint32_t begin, uint32_t end)
@@ -414,25 +476,14 @@ static void write_page(struct chunk_writer *writer, uint32_t begin, uint32_t end
         buffer_append_varint(&writer->list, 0);
         return;
     }
-    struct buffer *out = blob_begin(writer->output);
-    if (writer->flags & PAGE_SPARSE)
-        integers_encode(out, writer->positions, writer->count);
-    if (writer->flags & PAGE_HAS_GAPS)
-        integers_encode(out, writer->states, writer->count);
-    writer->bounds.size = 0;
-    write_values(writer, out);
-    struct extent extent = {0};
-    if (writer->flags & PAGE_CONSTANT)
-        out->size = writer->output->blob_start;
-    else
-        extent = blob_end(writer->output);
-
+    write_blobs(writer);
     buffer_append_byte(&writer->list, writer->flags | writer->form << PAGE_FORM_SHIFT);
     if (writer->flags & PAGE_SPARSE)
         buffer_append_varint(&writer->list, writer->count);
-    buffer_append_varint(&writer->list, extent.size);
-    if (extent.size > 0)
-        buffer_append_fixed(&writer->list, extent.checksum, sizeof extent.checksum);
+    buffer_append_varint(&writer->list, writer->size);
+    if (writer->form == PAGE_STRINGS)
+        buffer_append_varint(&writer->list, writer->piece_size);
+    buffer_append(&writer->list, buffer_slice(&writer->checksums));
     buffer_append(&writer->list, buffer_slice(&writer->bounds));
 }
 
@@ -455,7 +506,8 @@ static enum status write_chunk(struct chunk_writer *writer, const uint32_t *star
     buffer_append_sized(out, buffer_slice(&writer->symbols));
     buffer_append(out, buffer_slice(&writer->words));
     *directory = blob_end(output);
-    out->failed |= writer->list.failed || writer->words.failed || writer->bounds.failed;
+    out->failed |= writer->list.failed || writer->words.failed || writer->bounds.failed ||
+                   writer->checksums.failed;
     return buffer_check(out, err);
 }
 
@@ -474,6 +526,7 @@ enum status builder_write(struct builder *builder, const uint32_t *starts, uint3
     buffer_free(&writer->list);
     buffer_free(&writer->words);
     buffer_free(&writer->bounds);
+    buffer_free(&writer->checksums);
     buffer_free(&writer->symbols);
     free(writer->symbol_coder);
     free(writer);

@@ -12,6 +12,13 @@
 #define TRIM_SHARE 16
 #define TRIM_SIZE_MIN ((size_t)8 << 20)
 #define ROOMY_SPARE_MIN ((size_t)256 << 20)
+/*
+ * With less than this share free, the cache admits only what is missed twice in one period, which
+ * lasts for a small part of as many refusals as the cache has objects.
+ */
+#define FREE_SHARE 32
+#define BYTES_PER_REFUSAL ((size_t)32 << 10)
+#define PERIOD_MIN 16
 /* How many objects that cannot go an eviction passes over before it gives up for now. */
 #define PATIENCE_TO_ALLOCATE 64
 #define PATIENCE_TO_SHRINK 4096
@@ -78,6 +85,19 @@ bool cache_is_roomy(const struct cache *cache)
 {
     size_t ceiling = budget_ceiling(cache->budget, BUDGET_CACHE);
     return budget_has_room(cache->budget, BUDGET_CACHE, MAX(ceiling / 2, ROOMY_SPARE_MIN));
+}
+
+bool cache_admits(struct cache *cache, struct cache_slot *slot)
+{
+    const struct budget *budget = cache->budget;
+    if (budget_has_room(budget, BUDGET_CACHE, budget_ceiling(budget, BUDGET_CACHE) / FREE_SHARE))
+        return true;
+    uint64_t refusals = atomic_load_explicit(&cache->refusals, memory_order_relaxed);
+    uint16_t period = (uint16_t)(1 + refusals / (budget->limit / BYTES_PER_REFUSAL + PERIOD_MIN));
+    if (atomic_exchange_explicit(&slot->missed_in, period, memory_order_relaxed) == period)
+        return true;
+    atomic_fetch_add_explicit(&cache->refusals, 1, memory_order_relaxed);
+    return false;
 }
 
 static struct cache_entry *cut_from_zone(struct cache *cache, struct cache_zone *zone, size_t size)

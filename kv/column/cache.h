@@ -17,6 +17,7 @@ struct cache_slot {
     _Atomic(void *) data; /* NULL when not cached. */
     uint32_t size;        /* The owner's: of the object in its file. */
     atomic_bool referenced;
+    _Atomic uint16_t missed_in; /* The period of cache_admits() in which it was last asked for. */
 };
 
 struct cache_pin {
@@ -39,6 +40,7 @@ struct cache {
     struct budget *budget;
     struct cache_queue probation, proven;
     size_t count;               /* Of objects. */
+    _Atomic uint64_t refusals;  /* By cache_admits(). */
     atomic_size_t heap_bytes;   /* Those that came from malloc(). */
     atomic_size_t trimmed_size; /* The same when the allocator last gave memory back. */
 };
@@ -48,6 +50,9 @@ void cache_init(struct cache *cache, struct budget *budget);
 void cache_close(struct cache *cache);
 /* Whether so much memory is free that using more of it on a guess harms nothing. */
 bool cache_is_roomy(const struct cache *cache);
+/* Whether an object that a lookup has missed is worth caching: there is room, or it did so lately.
+ */
+bool cache_admits(struct cache *cache, struct cache_slot *slot);
 /* Has the allocator give memory back, if the cache's size has moved far. That may take long. */
 void cache_trim(struct cache *cache);
 

@@ -110,7 +110,9 @@ KERNEL static void unpack(struct slice packed, unsigned bits, uint64_t least, ui
     }
 }
 
-void integers_decode(struct reader *in, int64_t *values, uint32_t count)
+/* Sets at least the values from `begin` on and before `end`. */
+ALWAYS_INLINE void decode_integers(struct reader *in, int64_t *values, uint32_t count,
+                                   uint32_t begin, uint32_t end)
 {
     unsigned head = (unsigned)reader_fixed(in, 1);
     unsigned bits = MIN(head & ~(unsigned)DELTAS, 64);
@@ -120,13 +122,26 @@ void integers_decode(struct reader *in, int64_t *values, uint32_t count)
     int64_t least = zigzag_decode(reader_varint(in));
     uint64_t divisor = bits > 0 ? reader_varint(in) : 0;
     struct slice packed = reader_take(in, packed_size(count - skipped, bits));
+    /* Every eighth value starts a byte. */
+    begin = skipped ? 1 : begin & ~7U;
     if (bits > 0 && !in->failed)
-        unpack(packed, bits, (uint64_t)least, divisor, values + skipped, count - skipped);
+        unpack(slice_skip(packed, packed_size(begin - skipped, bits)), bits, (uint64_t)least,
+               divisor, values + begin, end - begin);
     else
-        for (size_t i = skipped; i < count; i++)
+        for (size_t i = begin; i < end; i++)
             values[i] = least;
-    for (size_t i = 1; skipped && i < count; i++)
+    for (size_t i = 1; skipped && i < end; i++)
         values[i] = (int64_t)((uint64_t)values[i] + (uint64_t)values[i - 1]);
+}
+
+void integers_decode(struct reader *in, int64_t *values, uint32_t count)
+{
+    decode_integers(in, values, count, 0, count);
+}
+
+void integers_decode_one(struct reader *in, int64_t *values, uint32_t count, uint32_t index)
+{
+    decode_integers(in, values, count, index, index + 1);
 }
 
 /* ---- Reals: most that people store were typed with a few decimals ---- */

@@ -25,6 +25,8 @@ struct span {
 struct span integers_span(const int64_t *values, uint32_t count);
 void integers_encode(struct buffer *out, const int64_t *values, uint32_t count);
 void integers_decode(struct reader *in, int64_t *values, uint32_t count);
+/* As that, but it may set no value other than `values[index]`. */
+void integers_decode_one(struct reader *in, int64_t *values, uint32_t count, uint32_t index);
 
 /* Reals travel as their bits. */
 void reals_encode(struct buffer *out, const int64_t *bits, uint32_t count);

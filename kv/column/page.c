@@ -83,6 +83,30 @@ static void read_form(struct reader *in, const struct chunk *chunk, struct page 
         (page->form == PAGE_CODES || page->form == PAGE_STRINGS) && page->kind != KIND_BYTES;
 }
 
+static bool is_cut(const struct page *page)
+{
+    return page->form == PAGE_STRINGS && page->piece_size > 0;
+}
+
+static void read_checksums(struct reader *in, struct page *page, struct page_details *details)
+{
+    if (page->form == PAGE_STRINGS)
+        page->piece_size = (uint16_t)reader_varint(in);
+    if (!is_cut(page)) {
+        details->checksums = reader_take(in, page->slot.size > 0 ? sizeof(uint64_t) : 0).data;
+        return;
+    }
+    size_t count = ((size_t)page->count + page->piece_size - 1) / page->piece_size;
+    details->checksums = reader_take(in, count * PIECE_ENTRY_SIZE).data;
+    uint32_t end = 0;
+    for (size_t i = 0; i < count && !in->failed; i++) {
+        uint32_t next = load_u32(details->checksums + i * PIECE_ENTRY_SIZE);
+        in->failed = next <= end;
+        end = next;
+    }
+    in->failed |= end != page->slot.size || (page->flags & PAGE_SPARSE);
+}
+
 static void read_page(struct reader *in, const struct chunk *chunk, uint32_t rows,
                       struct page *page, struct page_details *details)
 {
@@ -97,8 +121,7 @@ static void read_page(struct reader *in, const struct chunk *chunk, uint32_t row
     }
     uint64_t size = reader_varint(in);
     page->slot.size = (uint32_t)size;
-    if (size > 0)
-        details->checksum = reader_fixed(in, sizeof details->checksum);
+    read_checksums(in, page, details);
     bool constant = head == (PAGE_CONSTANT | PAGE_HAS_VALUES);
     in->failed |= count > rows || size > BLOB_SIZE_MAX || (size == 0) != constant ||
                   ((head & PAGE_CONSTANT) && !constant);
@@ -123,7 +146,7 @@ bool chunk_decode(struct slice bytes, const struct chunk_shape *shape, struct ch
         strings_decode(&directory.words, NULL, heap, (uint32_t)directory.word_bytes, ends + i,
                        (uint32_t)MIN(directory.word_count - i, VECTOR_SIZE));
 
-    /* The bounds of strings point into this copy. */
+    /* Checksums and the bounds of strings point into this copy. */
     char *list = heap + directory.word_bytes;
     slice_write(list, directory.list);
     struct reader in = {slice_make(list, directory.list.size), directory.words.failed};
@@ -161,6 +184,20 @@ void page_bounds(const struct page *page, const struct page_details *details, st
 
 /* ---- Pages ---- */
 
+struct piece page_piece(const struct page *page, const struct page_details *details,
+                        uint32_t element)
+{
+    if (!is_cut(page))
+        return (struct piece){
+            {details->offset, load_u64(details->checksums), page->slot.size}, 0, page->count};
+    const uint32_t index = element / page->piece_size, begin = index * page->piece_size;
+    const char *entry = details->checksums + index * PIECE_ENTRY_SIZE;
+    const uint32_t start = index > 0 ? load_u32(entry - PIECE_ENTRY_SIZE) : 0;
+    struct extent extent = {details->offset + start, load_u64(entry + sizeof(uint32_t)),
+                            load_u32(entry) - start};
+    return (struct piece){extent, begin, MIN(begin + page->piece_size, page->count)};
+}
+
 size_t page_size(const struct page *page)
 {
     return page_heap_offset(page) + (page->form == PAGE_STRINGS ? page->string_bytes : 0) +
@@ -179,19 +216,19 @@ static void decode_positions(struct reader *in, const struct page *page, uint32_
 }
 
 /* Returns how many elements are values. */
-static uint32_t decode_states(struct reader *in, const struct page *page, char *restrict nulls)
+static uint32_t decode_states(struct reader *in, const struct page *page, size_t count,
+                              char *restrict nulls)
 {
     int64_t states[VECTOR_SIZE];
-    const size_t count = page->count;
     uint32_t values = 0;
-    integers_decode(in, states, page->count);
+    integers_decode(in, states, (uint32_t)count);
     for (size_t i = 0; i < count; i++) {
         nulls[i] = (char)(states[i] != STATE_VALUE);
         values += states[i] == STATE_VALUE;
     }
     if ((page->flags & PAGE_HAS_GAPS) == PAGE_HAS_GAPS)
         for (size_t i = 0; i < count; i++)
-            nulls[count + i] = (char)(states[i] == STATE_ABSENT);
+            nulls[page->count + i] = (char)(states[i] == STATE_ABSENT);
     return values;
 }
 
@@ -228,14 +265,16 @@ static void decode_numbers(struct reader *in, const struct page *page, const cha
     narrow(numbers, page->count, (uint64_t)base, page->width, data);
 }
 
+/* `nulls` are the piece's. Its first offset is set. */
 static void decode_strings(struct reader *in, const struct symbols *symbols,
-                           const struct page *page, const char *nulls, uint32_t values, char *data)
+                           const struct page *page, struct piece piece, const char *nulls,
+                           uint32_t values, char *data)
 {
-    uint32_t *ends = (uint32_t *)data;
-    ends[0] = (uint32_t)page_heap_offset(page);
+    uint32_t *ends = (uint32_t *)data + piece.begin;
+    uint32_t limit = (uint32_t)page_heap_offset(page) + page->string_bytes;
     if (values > 0)
-        strings_decode(in, symbols, data, ends[0] + page->string_bytes, ends, values);
-    for (size_t end = page->count, left = values; end > left; end--) {
+        strings_decode(in, symbols, data, limit, ends, values);
+    for (size_t end = piece.end - piece.begin, left = values; end > left; end--) {
         ends[end] = ends[left];
         left -= !nulls[end - 1];
     }
@@ -252,19 +291,37 @@ static void decode_decimals(struct reader *in, const struct page *page, const ch
 }
 
 bool page_decode(struct slice content, const struct symbols *symbols, const struct page *page,
-                 uint32_t rows, char *data)
+                 uint32_t rows, struct piece piece, bool alone, char *data)
 {
     struct reader in = {content};
-    char *nulls = data + page_nulls_offset(page);
+    char *nulls = data + page_nulls_offset(page) + piece.begin;
+    uint32_t values = piece.end - piece.begin;
     if (page->flags & PAGE_SPARSE)
         decode_positions(&in, page, rows, data);
-    uint32_t values = page->flags & PAGE_HAS_GAPS ? decode_states(&in, page, nulls) : page->count;
+    if (page->flags & PAGE_HAS_GAPS)
+        values = decode_states(&in, page, values, nulls);
+    if (page->form == PAGE_STRINGS && (alone || piece.begin == 0))
+        ((uint32_t *)data)[piece.begin] = (uint32_t)page_heap_offset(page);
     if (page->form == PAGE_STRINGS)
-        decode_strings(&in, symbols, page, nulls, values, data);
+        decode_strings(&in, symbols, page, piece, nulls, values, data);
     else if (page->form == PAGE_DECIMALS)
         decode_decimals(&in, page, nulls, values, data);
     else
         decode_numbers(&in, page, nulls, values, data);
+    return !in.failed && in.rest.size == 0;
+}
+
+bool page_decode_one(struct slice content, const struct page *page, uint32_t element, char *data)
+{
+    int64_t numbers[VECTOR_SIZE];
+    struct reader in = {content};
+    integers_decode_one(&in, numbers, page->count, element);
+    uint64_t number = (uint64_t)numbers[element];
+    if (page->form == PAGE_CODES)
+        in.failed |= number >= page->dictionary->count;
+    else
+        number -= (uint64_t)page->base;
+    store_u64(data + (size_t)element * page->width, number);
     return !in.failed && in.rest.size == 0;
 }
 

@@ -6,10 +6,14 @@
  *   directory  sized list, sized symbols, varint words,
  *              [varint their bytes, the words as strings, 1024 at a time]
  *   list       varint offset of the first page, then for each page: byte (flags | form << 5),
- *              [varint elements, if sparse], varint size, [u64 checksum], [varint bytes, if
+ *              [varint elements, if sparse], varint size, [varint elements in a piece, if strings],
+ *              [u64 checksum, or for each piece its u32 end and u64 checksum], [varint bytes, if
  *              strings], and its least and greatest value, unless it has none or is of decimals
  *   page       [integers: positions, if sparse], [integers: cell states, if some is not a value],
  *              the values alone
+ *
+ * A large dense page of strings is cut into pieces of so many elements (0 if it is not). Each is a
+ * blob with a page's content, so that a lookup can read, check and decode just the one it needs.
  *
  * In memory each element has a place, so that any can be read without the others:
  *
@@ -41,6 +45,7 @@ enum page_flag {
 };
 
 #define PAGE_FORM_SHIFT 5
+#define PIECE_ENTRY_SIZE (sizeof(uint32_t) + sizeof(uint64_t))
 #define PAGE_PREFETCH_LINES_MAX 8
 #define PAGE_HAS_GAPS (PAGE_HAS_NULLS | PAGE_HAS_ABSENT)
 
@@ -56,7 +61,10 @@ struct page {
         };
     };
     uint16_t count; /* Elements. */
-    int16_t scale;
+    union {
+        int16_t scale;
+        uint16_t piece_size; /* Of strings: the elements in a piece, or 0. */
+    };
     uint8_t kind;
     uint8_t form;
     uint8_t width;
@@ -66,7 +74,7 @@ struct page {
 /* What only loading and pruning need. */
 struct page_details {
     uint64_t offset;
-    uint64_t checksum;
+    const char *checksums; /* As the list has them. */
     union {
         struct {
             int64_t least, most;
@@ -97,10 +105,33 @@ size_t chunk_size(struct slice bytes, const struct chunk_shape *shape);
 MUST_USE bool chunk_decode(struct slice bytes, const struct chunk_shape *shape,
                            struct chunk *chunk);
 
+/* One blob of a page, which has the elements from `begin` on and before `end`. */
+struct piece {
+    struct extent extent;
+    uint32_t begin;
+    uint32_t end;
+};
+
+/* The piece that has the element: the whole page, unless that is cut. The page must have data. */
+struct piece page_piece(const struct page *page, const struct page_details *details,
+                        uint32_t element);
+
 /* The memory that page_decode() needs. */
 size_t page_size(const struct page *page);
+/* Decodes a piece's content. It follows the piece before it in `data`, unless it is `alone`. */
 MUST_USE bool page_decode(struct slice content, const struct symbols *symbols,
-                          const struct page *page, uint32_t rows, char *data);
+                          const struct page *page, uint32_t rows, struct piece piece, bool alone,
+                          char *data);
+
+/* Whether page_decode_one() can read the page. */
+static inline bool page_is_plain_numbers(const struct page *page)
+{
+    return page->form <= PAGE_CODES && page->kind != KIND_REAL &&
+           !(page->flags & (PAGE_HAS_GAPS | PAGE_SPARSE));
+}
+
+MUST_USE bool page_decode_one(struct slice content, const struct page *page, uint32_t element,
+                              char *data);
 
 /* Sets `string_size` from what page_decode() has made. */
 void page_note_string_size(struct page *page, const char *data);

@@ -1,6 +1,7 @@
 #include "kv/run/cursor.h"
 
 #include "kv/entry/cell.h"
+#include "kv/run/glimpse.h"
 #include "kv/run/search/filter.h"
 #include "kv/run/search/hints.h"
 #include "kv/run/search/locate.h"
@@ -17,6 +18,8 @@ void run_cursor_release(struct run_cursor *cursor)
 {
     if (cursor->group != NULL)
         group_let_go(cursor->group);
+    if (UNLIKELY(cursor->glimpses != NULL))
+        glimpses_free(&cursor->glimpses);
     cursor->group = NULL;
     cursor->valid = false;
 }
@@ -70,10 +73,33 @@ static inline uint32_t access_of(const struct run_cursor *cursor)
     return cursor->blocks_walked < SCANNING_BLOCKS ? PAGE_FOR_LOOKUP : PAGE_FOR_WALK;
 }
 
-ALWAYS_INLINE enum status cursor_page(struct run_cursor *cursor, uint32_t column,
-                                      const struct page **page, struct error *err)
+static NO_INLINE enum status load_page(struct run_cursor *cursor, uint32_t column,
+                                       const struct page **page, struct error *err)
 {
-    return group_page(cursor->group, column, cursor->block, access_of(cursor), page, err);
+    if (access_of(cursor) != PAGE_FOR_LOOKUP)
+        return group_page(cursor->group, column, cursor->block, access_of(cursor), page, err);
+    struct glimpse_request request = {cursor->group, column, cursor->block,
+                                      cursor->position - cursor->block_begin, cursor->walks};
+    return glimpse_page(&cursor->glimpses, &request, page, err);
+}
+
+/* But for a key's, the page may have only the row that the cursor stands on. */
+ALWAYS_INLINE enum status cursor_page(struct run_cursor *cursor, uint32_t column,
+                                      const struct page **result, struct error *err)
+{
+    struct chunk *chunk;
+    TRY(group_chunk(cursor->group, column, &chunk, err));
+    if (UNLIKELY(chunk == NULL)) {
+        *result = &run_absent_page;
+        return STATUS_OK;
+    }
+    struct page *page = &chunk->pages[cursor->block];
+    if (UNLIKELY(page_data(page) == NULL) && page->slot.size > 0)
+        return load_page(cursor, column, result, err);
+    if (access_of(cursor) == PAGE_FOR_LOOKUP)
+        cache_touch(&page->slot);
+    *result = page;
+    return STATUS_OK;
 }
 
 static inline void count_page(struct run_cursor *cursor, const struct page *page)
@@ -84,9 +110,10 @@ static inline void count_page(struct run_cursor *cursor, const struct page *page
 
 static enum status load_key_pages(struct run_cursor *cursor, struct error *err)
 {
-    TRY(group_key_pages(cursor->group, cursor->block, access_of(cursor), cursor->key_pages, err));
-    for (uint32_t i = 0; i < cursor->ref.run->layout.key.count; i++)
+    for (uint32_t i = 0, count = cursor->ref.run->layout.key.count; i < count; i++) {
+        TRY(cursor_page(cursor, i, &cursor->key_pages[i], err));
         count_page(cursor, cursor->key_pages[i]);
+    }
     cursor->has_key_pages = true;
     return STATUS_OK;
 }
@@ -546,6 +573,8 @@ static NO_INLINE enum status load_cell_page(struct run_cursor *cursor, uint32_t 
     TRY(cursor_page(cursor, layout_declared(&cursor->ref.run->layout, id), &loaded, err));
     count_page(cursor, loaded);
     *page = (struct page *)loaded; /* Only check_cell_pages() writes through these. */
+    if (cursor->glimpses != NULL)
+        cursor->filled = NULL; /* The page may not have the next row. */
     return STATUS_OK;
 }
 

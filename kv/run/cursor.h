@@ -3,7 +3,7 @@
  *
  * A cursor can move from run to run. While it stands in one it keeps the pages near it in memory,
  * so the bytes that it has given stay valid until it next moves or is released. It holds no
- * reference: release it before the run can go. Once warm, no call allocates.
+ * reference: release it before the run can go. While its pages are cached, no call allocates.
  */
 #pragma once
 
@@ -53,6 +53,7 @@ struct run_cursor {
     bool has_key_pages;            /* Of the block. */
     const struct row_fill *filled; /* Whose columns `cell_pages` has for the block, or NULL. */
     struct buffer cell_pages;      /* A pointer for each; NULL until the page is loaded. */
+    struct glimpse *glimpses;      /* In the group. */
     struct buffer key;
     struct buffer entry;
     struct {

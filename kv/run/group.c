@@ -117,20 +117,35 @@ enum status group_load_filter(struct run_group *group, struct error *err)
     return loader_finish(&loader, load_filter(&loader, err));
 }
 
+/* `stored` has all of the page's pieces. */
+static enum status decode_page(struct loader *loader, const struct chunk *chunk, uint32_t block,
+                               struct slice stored, char *data, struct error *err)
+{
+    const struct page *page = &chunk->pages[block];
+    const uint32_t rows = group_block_rows(loader->group, block);
+    struct reader in = {stored};
+    for (struct piece piece = {0}; piece.end < page->count;) {
+        struct slice content;
+        piece = page_piece(page, &chunk->details[block], piece.end);
+        TRY(open_blob(loader, reader_take(&in, piece.extent.size), piece.extent.checksum, &content,
+                      err));
+        if (!page_decode(content, chunk->symbols, page, rows, piece, false, data))
+            return report_malformed(loader, err);
+    }
+    return STATUS_OK;
+}
+
 static enum status load_page(struct loader *loader, struct chunk *chunk, uint32_t block,
                              struct slice stored, struct error *err)
 {
     struct run_group *group = loader->group;
     struct page *page = &chunk->pages[block];
-    struct slice content;
     char *data;
-    TRY(open_blob(loader, stored, chunk->details[block].checksum, &content, err));
     TRY_ALLOC(data = cache_allocate(loader->cache, run_zone(group->run, false), page_size(page)),
               err);
-    uint32_t rows = group_block_rows(group, block);
-    if (!page_decode(content, chunk->symbols, page, rows, data)) {
+    if (decode_page(loader, chunk, block, stored, data, err) != STATUS_OK) {
         cache_discard(loader->cache, data);
-        return report_malformed(loader, err);
+        return STATUS_ERROR;
     }
     page_note_string_size(page, data);
     cache_publish(loader->cache, &page->slot, &group->pin, chunk, data);
@@ -155,15 +170,51 @@ static enum status load_pages(struct loader *loader, struct chunk *chunk, uint32
     return STATUS_OK;
 }
 
+/* Cursors count neither reads nor misses of states and times. Scanners count their own. */
+static void count_miss(const struct run *run, uint32_t column)
+{
+    if (column != layout_state(&run->layout) && column != layout_time(&run->layout))
+        atomic_fetch_add_explicit(&run->pool->pages_missed, 1, memory_order_relaxed);
+}
+
+static enum status read_rows(struct loader *loader, const struct chunk *chunk, uint32_t block,
+                             struct row_span *span, char *data, struct error *err)
+{
+    const struct page *page = &chunk->pages[block];
+    const uint32_t rows = group_block_rows(loader->group, block);
+    struct piece piece = page_piece(page, &chunk->details[block], span->begin);
+    bool is_one = span->end - span->begin == 1 && page_is_plain_numbers(page);
+    if (!is_one && (span->end > piece.end || (page->flags & PAGE_SPARSE))) {
+        *span = (struct row_span){0, rows};
+        TRY(run_file_read(loader->group->run, loader->family, chunk->details[block].offset,
+                          page->slot.size, &loader->stored, err));
+        return decode_page(loader, chunk, block, buffer_slice(&loader->stored), data, err);
+    }
+    struct slice content;
+    TRY(read_blob(loader, piece.extent, &content, err));
+    if (!is_one)
+        *span = (struct row_span){piece.begin, piece.end};
+    bool sound = is_one ? page_decode_one(content, page, span->begin, data)
+                        : page_decode(content, chunk->symbols, page, rows, piece, true, data);
+    return sound ? STATUS_OK : report_malformed(loader, err);
+}
+
+enum status group_read_rows(struct run_group *group, uint32_t column, uint32_t block,
+                            struct row_span *span, char *data, struct error *err)
+{
+    struct loader loader = loader_for(group, group->run->layout.columns[column].family);
+    count_miss(group->run, column);
+    const struct chunk *chunk = cache_peek(&group->chunks[column]);
+    return loader_finish(&loader, read_rows(&loader, chunk, block, span, data, err));
+}
+
 enum status group_load_pages(struct run_group *group, uint32_t column, uint32_t block,
                              uint32_t ahead, struct error *err)
 {
     struct run *run = group->run;
     struct loader loader = loader_for(group, run->layout.columns[column].family);
-    /* Cursors count neither reads nor misses of states and times. Scanners count their own. */
-    if (ahead >= PAGE_FOR_WALK && column != layout_state(&run->layout) &&
-        column != layout_time(&run->layout))
-        atomic_fetch_add_explicit(&run->pool->pages_missed, 1, memory_order_relaxed);
+    if (ahead >= PAGE_FOR_WALK)
+        count_miss(run, column);
     if (ahead == PAGE_FOR_LOOKUP &&
         (atomic_fetch_add_explicit(&run->misses, 1, memory_order_relaxed) <
              MISSES_BEFORE_READ_AHEAD ||

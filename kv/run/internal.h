@@ -11,7 +11,7 @@
 #include "kv/run/layout.h"
 #include "kv/run/run.h"
 
-#define RUN_FORMAT_VERSION 1
+#define RUN_FORMAT_VERSION 2
 #define RUN_HEADER_SIZE 24
 #define RUN_TRAILER_SIZE 16
 #define RUN_NAME_SIZE 48
@@ -38,6 +38,7 @@ struct run_pool {
     pthread_mutex_t files_mutex;
     struct run_file *oldest_idle, *newest_idle;
     uint32_t open_count;
+    uint32_t open_count_max;
 };
 
 struct run_group {
@@ -155,6 +156,19 @@ MUST_USE enum status group_load_filter(struct run_group *group, struct error *er
 /* Loads the page, and those of up to `ahead` later blocks with the same read. */
 MUST_USE enum status group_load_pages(struct run_group *group, uint32_t column, uint32_t block,
                                       uint32_t ahead, struct error *err);
+
+/* A block's rows from `begin` on and before `end`. */
+struct row_span {
+    uint32_t begin;
+    uint32_t end;
+};
+
+/*
+ * Decodes into `data`, past the cache, at least `*span` of a page whose chunk is loaded. Widens
+ * `*span` to the rows that it has decoded.
+ */
+MUST_USE enum status group_read_rows(struct run_group *group, uint32_t column, uint32_t block,
+                                     struct row_span *span, char *data, struct error *err);
 /* Empties the slots of a group that nobody else can reach. */
 void group_drop_cached(struct run_group *group);
 

@@ -2,11 +2,21 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "kv/run/internal.h"
 
-/* Leaves most of a usual limit of 1,024 descriptors to the host and to other databases. */
-#define OPEN_FILES_MAX 192
+/* Leaves most of the process's descriptors to the host and to other databases. */
+#define DESCRIPTOR_SHARE 6
+#define OPEN_FILES_MIN 16
+#define OPEN_FILES_MAX 4096
+
+static uint32_t open_files_allowed(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return (uint32_t)MIN(MAX(limit.rlim_cur / DESCRIPTOR_SHARE, OPEN_FILES_MIN), OPEN_FILES_MAX);
+}
 
 enum status run_pool_create(struct fs *fs, struct budget *budget, uint64_t next_number,
                             struct run_pool **result, struct error *err)
@@ -18,7 +28,8 @@ enum status run_pool_create(struct fs *fs, struct budget *budget, uint64_t next_
                               .next_number = next_number,
                               .next_dictionary = 1,
                               .page_rows = VECTOR_SIZE,
-                              .files_mutex = PTHREAD_MUTEX_INITIALIZER};
+                              .files_mutex = PTHREAD_MUTEX_INITIALIZER,
+                              .open_count_max = open_files_allowed()};
     cache_init(&pool->cache, budget);
     *result = pool;
     return STATUS_OK;
@@ -123,7 +134,7 @@ static enum status open_file(struct run *run, uint32_t family, struct run_file *
                              struct error *err)
 {
     struct run_pool *pool = run->pool;
-    while (pool->open_count >= OPEN_FILES_MAX && pool->oldest_idle != NULL)
+    while (pool->open_count >= pool->open_count_max && pool->oldest_idle != NULL)
         close_idle(pool, pool->oldest_idle);
     char name[RUN_NAME_SIZE];
     run_file_name(name, run->summary.number, family);

@@ -29,9 +29,17 @@ static void decode_page(struct chunk *chunk, struct slice content, uint32_t rows
         page_bounds(page, chunk->details, &(struct value){0}, &(struct value){0});
     char *data = page->slot.size > 0 && size <= ALLOCATION_MAX ? malloc(size) : NULL;
     page->slot.data = data;
-    if (page->slot.size == 0 ||
-        (data != NULL && page_decode(content, chunk->symbols, page, rows, data)))
+    bool sound = page->slot.size == 0 || data != NULL;
+    /* Every piece is given the same content. */
+    for (struct piece piece = {0}; sound && data != NULL && piece.end < page->count;) {
+        piece = page_piece(page, chunk->details, piece.end);
+        sound = page_decode(content, chunk->symbols, page, rows, piece, false, data);
+    }
+    if (sound)
         read_cells(page, rows);
+    if (data != NULL && page_is_plain_numbers(page) &&
+        page_decode_one(content, page, rows / 2, data))
+        page_get(page, rows / 2, &(struct value){0});
     free(data);
 }
 

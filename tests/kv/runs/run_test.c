@@ -1,4 +1,6 @@
 /* Runs against the entries that they were written from. */
+#include <sys/resource.h>
+
 #include "kv/entry/fold.h"
 #include "kv/run/cursor.h"
 #include "kv/run/merge.h"
@@ -354,6 +356,9 @@ TEST(many_runs_share_few_descriptors)
     enum { COUNT = 400 };
     struct bench bench;
     struct layer layers[COUNT];
+    struct rlimit limit;
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &limit), 0);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){1024, limit.rlim_max}), 0);
     bench_open(&bench, 1, 2, 1);
     for (size_t i = 0; i < COUNT; i++)
         layers[i] = make_layer(&bench, 100, true);
