@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "exec/ddl/ddl.h"
+#include "exec/write/round.h"
 #include "exec/write/table_sink.h"
 #include "sql/parse/parser.h"
 
@@ -125,6 +126,7 @@ static enum status run(struct statement *statement, bool finish, struct error *e
     uint64_t ordinal;
     if (table_sink_failed_row(statement->appender->sink, &ordinal))
         error_context(err, "appended row %" PRIu64, ordinal + 1);
+    write_admit_partial(&statement->execution, err);
     appender_abandon(statement);
     return STATUS_ERROR;
 }

@@ -41,4 +41,11 @@ struct execution {
     /* Takes a sample of how many upserts overwrote a row. May be NULL. */
     void (*count_upserts)(const struct execution *execution, const struct table *table,
                           uint64_t rows, uint64_t overwrote);
+    /*
+     * For a write that another process's DDL has stopped: brings the store's session up to date,
+     * and gives the table as it is now, or NULL if it is gone. That lasts as long as `arena`.
+     */
+    enum status (*refresh_table)(const struct execution *execution, const struct table *table,
+                                 struct arena *arena, const struct table **newest,
+                                 struct error *err);
 };

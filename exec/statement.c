@@ -7,7 +7,10 @@
 #include "exec/coprocessor/observer.h"
 #include "exec/system/system.h"
 #include "exec/system/usage.h"
+#include "exec/write/round.h"
 #include "sql/parse/parser.h"
+
+#define PROGRAM_RUNS_MAX 16
 
 /* ---- Preparing ---- */
 
@@ -30,6 +33,16 @@ static void count_upserts(const struct execution *execution, const struct table 
     usage_count_upserts(session_of(execution)->database->usage, table, rows, overwrote);
 }
 
+static enum status refresh_table(const struct execution *execution, const struct table *table,
+                                 struct arena *arena, const struct table **newest,
+                                 struct error *err)
+{
+    struct session *session = session_of(execution);
+    TRY(transaction_refresh_catalog(session, err));
+    *newest = catalog_table(session->catalog, table->id);
+    return catalog_hold(session->catalog, arena, err);
+}
+
 static void connect_to_session(struct statement *statement, struct session *session)
 {
     struct database *database = session->database;
@@ -48,6 +61,7 @@ static void connect_to_session(struct statement *statement, struct session *sess
         .reserve_row_ids = reserve_row_ids,
         .report_progress = report_progress,
         .count_upserts = count_upserts,
+        .refresh_table = refresh_table,
         .find_observer = observer_find,
     };
     statement->program.execution = &statement->execution;
@@ -286,6 +300,22 @@ static enum status run_program(struct statement *statement, struct error *err)
     return program_run(program, statement->rows, &statement->count, err);
 }
 
+/* A write that another process's DDL has stopped is planned again, if that does nothing twice. */
+static COLD enum status run_program_again(struct statement *statement, struct error *err)
+{
+    for (unsigned runs = 1; runs < PROGRAM_RUNS_MAX; runs++) {
+        const struct writer *writer = statement->program.writer;
+        if (!error_is(err, SQLSTATE_SERIALIZATION_FAILURE) || writer == NULL ||
+            !writer_may_run_again(writer))
+            break;
+        statement_reset(statement);
+        TRY(transaction_refresh_catalog(statement->session, err));
+        if (run_program(statement, err) == STATUS_OK)
+            return STATUS_OK;
+    }
+    return STATUS_ERROR;
+}
+
 static enum status run_command(struct statement *statement, struct error *err)
 {
     const struct command *command = statement->command;
@@ -332,8 +362,11 @@ enum status statement_start(struct statement *statement, struct error *err)
     session->depth++;
     enum status status =
         statement->command != NULL ? run_command(statement, err) : run_program(statement, err);
+    if (UNLIKELY(status != STATUS_OK) && statement->command == NULL)
+        status = run_program_again(statement, err);
     session->depth--;
-    TRY(status);
+    if (UNLIKELY(status != STATUS_OK))
+        return session->depth == 0 ? write_admit_partial(&statement->execution, err) : STATUS_ERROR;
 
     if (statement->state != STATEMENT_STREAMING) {
         program_close(&statement->program);

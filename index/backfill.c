@@ -124,8 +124,20 @@ static enum status backfill_index(const struct index_job *job, const struct tabl
     return unique_check_index(site, job->index, UNIQUE_ON_BUILD, err);
 }
 
+/* Without transactions, a load yields to whatever writers have done to an entry. */
+static enum status load_beside_writers(const struct index_job *job, struct error *err)
+{
+    struct index_job load = *job;
+    TRY(store_view_open(job->session, &load.view, err));
+    enum status status = index_build(&load, err);
+    store_view_close(load.view);
+    return status;
+}
+
 enum status index_backfill(const struct index_job *job, struct error *err)
 {
+    if (!store_abilities(job->store)->transactions)
+        return load_beside_writers(job, err);
     struct backfill backfill = {job};
     enum status status = index_job_run(job, &backfill.progress, backfill_index, &backfill, err);
     arena_free(&backfill.scratch);

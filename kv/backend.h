@@ -18,6 +18,7 @@ struct backend {
 #define ACTION(name, parameters, ...) void(*name) parameters;
 #define FREE ACTION
 #include "kv/calls.h"
+    const struct round_calls *rounds; /* NULL if it has `transactions`; see kv/round.h. */
 };
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -159,6 +159,17 @@ void catalog_release(const struct catalog *catalog)
     arena_free(&owned->arena);
 }
 
+static void release_held(void *catalog)
+{
+    catalog_release(catalog);
+}
+
+enum status catalog_hold(const struct catalog *catalog, struct arena *arena, struct error *err)
+{
+    catalog_retain(catalog);
+    return arena_defer(arena, release_held, (void *)catalog, err);
+}
+
 size_t catalog_count(const struct catalog *catalog)
 {
     return catalog->count;

@@ -112,6 +112,9 @@ MUST_USE enum status catalog_derive(const struct catalog *base,
                                     const struct catalog **catalog, struct error *err);
 void catalog_retain(const struct catalog *catalog);
 void catalog_release(const struct catalog *catalog);
+/* Retains it until `arena` is reset. */
+MUST_USE enum status catalog_hold(const struct catalog *catalog, struct arena *arena,
+                                  struct error *err);
 
 /* The objects, by ascending id. */
 size_t catalog_count(const struct catalog *catalog);

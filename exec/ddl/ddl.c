@@ -62,17 +62,11 @@ enum status ddl_hold(struct statement *statement, const struct object *object, s
     return arena_defer(&statement->run_arena, release_object, (void *)object, err);
 }
 
-static void release_catalog(void *catalog)
-{
-    catalog_release(catalog);
-}
-
 enum status ddl_hold_catalog(struct statement *statement, const struct catalog **catalog,
                              struct error *err)
 {
     *catalog = statement->session->catalog;
-    catalog_retain(*catalog);
-    return arena_defer(&statement->run_arena, release_catalog, (void *)*catalog, err);
+    return catalog_hold(*catalog, &statement->run_arena, err);
 }
 
 /* ---- Finding ---- */

@@ -308,6 +308,21 @@ enum status subquery_common_rows(struct run *run, uint32_t cte, struct row_store
     return STATUS_OK;
 }
 
+void subquery_compute_kept(struct eval_env *env)
+{
+    struct run *run = CONTAINER_OF(env, struct scope, env)->run;
+    const struct plan *plan = run->plan;
+    struct error ignored;
+    for (size_t i = 0; i < plan->subplans.count; i++) {
+        const struct subplan *subplan = &plan->subplans.items[i];
+        if (subplan->root != NULL && !subplan->correlated)
+            make_ready(run, &run->subplans[i], subplan->root, subplan, &ignored);
+    }
+    for (size_t i = 0; i < plan->ctes.count; i++)
+        if (plan->ctes.items[i] != NULL)
+            make_ready(run, &run->ctes[i], plan->ctes.items[i], NULL, &ignored);
+}
+
 /* ---- Running one ---- */
 
 static enum status compare_kept_rows(struct subquery_state *state, struct row_store_reader *reader,

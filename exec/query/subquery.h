@@ -12,6 +12,9 @@ void subquery_forget(struct run *run);
 MUST_USE enum status subquery_run(struct eval_env *env, const struct expr *expr,
                                   const struct value *args, struct arena *arena,
                                   struct value *result, struct error *err);
+/* Computes now all that is computed once a run. One that fails is left to fail when it is needed.
+ */
+void subquery_compute_kept(struct eval_env *env);
 /* The rows of a WITH query, until subquery_forget(). Safe from any thread. */
 MUST_USE enum status subquery_common_rows(struct run *run, uint32_t cte, struct row_store **rows,
                                           struct error *err);

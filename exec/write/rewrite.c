@@ -1,8 +1,7 @@
 /* Rows are read in key order, so that a new serial column or hidden key numbers them in it. */
 #include "exec/write/rewrite.h"
 
-#include "exec/write/row/scope.h"
-#include "exec/write/row/shape.h"
+#include "exec/write/round.h"
 #include "exec/write/table_sink.h"
 #include "index/fetcher.h"
 #include "sql/rowkey.h"
@@ -20,6 +19,13 @@ struct rewrite {
     struct fetcher *dynamic;     /* NULL if the table has no dynamic cells. */
     bool versioned;
     bool with_versions;
+    /*
+     * With versions, each row goes to the sink, which checks it and makes its index entries, and
+     * is then overwritten with its copy. Rounds hold rows back, so there each step takes a pass.
+     */
+    bool sinks;
+    bool copies;
+    struct store_view *view;
     struct buffer key; /* In the new table. */
 };
 
@@ -43,12 +49,11 @@ static enum status open_source(struct rewrite *rewrite, struct error *err)
     const struct table_site *site = &rewrite->site;
     const struct table *from = site->table;
     struct space_field *fields;
-    struct store_view *view;
     TRY_NEW(fields, site->arena, from->column_count + 1, err);
     for (uint32_t i = 0; i < from->column_count; i++)
         keyspace_locate(&from->keyspace, from, i, &fields[i]);
     fields[from->column_count].source = FIELD_WRITE_TIME;
-    TRY(table_site_open_view(site, &view, err));
+    TRY(table_site_open_view(site, &rewrite->view, err));
     TRY(table_site_open_reader(site, from->keyspace.space, fields, from->column_count + 1,
                                &rewrite->reader, err));
     if (from->expiry.expr != NULL)
@@ -58,7 +63,7 @@ static enum status open_source(struct rewrite *rewrite, struct error *err)
     rewrite->versioned = table_keeps_versions(from);
     if (rewrite->with_versions)
         store_reader_include_deleted(rewrite->reader);
-    return store_seek(rewrite->reader, view, (struct key_range){{0}}, false, err);
+    return STATUS_OK;
 }
 
 static enum status open_target(struct rewrite *rewrite, const struct table *to,
@@ -142,12 +147,25 @@ static enum status copy_versions(struct rewrite *rewrite, const struct value *ro
                                buffer_slice(&rewrite->key), err);
 }
 
+/* Spares a remote store the round trips of fetcher_get_dynamic() for a row that has none. */
+static enum status look_for_dynamic(struct rewrite *rewrite, bool *may_have, struct error *err)
+{
+    struct store_cell *cells;
+    size_t count = 0;
+    *may_have = !store_abilities(rewrite->site.store)->remote;
+    if (!*may_have)
+        TRY(store_read_cells(rewrite->reader, &rewrite->scratch, &cells, &count, err));
+    for (size_t i = 0; i < count; i++)
+        *may_have |= cells[i].name.size > 0;
+    return STATUS_OK;
+}
+
 static enum status copy_row(struct rewrite *rewrite, const struct store_row *stored,
                             struct error *err)
 {
     arena_reset(&rewrite->scratch);
     if (rewrite->with_versions && stored->values[rewrite->site.table->column_count].integer == 0)
-        return copy_versions(rewrite, stored->values, err);
+        return rewrite->copies ? copy_versions(rewrite, stored->values, err) : STATUS_OK;
     struct value expired = VALUE_NULL;
     if (rewrite->expiry != NULL)
         TRY(evaluate_row(rewrite->expiry, stored->values, &expired, err));
@@ -159,19 +177,35 @@ static enum status copy_row(struct rewrite *rewrite, const struct store_row *sto
         TRY(evaluate_row(rewrite->evaluators[i], stored->values, &rewrite->row[i], err));
     rewrite->row[count] = stored->values[rewrite->site.table->column_count];
     if (rewrite->with_versions) {
-        /* The sink checks the row and makes its index entries. It does not hold a wide row back. */
-        TRY(table_sink_add_wide_row(rewrite->sink, rewrite->row, NULL, 0, err));
-        return copy_versions(rewrite, stored->values, err);
+        if (rewrite->sinks)
+            TRY(table_sink_add_wide_row(rewrite->sink, rewrite->row, NULL, 0, err));
+        return rewrite->copies ? copy_versions(rewrite, stored->values, err) : STATUS_OK;
     }
     if (rewrite->versioned)
         TRY(refuse_history(rewrite, rewrite->row[count].integer, err));
     if (rewrite->dynamic == NULL)
         return table_sink_add_row(rewrite->sink, rewrite->row, err);
-    struct dynamic_cell *cells;
-    uint32_t cell_count;
-    TRY(fetcher_get_dynamic(rewrite->dynamic, stored->key, &rewrite->scratch, &cells, &cell_count,
-                            err));
+    struct dynamic_cell *cells = NULL;
+    uint32_t cell_count = 0;
+    bool has_dynamic;
+    TRY(look_for_dynamic(rewrite, &has_dynamic, err));
+    if (has_dynamic)
+        TRY(fetcher_get_dynamic(rewrite->dynamic, stored->key, &rewrite->scratch, &cells,
+                                &cell_count, err));
     return table_sink_add_wide_row(rewrite->sink, rewrite->row, cells, cell_count, err);
+}
+
+static enum status run_pass(struct rewrite *rewrite, struct error *err)
+{
+    TRY(store_seek(rewrite->reader, rewrite->view, (struct key_range){{0}}, false, err));
+    for (uint64_t count = 1;; count++) {
+        struct store_row stored;
+        TRY(store_next(rewrite->reader, &stored, err));
+        if (!stored.found)
+            return rewrite->sinks ? table_sink_finish(rewrite->sink, &count, err) : STATUS_OK;
+        TRY(copy_row(rewrite, &stored, err));
+        TRY(write_pace(rewrite->execution, count, err));
+    }
 }
 
 static enum status copy_rows(struct rewrite *rewrite, const struct table *to,
@@ -179,14 +213,14 @@ static enum status copy_rows(struct rewrite *rewrite, const struct table *to,
 {
     TRY(open_source(rewrite, err));
     TRY(open_target(rewrite, to, values, err));
-    for (uint64_t count = 1;; count++) {
-        struct store_row stored;
-        TRY(store_next(rewrite->reader, &stored, err));
-        if (!stored.found)
-            return table_sink_finish(rewrite->sink, &count, err);
-        TRY(copy_row(rewrite, &stored, err));
-        TRY(write_pace(rewrite->execution, count, err));
-    }
+    rewrite->sinks = true;
+    rewrite->copies = !write_needs_rounds(rewrite->execution);
+    TRY(run_pass(rewrite, err));
+    if (rewrite->copies || !rewrite->with_versions)
+        return STATUS_OK;
+    rewrite->sinks = false;
+    rewrite->copies = true;
+    return run_pass(rewrite, err);
 }
 
 enum status table_rewrite(const struct execution *execution, const struct table *from,

@@ -10,6 +10,7 @@ struct work_row_use {
     struct column_set new_reads;
     bool returning; /* Elsewhere the new row is the proposed one, which needs nothing stored. */
     bool source;
+    bool subquery;
 };
 
 static void note_use(void *context, uint32_t position)
@@ -30,6 +31,7 @@ static enum status compile(struct write_scope *scope, const struct expr *expr,
     if (expr == NULL)
         return STATUS_OK;
     expr_visit_columns(expr, note_use, use);
+    use->subquery |= (expr->traits & EXPR_HAS_SUBQUERY) != 0;
     return evaluator_create(&scope->arena, expr, scope->env, evaluator, err);
 }
 
@@ -55,13 +57,16 @@ static enum status compile_all(struct write_statement *statement, struct write_s
         TRY_PUSH(arena, assigned, err, rule.position);
     }
     TRY_NEW(statement->assigned, arena, list->count, err);
+    statement->has_subquery = use->subquery;
     TRY(compile(scope, adds_rows(write) ? write->conflict.condition : write->recheck, use,
                 &statement->condition, err));
+    use->subquery &= adds_rows(write);
     use->returning = true;
     TRY_NEW(statement->returning, arena, write->returning.count, err);
     TRY_NEW(statement->returned_row, arena, write->returning.count, err);
     for (size_t i = 0; i < write->returning.count; i++)
         TRY(compile(scope, write->returning.items[i], use, &statement->returning[i], err));
+    statement->has_subquery |= use->subquery;
     return STATUS_OK;
 }
 
@@ -223,16 +228,16 @@ static enum status change_row(struct write_statement *statement, const struct va
                                                   : update_row(statement, err);
 }
 
-static enum status return_row(struct write_statement *statement, struct error *err)
+static enum status compute_returned(struct write_statement *statement, struct error *err)
 {
     for (size_t i = 0; i < statement->write->returning.count; i++)
         TRY(evaluate_row(statement->returning[i], statement->rows->old_row,
                          &statement->returned_row[i], err));
-    return row_store_add(statement->returned, statement->returned_row, err);
+    return STATUS_OK;
 }
 
-enum status write_statement_apply(struct write_statement *statement, const struct value *source,
-                                  struct error *err)
+ALWAYS_INLINE enum status attempt(struct write_statement *statement, const struct value *source,
+                                  bool *written, struct error *err)
 {
     const struct bound_write *write = statement->write;
     struct row_writer *rows = statement->rows;
@@ -240,11 +245,25 @@ enum status write_statement_apply(struct write_statement *statement, const struc
     if (statement->reads_source)
         memcpy(rows->new_row + write->table->column_count, source,
                write->source->outputs.count * sizeof *source);
+    TRY(adds_rows(write) ? add_row(statement, source, written, err)
+                         : change_row(statement, source, written, err));
+    *written &= !rows->skipped;
+    return *written && statement->returned != NULL ? compute_returned(statement, err) : STATUS_OK;
+}
+
+enum status write_statement_attempt(struct write_statement *statement, const struct value *source,
+                                    bool *written, struct error *err)
+{
+    return attempt(statement, source, written, err);
+}
+
+enum status write_statement_apply(struct write_statement *statement, const struct value *source,
+                                  struct error *err)
+{
     bool written;
-    TRY(adds_rows(write) ? add_row(statement, source, &written, err)
-                         : change_row(statement, source, &written, err));
-    if (!written || rows->skipped)
-        return STATUS_OK;
-    statement->changed++;
-    return statement->returned != NULL ? return_row(statement, err) : STATUS_OK;
+    TRY(attempt(statement, source, &written, err));
+    statement->changed += written;
+    return written && statement->returned != NULL
+               ? row_store_add(statement->returned, statement->returned_row, err)
+               : STATUS_OK;
 }

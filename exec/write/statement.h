@@ -12,6 +12,7 @@ struct write_statement {
     struct evaluator *condition;  /* The recheck, or the conflict clause's WHERE; or NULL. */
     struct evaluator **returning;
     struct value *returned_row;
+    bool has_subquery; /* In an assignment, the conflict clause or RETURNING. */
     bool reads_source; /* An expression reads the source's outputs. */
     /* UPDATE and DELETE: the source gives each row once, with all that writing it needs. */
     bool source_suffices;
@@ -30,3 +31,7 @@ void write_statement_start(struct write_statement *statement, struct row_store *
 /* Does what the statement does for one row of its source. */
 MUST_USE enum status write_statement_apply(struct write_statement *statement,
                                            const struct value *source, struct error *err);
+/* The same, but does not count the row, and leaves what it returns in `returned_row`. */
+MUST_USE enum status write_statement_attempt(struct write_statement *statement,
+                                             const struct value *source, bool *written,
+                                             struct error *err);

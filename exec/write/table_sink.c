@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "exec/write/bulk.h"
+#include "exec/write/round.h"
 
 #define NO_ROW UINT64_MAX
 /* Single rows reach a load in stretches of this many. */
@@ -13,7 +14,9 @@ struct table_sink {
     struct eval_env env;
     struct write_scope scope;
     struct row_writer *writer;
-    struct bulk *bulk; /* NULL while rows are written one by one. */
+    struct bulk *bulk;           /* NULL while rows are written one by one. */
+    struct write_rounds *rounds; /* Take all rows, where the store needs them; otherwise NULL. */
+    struct value *row;           /* Room for one of those. */
 
     bool undecided;        /* All rows are held, until there are many or no more. */
     struct row_queue held; /* The rows after the first `passed`. */
@@ -24,25 +27,77 @@ struct table_sink {
     uint64_t failed;
 };
 
-static enum status init_sink(struct table_sink *sink, struct error *err)
+static enum status make_writer(void *context, const struct table *table, struct row_writer **writer,
+                               struct error *err)
 {
+    struct table_sink *sink = context;
     const struct sink_request *request = &sink->request;
-    struct write_intent intent = {request->table,
+    struct write_intent intent = {table,
                                   .inserts = true,
                                   .upserts = request->mode == SINK_UPSERT,
                                   .given = request->columns,
                                   .given_count = request->count,
                                   .unwatched = request->mode == SINK_REWRITE};
     TRY(row_writer_create(&sink->scope, &intent, &sink->writer, err));
+    *writer = sink->writer;
+    return STATUS_OK;
+}
+
+static void take_row(struct table_sink *sink, const struct value *row)
+{
+    struct row_writer *writer = sink->writer;
+    row_writer_start_row(writer);
+    for (uint32_t i = 0; i < sink->request.count; i++)
+        writer->new_row[sink->request.columns[i]] = row[i];
+    writer->written_at = sink->request.timed ? row[sink->request.count].integer : 0;
+}
+
+/* The writer has the row's values. */
+static enum status put_row(struct table_sink *sink, struct error *err)
+{
+    return sink->request.mode == SINK_UPSERT ? row_writer_upsert(sink->writer, err)
+                                             : row_writer_insert(sink->writer, err);
+}
+
+static enum status apply_in_round(void *context, const struct value *row, bool *written,
+                                  const struct value **result, struct error *err)
+{
+    (void)result;
+    *written = true;
+    take_row(context, row);
+    return put_row(context, err);
+}
+
+static enum status start_rounds(struct table_sink *sink, struct error *err)
+{
+    const struct sink_request *request = &sink->request;
+    struct round_client client = {request->mode == SINK_UPSERT ? ROUND_UPSERTS : ROUND_INSERTS,
+                                  sink->held.types,
+                                  sink->held.width,
+                                  request->columns,
+                                  request->count,
+                                  .apply = apply_in_round,
+                                  .rebuild = make_writer,
+                                  .context = sink};
+    TRY_NEW(sink->row, &sink->scope.arena, client.width, err);
+    TRY(write_rounds_create(&sink->rounds, err));
+    return write_rounds_start(sink->rounds, sink->writer, &client, err);
+}
+
+static enum status init_sink(struct table_sink *sink, struct error *err)
+{
+    const struct sink_request *request = &sink->request;
+    TRY(make_writer(sink, request->table, &sink->writer, err));
     struct type *types;
     TRY_NEW(types, &sink->scope.arena, request->count + 1, err);
     for (uint32_t i = 0; i < request->count; i++)
         types[i] = request->table->columns[request->columns[i]].type;
     types[request->count] = TYPE(BIGINT);
     sink->held = (struct row_queue){sink->scope.execution, types, request->count + request->timed};
-    sink->undecided = bulk_is_possible(sink->writer);
+    bool by_rounds = write_needs_rounds(sink->scope.execution);
+    sink->undecided = !by_rounds && bulk_is_possible(sink->writer);
     sink->next_decision = sink->undecided ? sink->scope.execution->bulk_rows : UINT64_MAX;
-    return STATUS_OK;
+    return by_rounds ? start_rounds(sink, err) : STATUS_OK;
 }
 
 enum status table_sink_open(const struct execution *execution, const struct sink_request *request,
@@ -67,19 +122,17 @@ void table_sink_free(struct table_sink *sink)
     bulk_free(sink->bulk);
     row_queue_clear(&sink->held);
     write_scope_clear(&sink->scope);
+    write_rounds_free(sink->rounds);
     free(sink);
 }
 
-/* The writer has the row's values. */
 static enum status write_row(struct table_sink *sink, struct error *err)
 {
-    struct row_writer *writer = sink->writer;
-    if ((sink->request.mode == SINK_UPSERT ? row_writer_upsert(writer, err)
-                                           : row_writer_insert(writer, err)) != STATUS_OK) {
+    if (put_row(sink, err) != STATUS_OK) {
         sink->failed = sink->passed;
         return STATUS_ERROR;
     }
-    sink->skipped += writer->skipped;
+    sink->skipped += sink->writer->skipped;
     sink->passed++;
     return STATUS_OK;
 }
@@ -92,6 +145,18 @@ static uint64_t count_rows(const struct batch *batches, size_t count)
     return rows;
 }
 
+static enum status pass_to_rounds(struct table_sink *sink, const struct batch *batch,
+                                  struct error *err)
+{
+    for (uint32_t i = 0; i < batch->selection.count; i++) {
+        for (uint32_t column = 0; column < sink->held.width; column++)
+            sink->row[column] =
+                vector_get(&batch->columns[column], selection_row(batch->selection, i));
+        TRY(write_rounds_add(sink->rounds, sink->row, NULL, 0, err));
+    }
+    return STATUS_OK;
+}
+
 static enum status pass_batches(struct table_sink *sink, const struct batch *batches, size_t count,
                                 struct error *err)
 {
@@ -102,6 +167,10 @@ static enum status pass_batches(struct table_sink *sink, const struct batch *bat
     }
     for (size_t i = 0; i < count; i++) {
         TRY(cancel_check(sink->env.context->cancel, err));
+        if (sink->rounds != NULL) {
+            TRY(pass_to_rounds(sink, &batches[i], err));
+            continue;
+        }
         for (uint32_t row = 0; row < batches[i].selection.count; row++) {
             bulk_take_row(sink->writer, &sink->request, &batches[i], row);
             TRY(write_row(sink, err));
@@ -157,13 +226,11 @@ enum status table_sink_add_wide_row(struct table_sink *sink, const struct value 
                                     const struct dynamic_cell *cells, uint32_t count,
                                     struct error *err)
 {
-    struct row_writer *writer = sink->writer;
-    row_writer_start_row(writer);
-    for (uint32_t i = 0; i < sink->request.count; i++)
-        writer->new_row[sink->request.columns[i]] = row[i];
-    writer->written_at = sink->request.timed ? row[sink->request.count].integer : 0;
-    writer->carried = cells;
-    writer->carried_count = count;
+    if (UNLIKELY(sink->rounds != NULL))
+        return write_rounds_add(sink->rounds, row, cells, count, err);
+    take_row(sink, row);
+    sink->writer->carried = cells;
+    sink->writer->carried_count = count;
     return write_row(sink, err);
 }
 
@@ -197,6 +264,8 @@ enum status table_sink_finish(struct table_sink *sink, uint64_t *written, struct
     TRY(pass_held(sink, err));
     if (sink->bulk != NULL)
         TRY(bulk_finish(sink->bulk, &sink->failed, err));
+    if (sink->rounds != NULL)
+        TRY(write_rounds_finish(sink->rounds, &sink->passed, err));
     TRY(write_scope_settle(&sink->scope, err));
     write_scope_stop(&sink->scope);
     *written = sink->passed - sink->skipped;
@@ -205,6 +274,6 @@ enum status table_sink_finish(struct table_sink *sink, uint64_t *written, struct
 
 bool table_sink_failed_row(const struct table_sink *sink, uint64_t *ordinal)
 {
-    *ordinal = sink->failed;
-    return sink->failed != NO_ROW;
+    *ordinal = sink->rounds != NULL ? write_rounds_failed_row(sink->rounds) : sink->failed;
+    return *ordinal != NO_ROW;
 }

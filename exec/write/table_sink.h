@@ -1,7 +1,8 @@
 /*
  * Takes any number of rows for some of a table's columns, and does all that writing them means:
  * defaults, generated columns, constraints and indexes. A few rows are written one by one; many go
- * through a store load, on all threads. Memory is bounded either way.
+ * through a store load, on all threads. Memory is bounded either way. On a store without
+ * transactions all go by rounds (exec/write/round.h), and a failure leaves those already sent.
  *
  * The session has begun a transaction, holds the table's shared lock, and rolls back on failure.
  * A sink needs no view. It belongs to the session's thread, and after a failure can only be freed.

@@ -1,7 +1,7 @@
 #include "exec/write/validate.h"
 
 #include "exec/write/foreign/link.h"
-#include "exec/write/row/row_writer.h"
+#include "exec/write/round.h"
 #include "index/table_scan.h"
 
 /* One pass over a table, on the session's thread. */
@@ -19,6 +19,9 @@ struct pass {
     struct evaluator *condition;
     struct foreign_link *link;
     struct row_writer *writer;
+    struct write_rounds *rounds; /* NULL if the store has transactions. */
+    struct value *key;           /* A row's values of the table's key. */
+    uint32_t key_count;          /* Those are the first of `columns`. */
     struct arena scratch;
 };
 
@@ -37,7 +40,9 @@ static enum status scan_table(struct pass *pass, pass_setup *set_up, const void 
     struct table_scan scan = {NULL,  NULL, pass->env.context->cancel, table, &pass->columns, 1,
                               visit, pass};
     TRY(table_site_open_view(&pass->site, &scan.view, err));
-    return table_scan_run(&scan, err);
+    TRY(table_scan_run(&scan, err));
+    uint64_t written;
+    return pass->rounds != NULL ? write_rounds_finish(pass->rounds, &written, err) : STATUS_OK;
 }
 
 static enum status run_pass(const struct execution *execution, const struct table *table,
@@ -51,6 +56,7 @@ static enum status run_pass(const struct execution *execution, const struct tabl
     if (pass.link != NULL)
         link_release(pass.link);
     write_scope_clear(&pass.scope);
+    write_rounds_free(pass.rounds);
     arena_free(&pass.scratch);
     return status;
 }
@@ -178,13 +184,57 @@ enum status validate_foreign_key(const struct execution *execution, const struct
     return run_pass(execution, table, set_up_foreign_key, key, visit_foreign_key, err);
 }
 
+static enum status make_purger(void *context, const struct table *table, struct row_writer **writer,
+                               struct error *err)
+{
+    struct pass *pass = context;
+    struct write_intent intent = {table, .deletes = true, .unwatched = true};
+    TRY(row_writer_create(&pass->scope, &intent, &pass->writer, err));
+    *writer = pass->writer;
+    return STATUS_OK;
+}
+
+static enum status purge_row(void *context, const struct value *key, bool *written,
+                             const struct value **result, struct error *err)
+{
+    (void)result;
+    struct pass *pass = context;
+    struct row_writer *writer = pass->writer;
+    bool granted;
+    for (uint32_t i = 0; i < pass->key_count; i++)
+        pass->row[pass->columns.items[i]] = key[i];
+    row_writer_start_row(writer);
+    TRY(row_writer_aim(writer, pass->row, err));
+    TRY(store_lock_row(pass->site.session, pass->site.table->keyspace.space, writer->key,
+                       STORE_LOCK_EXCLUSIVE, &granted, err));
+    if (granted)
+        TRY(row_writer_fetch(writer, err));
+    *written = writer->stored.stored && !writer->stored.live;
+    return *written ? row_writer_delete(writer, err) : STATUS_OK;
+}
+
+static enum status start_purge_rounds(struct pass *pass, struct error *err)
+{
+    struct type *types;
+    TRY_NEW(types, pass->site.arena, pass->key_count, err);
+    for (uint32_t i = 0; i < pass->key_count; i++)
+        types[i] = pass->site.table->columns[pass->columns.items[i]].type;
+    struct round_client client = {ROUND_FINDS_OLD,        types,           pass->key_count,
+                                  pass->columns.items,    pass->key_count, .apply = purge_row,
+                                  .rebuild = make_purger, .context = pass};
+    TRY(write_rounds_create(&pass->rounds, err));
+    return write_rounds_start(pass->rounds, pass->writer, &client, err);
+}
+
 static enum status set_up_purge(struct pass *pass, const void *subject, struct error *err)
 {
     (void)subject;
-    const struct table *table = pass->site.table;
-    column_set_add_key(&pass->columns, &table->keyspace);
-    struct write_intent intent = {table, .deletes = true, .unwatched = true};
-    TRY(row_writer_create(&pass->scope, &intent, &pass->writer, err));
+    column_set_add_key(&pass->columns, &pass->site.table->keyspace);
+    pass->key_count = pass->columns.count;
+    TRY_NEW(pass->key, pass->site.arena, pass->key_count, err);
+    TRY(make_purger(pass, pass->site.table, &pass->writer, err));
+    if (write_needs_rounds(pass->scope.execution))
+        TRY(start_purge_rounds(pass, err));
     return watch_expiry(pass, err);
 }
 
@@ -193,20 +243,15 @@ static enum status visit_purge(void *context, unsigned worker, const struct batc
 {
     (void)worker;
     struct pass *pass = context;
-    struct row_writer *writer = pass->writer;
     struct selection expired;
     TRY(evaluate_filter(pass->expiry, batch, &expired, err));
     for (uint32_t i = 0; i < expired.count; i++) {
-        bool granted;
-        table_scan_get_row(batch, &pass->columns, selection_row(expired, i), pass->row);
-        row_writer_start_row(writer);
-        TRY(row_writer_aim(writer, pass->row, err));
-        TRY(store_lock_row(pass->site.session, pass->site.table->keyspace.space, writer->key,
-                           STORE_LOCK_EXCLUSIVE, &granted, err));
-        if (granted)
-            TRY(row_writer_fetch(writer, err));
-        if (writer->stored.stored && !writer->stored.live)
-            TRY(row_writer_delete(writer, err));
+        bool written;
+        for (uint32_t k = 0; k < pass->key_count; k++)
+            pass->key[k] =
+                vector_get(&batch->columns[pass->columns.items[k]], selection_row(expired, i));
+        TRY(pass->rounds != NULL ? write_rounds_add(pass->rounds, pass->key, NULL, 0, err)
+                                 : purge_row(pass, pass->key, &written, NULL, err));
     }
     return STATUS_OK;
 }

@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "exec/query/runner.h"
-#include "exec/write/statement.h"
+#include "exec/write/statement_rounds.h"
 #include "exec/write/table_sink.h"
+#include "kv/round.h"
 
 struct writer {
     const struct bound_write *write;
@@ -15,6 +16,9 @@ struct writer {
     struct runner *runner; /* Made on first use. */
     struct write_scope scope;
     struct write_statement statement; /* Its `rows` is NULL until the first run. */
+
+    bool by_rounds;
+    struct statement_rounds rounds;
 
     /* A single row of VALUES is computed here, without a runner; otherwise `cells` is NULL. */
     const struct expr *const *cells;
@@ -47,7 +51,8 @@ enum status writer_create(const struct bound_write *write, const struct plan *pl
 {
     struct writer *made;
     TRY_ALLOC(made = malloc(sizeof *made), err);
-    *made = (struct writer){write, plan, execution, .scope = {execution, &made->env}};
+    *made = (struct writer){write, plan, execution, .scope = {execution, &made->env},
+                            .by_rounds = write_needs_rounds(execution)};
     if ((write->kind == WRITE_INSERT || write->kind == WRITE_UPSERT) &&
         prepare_single_row(made, err) != STATUS_OK) {
         writer_free(made);
@@ -62,6 +67,7 @@ void writer_free(struct writer *writer)
     if (writer == NULL)
         return;
     write_scope_clear(&writer->scope);
+    statement_rounds_free(&writer->rounds);
     arena_free(&writer->arena);
     if (writer->runner != NULL)
         runner_free(writer->runner);
@@ -101,7 +107,7 @@ static enum status start_statement(struct writer *writer, struct row_store *retu
     return STATUS_OK;
 }
 
-static enum status write_single_row(struct writer *writer, struct error *err)
+ALWAYS_INLINE enum status compute_single_row(struct writer *writer, struct error *err)
 {
     const struct value *parameters = writer->env.parameters;
     for (uint32_t i = 0; i < writer->plan->root->width; i++) {
@@ -110,6 +116,12 @@ static enum status write_single_row(struct writer *writer, struct error *err)
         else if (writer->cells[i]->kind == EXPR_PARAMETER)
             writer->row[i] = parameters[writer->cells[i]->index];
     }
+    return STATUS_OK;
+}
+
+static enum status write_single_row(struct writer *writer, struct error *err)
+{
+    TRY(compute_single_row(writer, err));
     return write_statement_apply(&writer->statement, writer->row, err);
 }
 
@@ -125,11 +137,25 @@ static enum status write_each_row(struct writer *writer, struct error *err)
     }
 }
 
+static NO_INLINE enum status write_by_rounds(struct writer *writer, struct error *err)
+{
+    struct round_source source = {writer->plan, writer->runner};
+    if (!writer_needs_view(writer)) {
+        TRY(compute_single_row(writer, err));
+        source.row = writer->row;
+    }
+    return statement_rounds_run(&writer->rounds, &writer->statement, source, err);
+}
+
 static enum status write_rows(struct writer *writer, struct row_store *returned, uint64_t *changed,
                               struct error *err)
 {
     TRY(start_statement(writer, returned, err));
-    TRY(writer_needs_view(writer) ? write_each_row(writer, err) : write_single_row(writer, err));
+    if (UNLIKELY(writer->by_rounds))
+        TRY(write_by_rounds(writer, err));
+    else
+        TRY(writer_needs_view(writer) ? write_each_row(writer, err)
+                                      : write_single_row(writer, err));
     *changed = writer->statement.changed;
     return write_scope_settle(&writer->scope, err);
 }
@@ -168,7 +194,7 @@ static bool suits_sink(const struct writer *writer)
 {
     const struct bound_write *write = writer->write;
     const struct plan_node *origin = origin_of(writer->plan);
-    return (write->kind == WRITE_INSERT || write->kind == WRITE_UPSERT) &&
+    return !writer->by_rounds && (write->kind == WRITE_INSERT || write->kind == WRITE_UPSERT) &&
            write->conflict.action == CONFLICT_NONE && write->returning.count == 0 &&
            (origin->kind != PLAN_VALUES ||
             origin->values.row_count >= writer->execution->bulk_rows);
@@ -199,5 +225,13 @@ enum status writer_run(struct writer *writer, struct row_store *returned, uint64
     enum status status = writer_needs_view(writer) ? run_source(writer, returned, changed, err)
                                                    : write_rows(writer, returned, changed, err);
     write_scope_stop(&writer->scope);
+    if (UNLIKELY(writer->by_rounds))
+        statement_rounds_stop(&writer->rounds, &writer->statement, &writer->scope);
     return status;
+}
+
+bool writer_may_run_again(const struct writer *writer)
+{
+    return writer->by_rounds &&
+           (!store_has_sent(writer->execution->session) || writer->rounds.repeatable);
 }

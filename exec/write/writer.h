@@ -23,5 +23,10 @@ bool writer_needs_view(const struct writer *writer);
 /* Runs the whole statement. `returned` takes the rows of RETURNING, and is NULL without it. */
 MUST_USE enum status writer_run(struct writer *writer, struct row_store *returned,
                                 uint64_t *changed, struct error *err);
+/*
+ * After a run has failed with 40001 on a store without transactions, because another process has
+ * changed the table: whether the statement can be planned and run anew with no row done twice.
+ */
+bool writer_may_run_again(const struct writer *writer);
 /* The source's, as runner_counters() gives them. */
 const struct node_counters *writer_counters(const struct writer *writer);

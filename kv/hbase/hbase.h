@@ -13,11 +13,11 @@
 #pragma once
 
 #include "kv/backend.h"
-#include "kv/hbase/pending.h"
 #include "kv/hbase/space.h"
 #include "kv/transaction/lock.h"
 
 extern const struct backend hbase_backend;
+extern const struct round_calls hbase_round_calls;
 
 #define FUNCTION(result, name, parameters, ...) result hbase_##name parameters;
 #define ACTION(name, parameters, ...) void hbase_##name parameters;
@@ -34,6 +34,8 @@ struct hbase_store {
     struct hbase_client *client;
     struct hbase_catalog *catalog;
     struct lock_table locks; /* They exclude only this process's sessions. */
+    /* Until then, on clock_monotonic(), writes take the servers to lack the coprocessor. */
+    _Atomic int64_t unobserved_until;
 };
 
 struct hbase_session {

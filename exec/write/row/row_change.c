@@ -133,10 +133,22 @@ static enum status place(struct row_writer *writer, const struct dynamic_cell *c
     return store_write(writer->site.session, &write, err);
 }
 
+static enum status refuse_move(const struct row_writer *writer, struct error *err)
+{
+    error_format(err, 0, SQLSTATE_UNSUPPORTED,
+                 "cannot change the key of a row of table \"%s\" on HBase",
+                 writer->site.table->name);
+    error_print(err->detail, sizeof err->detail,
+                "That removes one row and adds another, and HBase makes only one row atomic.");
+    return error_hint(err, "Insert the new row, then delete the old one.");
+}
+
 static enum status move(struct row_writer *writer, struct slice new_key, struct error *err)
 {
     struct dynamic_cell *cells = NULL;
     uint32_t count = 0;
+    if (!store_abilities(writer->site.store)->transactions)
+        return refuse_move(writer, err);
     if (writer->fetcher == NULL)
         TRY(row_writer_fetch(writer, err));
     if (store_has_dynamic_cells(writer->site.session, writer->site.table->keyspace.space))

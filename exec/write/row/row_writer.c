@@ -46,6 +46,9 @@ enum status row_writer_create(struct write_scope *scope, const struct write_inte
 
     TRY(write_shape_init(&made->shape, intent, execution->catalog, made->observer != NULL, arena,
                          err));
+    /* On a remote store, the look would cost a blind upsert a second round trip. */
+    made->samples_upserts = execution->count_upserts != NULL &&
+                            !(made->shape.blind && store_abilities(execution->store)->remote);
     TRY(make_rows(made, intent->extra_width, err));
     TRY(row_rules_init(&made->rules, &made->site, &made->shape, intent->inserts, err));
     TRY(key_coder_create(arena, &table->keyspace, scope->env, &made->key_coder, err));
@@ -120,8 +123,20 @@ static enum status complete_rest(struct row_writer *writer, struct error *err)
     return column_rules_apply(&writer->rules.other_generated, writer->new_row, err);
 }
 
+static NO_INLINE void restore_key(struct row_writer *writer)
+{
+    const struct column_set *inputs = &writer->shape.key_inputs;
+    for (uint32_t i = 0; i < inputs->count; i++)
+        writer->new_row[inputs->items[i]] = writer->drawn->inputs[i];
+    writer->key = writer->drawn->key;
+}
+
 static enum status complete_key(struct row_writer *writer, struct error *err)
 {
+    if (UNLIKELY(writer->drawn != NULL)) {
+        restore_key(writer);
+        return STATUS_OK;
+    }
     const struct table *table = writer->site.table;
     struct value *row = writer->new_row;
     if (writer->shape.fresh_key) {
@@ -139,6 +154,23 @@ static enum status complete_key(struct row_writer *writer, struct error *err)
         }
     }
     return row_writer_aim(writer, row, err);
+}
+
+enum status row_writer_draw_key(struct row_writer *writer, struct arena *arena,
+                                struct drawn_key *drawn, struct error *err)
+{
+    const struct column_set *inputs = &writer->shape.key_inputs;
+    struct value *values;
+    TRY(complete_key(writer, err));
+    TRY_ALLOC(values = arena_alloc(arena, inputs->count * sizeof *values), err);
+    for (uint32_t i = 0; i < inputs->count; i++) {
+        values[i] = writer->new_row[inputs->items[i]];
+        TRY(value_keep(&values[i], type_kind(writer->site.table->columns[inputs->items[i]].type),
+                       arena, err));
+    }
+    *drawn = (struct drawn_key){writer->key, values};
+    TRY_ALLOC(drawn->key.data = arena_copy(arena, writer->key.data, writer->key.size), err);
+    return STATUS_OK;
 }
 
 enum status row_writer_complete(struct row_writer *writer, struct error *err)
@@ -249,7 +281,7 @@ enum status row_writer_insert(struct row_writer *writer, struct error *err)
 static uint64_t sample_weight(struct row_writer *writer)
 {
     uint64_t number = writer->upserts_seen++;
-    if (writer->scope->execution->count_upserts == NULL)
+    if (!writer->samples_upserts)
         return 0;
     if (number < UPSERTS_ALL_SAMPLED)
         return 1;

@@ -16,6 +16,12 @@
 #include "index/fetcher.h"
 #include "index/maintain.h"
 
+/* A new row's key, and the values of its shape's `key_inputs`. */
+struct drawn_key {
+    struct slice key;
+    const struct value *inputs;
+};
+
 struct row_writer {
     /* The work row of sql/bind/write.h: `new_row` follows `old_row`, and the extra width that. */
     struct value *old_row;
@@ -28,6 +34,7 @@ struct row_writer {
     int64_t written_at;
     const struct dynamic_cell *carried;
     uint32_t carried_count;
+    const struct drawn_key *drawn; /* If not NULL, the new row gets this key and draws none. */
 
     struct write_scope *scope;
     struct table_site site;
@@ -53,6 +60,7 @@ struct row_writer {
     struct value *destination_row; /* What is stored where a row moves to. */
 
     /* The sample of upserts that has not been reported yet. */
+    bool samples_upserts;
     uint64_t upserts_seen;
     uint64_t sampled_rows;
     uint64_t sampled_overwrites;
@@ -70,6 +78,9 @@ MUST_USE enum status row_writer_upsert(struct row_writer *writer, struct error *
 
 /* ---- Their steps ---- */
 
+/* Gives the new row what its key needs, and keeps that in `arena` for a later write of the row. */
+MUST_USE enum status row_writer_draw_key(struct row_writer *writer, struct arena *arena,
+                                         struct drawn_key *drawn, struct error *err);
 /* Gives the new row its defaults and generated columns, and computes `key`. */
 MUST_USE enum status row_writer_complete(struct row_writer *writer, struct error *err);
 /* Tests NOT NULL and CHECK on the complete new row, unless an observer has yet to see it. */

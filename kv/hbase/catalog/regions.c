@@ -5,6 +5,7 @@
 #include "kv/hbase/catalog/catalog.h"
 #include "kv/hbase/client/admin.h"
 #include "kv/hbase/client/scan.h"
+#include "kv/hbase/write/repair.h"
 
 #define KEY_FILTER "org.apache.hadoop.hbase.filter.FirstKeyOnlyFilter"
 /* A region's middle is found to within one part in half as many. */
@@ -118,6 +119,7 @@ enum status hbase_flush(struct store_session *session, uint32_t space, struct er
 
 static enum status compact(struct upkeep *upkeep, struct error *err)
 {
+    TRY(repair_purge(&upkeep->caller, upkeep->space, err));
     TRY(flush(upkeep, err));
     return hbase_admin_compact(&upkeep->caller, upkeep->space->table, err);
 }

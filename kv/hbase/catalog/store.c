@@ -206,6 +206,7 @@ static const struct store_sharing sharing = {
 const struct backend hbase_backend = {
     .abilities = {.remote = true},
     .sharing = &sharing,
+    .rounds = &hbase_round_calls,
     .close = close_store,
 #define FUNCTION(result, name, ...) .name = hbase_##name,
 #define ACTION(name, ...) .name = hbase_##name,

@@ -7,6 +7,7 @@
 
 #define MUTATION_PUT 2
 #define MUTATION_DELETE 3
+#define DURABILITY_SKIP_LOG 1
 #define COMPARE_EQUAL 2
 
 enum status hbase_batch_create(const struct hbase_caller *caller, struct hbase_batch **batch,
@@ -155,6 +156,8 @@ enum status hbase_batch_mutate(struct hbase_batch *batch, struct slice table,
         HBASE_SET(message, row, hbase_bytes(mutation->row));
         HBASE_SET(message, timestamp, (uint64_t)mutation->delete_until);
     }
+    if (mutation->unlogged)
+        HBASE_SET(message, durability, DURABILITY_SKIP_LOG);
     arena_reset(&batch->scratch);
     message.n_attributes = mutation->attribute_count;
     TRY(hbase_message_attributes(mutation->attributes, mutation->attribute_count, &batch->scratch,

@@ -37,6 +37,7 @@ struct hbase_mutation {
     const struct hbase_condition *condition; /* May be NULL. */
     const struct hbase_attribute *attributes;
     size_t attribute_count;
+    bool unlogged; /* It skips the server's log, so the server's death may undo it. */
 };
 
 enum hbase_verdict {

@@ -1,6 +1,5 @@
 #include "kv/hbase/read/confirm.h"
 
-#include "kv/hbase/pending.h"
 #include "kv/hbase/read/pieces.h"
 
 #define REPAIRED_ENTRIES_MAX 1024

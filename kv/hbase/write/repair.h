@@ -1,4 +1,4 @@
-/* A reader's part in the index protocol: it asks the table about unverified entries. */
+/* Clears up after writers: a reader's part in the index protocol, and the purge of dead rows. */
 #pragma once
 
 #include "kv/hbase/client/client.h"
@@ -16,3 +16,7 @@ MUST_USE enum status repair_entries(const struct hbase_view *view, struct hbase_
                                     const struct store_index_source *source,
                                     struct raw_row *entries, size_t count, struct arena *arena,
                                     struct error *err);
+
+/* Deletes the cells of the rows and index entries that were deleted, or expired, over a day ago. */
+MUST_USE enum status repair_purge(const struct hbase_caller *caller,
+                                  const struct hbase_space *space, struct error *err);
