@@ -24,6 +24,7 @@
  */
 #pragma once
 
+#include "base/prefetch.h"
 #include "kv/column/cache.h"
 #include "kv/column/codec.h"
 
@@ -46,7 +47,6 @@ enum page_flag {
 
 #define PAGE_FORM_SHIFT 5
 #define PIECE_ENTRY_SIZE (sizeof(uint32_t) + sizeof(uint64_t))
-#define PAGE_PREFETCH_LINES_MAX 8
 #define PAGE_HAS_GAPS (PAGE_HAS_NULLS | PAGE_HAS_ABSENT)
 
 /* Half a cache line, with all that reading a cell needs. */
@@ -252,14 +252,6 @@ ALWAYS_INLINE enum cell_state page_get(const struct page *page, uint32_t row, st
     }
     *value = page_element(page, row);
     return STATE_VALUE;
-}
-
-ALWAYS_INLINE void prefetch_lines(const char *start, size_t size)
-{
-    uintptr_t line = (uintptr_t)start & ~(uintptr_t)(CACHE_LINE_SIZE - 1);
-    uintptr_t end = MIN((uintptr_t)start + size, line + PAGE_PREFETCH_LINES_MAX * CACHE_LINE_SIZE);
-    for (; line < end; line += CACHE_LINE_SIZE)
-        PREFETCH((const void *)line);
 }
 
 /*

@@ -54,8 +54,6 @@ void ordered_read_free(struct ordered_read *read)
     free(read->sources);
     free(read->order);
     buffer_free(&read->bounds);
-    key_probe_free(&read->start);
-    key_probe_free(&read->end);
 }
 
 /* ---- Sources ---- */
@@ -103,23 +101,27 @@ ALWAYS_INLINE enum status settle_source(struct ordered_read *read, uint32_t inde
     return STATUS_OK;
 }
 
+static enum status probe_range(struct store_reader *reader, struct error *err)
+{
+    struct ordered_read *read = &reader->ordered;
+    const struct key_layout *layout = &reader->space.definition->schema.key;
+    TRY(key_probe_set(&reader->start, layout, read->range.start, err));
+    if (read->reverse)
+        TRY(key_probe_set(&reader->end, layout, read->range.end, err));
+    read->run_flags = read->reverse ? RUN_REVERSE : 0;
+    if (key_probe_spans_one_prefix(&reader->start, layout, read->range.end))
+        read->run_flags |= RUN_ONE_PREFIX;
+    read->probed = true;
+    return STATUS_OK;
+}
+
 static enum status seek_run(struct store_reader *reader, uint32_t index, struct error *err)
 {
     struct ordered_read *read = &reader->ordered;
-    if (!read->probed) {
-        const struct key_layout *layout = &reader->space.definition->schema.key;
-        TRY(key_probe_set(&read->start, layout, read->range.start, err));
-        if (read->reverse)
-            TRY(key_probe_set(&read->end, layout, read->range.end, err));
-        read->run_flags = read->reverse ? RUN_REVERSE : 0;
-        if (key_probe_spans_one_prefix(&read->start, layout, read->range.end))
-            read->run_flags |= RUN_ONE_PREFIX;
-        read->probed = true;
-    }
     struct source *source = &read->sources[index];
     source->waiting = false;
-    TRY(run_cursor_seek(&source->run, source->ref, read->reverse ? &read->end : &read->start,
-                        read->run_flags | (source->expected ? RUN_EXPECTED : 0), &read->start,
+    TRY(run_cursor_seek(&source->run, source->ref, read->reverse ? &reader->end : &reader->start,
+                        read->run_flags | (source->expected ? RUN_EXPECTED : 0), &reader->start,
                         &reader->fill, err));
     return settle_source(read, index, err);
 }
@@ -194,6 +196,11 @@ static enum status add_layers(struct store_reader *reader, const struct region *
         TRY(grow_sources(read, needed, err));
     if (region->tier_count > 1)
         counter_bump(&shard->run_toll, (uint64_t)(region->tier_count - 1) * SEEK_TOLL);
+    if (region->run_count > 0 && !read->probed)
+        TRY(probe_range(reader, err));
+    for (uint32_t i = 0; region->run_count > 1 && reader->start.hash != 0 && i < region->run_count;
+         i++)
+        run_prefetch(&region->runs[i], &reader->start);
     TRY(add_memtable(read, region->active, snapshot, shard, err));
     TRY(add_memtable(read, region->sealed, snapshot, shard, err));
     for (uint32_t i = 0; i < region->run_count; i++)

@@ -28,7 +28,8 @@ void expectation_free(struct expectation *expected)
 static NO_INLINE enum status add_foresight(struct foresight **foresight, struct error *err)
 {
     TRY_ALLOC(*foresight = malloc(sizeof **foresight), err);
-    memset(*foresight, 0, offsetof(struct foresight, probe.parts));
+    memset(*foresight, 0, offsetof(struct foresight, probe));
+    key_probe_init(&(*foresight)->probe);
     return STATUS_OK;
 }
 

@@ -53,7 +53,11 @@ enum status embedded_reader_open(struct store *store, uint32_t space,
                                  struct store_reader **reader, struct error *err)
 {
     struct store_reader *opened;
-    TRY_ALLOC(opened = calloc(1, sizeof *opened), err);
+    TRY_ALLOC(opened = malloc(sizeof *opened), err);
+    memset(opened, 0, offsetof(struct store_reader, probe));
+    key_probe_init(&opened->probe);
+    key_probe_init(&opened->start);
+    key_probe_init(&opened->end);
     opened->backend = &embedded_backend;
     opened->store = store;
     opened->space_id = space;
@@ -109,7 +113,9 @@ void embedded_reader_free(struct store_reader *reader)
     for (size_t i = 0; i < cursor_count(lookup); i++)
         run_cursor_free(&cursors_of(lookup)[i]);
     buffer_free(&lookup->cursors);
-    key_probe_free(&lookup->probe);
+    key_probe_free(&reader->probe);
+    key_probe_free(&reader->start);
+    key_probe_free(&reader->end);
     home_finder_free(&lookup->home);
     stack_free(&lookup->stack);
     expectation_free(&reader->expected);
@@ -238,17 +244,17 @@ static enum status walk_runs(struct store_reader *reader, struct walk *walk,
 {
     struct lookup *lookup = &reader->lookup;
     if (!lookup->probed)
-        TRY(key_probe_set(&lookup->probe, &reader->space.definition->schema.key, walk->key, err));
+        TRY(key_probe_set(&reader->probe, &reader->space.definition->schema.key, walk->key, err));
     lookup->probed = true;
     for (uint32_t i = first; region->run_count > first + 1 && i < region->run_count; i++)
-        run_prefetch(&region->runs[i], &lookup->probe);
+        run_prefetch(&region->runs[i], &reader->probe);
     for (uint32_t i = first; i < region->run_count && !walk->gather.done; i++) {
         if (UNLIKELY(lookup->used == cursor_count(lookup)))
             TRY(add_cursor(lookup, err));
         struct run_cursor *cursor = &cursors_of(lookup)[lookup->used];
         lookup->touched = MAX(lookup->touched, lookup->used + 1);
         unsigned flags = region == walk->region ? reader_run_flags(reader, region, i) : 0;
-        TRY(run_cursor_find(cursor, &region->runs[i], &lookup->probe, flags, &reader->fill, err));
+        TRY(run_cursor_find(cursor, &region->runs[i], &reader->probe, flags, &reader->fill, err));
         if (!cursor->valid)
             continue;
         lookup->used++;

@@ -4,12 +4,12 @@
  */
 #pragma once
 
+#include "base/prefetch.h"
 #include "kv/read/view.h"
 #include "kv/run/cursor.h"
 
 /* Bytes from a run last only while its cursor stands still, so each run that adds some gets one. */
 struct lookup {
-    struct key_probe probe;
     bool probed;
     struct buffer cursors; /* struct run_cursor */
     size_t used;
@@ -77,8 +77,6 @@ struct ordered_read {
     uint64_t run_toll;
 
     struct buffer bounds;
-    struct key_probe start;
-    struct key_probe end;
 };
 
 /* For `as_of`: the present, and deleted rows too. */
@@ -113,6 +111,11 @@ struct store_reader {
     struct lookup lookup;
     struct expectation expected;
     struct ordered_read ordered;
+
+    /* These are large, so they come last and are not zeroed. */
+    struct key_probe probe; /* The lookup's. */
+    struct key_probe start; /* The ordered read's. */
+    struct key_probe end;
 };
 
 /* A row as it is gathered from its key's entries, newest first. */
@@ -149,6 +152,8 @@ static inline void gather_versions(struct store_reader *reader, struct gather *g
                                    const struct memtable_version *version)
 {
     for (; version != NULL && !gather->done; version = memtable_below(version)) {
+        prefetch_lines(version->bytes, version->key_size + version->body_size);
+        PREFETCH(memtable_below(version));
         struct entry entry = stack_entry_of(version);
         if (gather_admit(reader, gather, entry.state, entry.time))
             entry_fill(&entry, &reader->fill);

@@ -18,12 +18,6 @@ void embedded_reader_want(struct store_reader *reader, uint64_t rows)
     (void)reader, (void)rows;
 }
 
-enum status embedded_scan_sample(struct store_scan *scan, uint64_t rows, struct error *err)
-{
-    (void)scan, (void)rows, (void)err;
-    return STATUS_OK;
-}
-
 enum status embedded_analyze(struct store_view *view, uint32_t space, struct error *err)
 {
     (void)view, (void)space, (void)err;

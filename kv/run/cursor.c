@@ -496,7 +496,7 @@ enum status run_narrow(struct run_ref *ref, struct key_range range, struct error
         return STATUS_OK;
     struct run_cursor cursor = {.ref = *ref};
     struct key_probe probe;
-    probe.arena = (struct arena){0};
+    key_probe_init(&probe);
     enum status status = narrow(&cursor, &probe, ref, range, err);
     key_probe_free(&probe);
     run_cursor_free(&cursor);

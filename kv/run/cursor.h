@@ -21,7 +21,13 @@ struct key_probe {
     struct value parts[KEY_PARTS_MAX];
 };
 
-/* A zeroed probe is ready. `key` must outlive the searches. */
+/* Makes a probe ready, as zeroing it does, without touching its many parts. */
+static inline void key_probe_init(struct key_probe *probe)
+{
+    probe->arena = (struct arena){0};
+}
+
+/* `key` must outlive the searches. */
 MUST_USE enum status key_probe_set(struct key_probe *probe, const struct key_layout *layout,
                                    struct slice key, struct error *err);
 void key_probe_free(struct key_probe *probe);

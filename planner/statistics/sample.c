@@ -25,7 +25,7 @@ struct sampler {
     struct tally *tallies;
     size_t slots; /* A power of two. */
     uint32_t chunks;
-    uint64_t rows_seen;
+    uint64_t table_rows;
     uint64_t rows_counted;
     uint64_t nulls;
     uint64_t distinct;
@@ -88,7 +88,7 @@ static void summarize(const struct sampler *sampler, struct column_sample *sampl
         top = MAX(top, tally->rows);
     }
     double counted = MAX((double)sampler->rows_counted, 1);
-    double unseen = 1 - counted / MAX((double)sampler->rows_seen, 1);
+    double unseen = 1 - counted / MAX((double)sampler->table_rows, 1);
     double distinct =
         (double)sampler->distinct / (1 - unseen * once / MAX((double)sampler->sightings, 1));
     sample->distinct = MAX(distinct, 1);
@@ -105,18 +105,22 @@ static enum status read_chunks(struct sampler *sampler, const struct plan_reques
     while (sampler->slots < 2 * sampler->expected)
         sampler->slots *= 2;
     TRY_NEW(sampler->tallies, &sampler->scratch, sampler->slots, err);
+    /* The scan's figure includes dead rows, which it will not give. */
+    double stored = MAX((double)store_scan_rows(sampler->scan), table_rows);
+    TRY(store_scan_sample(sampler->scan,
+                          (uint64_t)(COUNTED_ROWS * MAX(stored / MAX(table_rows, 1), 1)), err));
     TRY(store_scanner_open(sampler->scan, &sampler->scanner, err));
-    double share = COUNTED_ROWS / MAX(table_rows, 1);
     for (;;) {
         struct selection rows;
         TRY(cancel_check(request->context->cancel, err));
         TRY(store_scanner_next(sampler->scanner, &rows, err));
         if (rows.count == 0)
             break;
-        if ((double)sampler->rows_counted <= (double)sampler->rows_seen * share)
-            TRY(count_chunk(sampler, rows, err));
-        sampler->rows_seen += rows.count;
+        TRY(count_chunk(sampler, rows, err));
+        sampler->table_rows += rows.count;
     }
+    if (table_rows > COUNTED_ROWS)
+        sampler->table_rows = MAX(sampler->table_rows, (uint64_t)table_rows);
     summarize(sampler, sampler->sample);
     return STATUS_OK;
 }

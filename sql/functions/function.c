@@ -1,4 +1,5 @@
-#include "base/search.h"
+#include <stdlib.h>
+
 #include "sql/functions/define.h"
 #include "sql/types/scan.h"
 
@@ -12,16 +13,29 @@ static inline int compare_names(const char *a, const char *b)
     return (uint8_t)*a - (uint8_t)*b;
 }
 
+static inline int compare_with_function(const void *name, const void *function)
+{
+    return compare_names(name, ((const struct function *)function)->name);
+}
+
+/* Statements repeat their names, so a search that branches is predicted, and beats LOWER_BOUND. */
 size_t function_find(const struct function_group *group, const char *name,
                      const struct function **first)
 {
-    size_t low =
-        LOWER_BOUND(at, 0, group->count, compare_names(group->functions[at].name, name) < 0);
-    size_t end = low;
-    while (end < group->count && compare_names(group->functions[end].name, name) == 0)
+    *first = group->functions;
+    const struct function *found =
+        group->count == 0
+            ? NULL
+            : bsearch(name, group->functions, group->count, sizeof *found, compare_with_function);
+    if (found == NULL)
+        return 0;
+    const struct function *end = found + 1;
+    while (found > group->functions && compare_with_function(name, found - 1) == 0)
+        found--;
+    while (end < group->functions + group->count && compare_with_function(name, end) == 0)
         end++;
-    *first = group->functions + low;
-    return end - low;
+    *first = found;
+    return (size_t)(end - found);
 }
 
 static void append_declared(struct buffer *out, uint8_t declared)

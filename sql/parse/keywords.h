@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 
 struct keyword {
-    const char *word; /* In lower case. */
+    char word[20]; /* In lower case, and padded with zeros. */
     uint16_t token;
     bool reserved;
     bool quoted; /* When printed as a name. */

@@ -16,44 +16,54 @@ struct phrase {
     const char *text; /* If set, the token takes in the rest, and has this text. */
 };
 
-static const struct phrase phrases[] = {
-    {TK_AT, {"time", "zone"}, TK_AT_TIME_ZONE, "at time zone"},
-    {TK_AT, {"local"}, TK_AT_LOCAL, "at local"},
-    {TK_CHAR, {"varying"}, TK_ID, "varchar"},
-    {TK_CHARACTER, {"varying"}, TK_ID, "varchar"},
-    {TK_CURRENT, {"value", "for"}, TK_VALUE_FOR, "currval"},
-    {TK_CURRENT, {"of"}, TK_CURRENT_OF, "current of"},
-    {TK_DOUBLE, {"precision"}, TK_ID, "float8"},
-    {TK_EXPLAIN, {"(", "select"}, TK_EXPLAIN},
-    {TK_EXPLAIN, {"(", "with"}, TK_EXPLAIN},
-    {TK_EXPLAIN, {"(", "values"}, TK_EXPLAIN},
-    {TK_EXPLAIN, {"(", "("}, TK_EXPLAIN},
-    {TK_EXPLAIN, {"("}, TK_EXPLAIN_OPTIONS},
-    {TK_FOR, {"system_time"}, TK_FOR_SYSTEM_TIME, "for system_time"},
-    {TK_GROUPING, {"sets", "("}, TK_GROUPING_SETS},
-    {TK_IF, {"exists"}, TK_IF_EXISTS, "if exists"},
-    {TK_IF, {"not", "exists"}, TK_IF_NOT_EXISTS, "if not exists"},
-    {TK_LEFT, {"("}, TK_ID},
-    {TK_NATIONAL, {"character", "varying"}, TK_ID, "varchar"},
-    {TK_NATIONAL, {"character"}, TK_ID, "char"},
-    {TK_NEXT, {"value", "for"}, TK_VALUE_FOR, "nextval"},
-    {TK_NOT, {"between"}, TK_NOT_INFIX},
-    {TK_NOT, {"in"}, TK_NOT_INFIX},
-    {TK_NOT, {"like"}, TK_NOT_INFIX},
-    {TK_NOT, {"ilike"}, TK_NOT_INFIX},
-    {TK_NOT, {"similar"}, TK_NOT_INFIX},
-    {TK_NULLS, {"first"}, TK_NULLS_PLACE, "first"},
-    {TK_NULLS, {"last"}, TK_NULLS_PLACE, "last"},
-    {TK_RIGHT, {"("}, TK_ID},
-    {TK_ROW, {"("}, TK_ROW_CALL},
-    {TK_ROWS, {"from", "("}, TK_ROWS_FROM},
-    {TK_STATISTICS, {"set"}, TK_ID},
-    {TK_TIME, {"zone"}, TK_TIME_ZONE, "timezone"},
-    {TK_WITH, {"time", "zone"}, TK_ZONE_CLAUSE, "tz"},
-    {TK_WITH, {"ordinality"}, TK_WITH_ORDINALITY, "with ordinality"},
-    {TK_WITHIN, {"group"}, TK_WITHIN_GROUP, "within group"},
-    {TK_WITHOUT, {"time", "zone"}, TK_ZONE_CLAUSE, ""},
-};
+/* clang-format off */
+#define PHRASES(X) \
+    X(TK_AT, {"time", "zone"}, TK_AT_TIME_ZONE, "at time zone") \
+    X(TK_AT, {"local"}, TK_AT_LOCAL, "at local") \
+    X(TK_CHAR, {"varying"}, TK_ID, "varchar") \
+    X(TK_CHARACTER, {"varying"}, TK_ID, "varchar") \
+    X(TK_CURRENT, {"value", "for"}, TK_VALUE_FOR, "currval") \
+    X(TK_CURRENT, {"of"}, TK_CURRENT_OF, "current of") \
+    X(TK_DOUBLE, {"precision"}, TK_ID, "float8") \
+    X(TK_EXPLAIN, {"(", "select"}, TK_EXPLAIN) \
+    X(TK_EXPLAIN, {"(", "with"}, TK_EXPLAIN) \
+    X(TK_EXPLAIN, {"(", "values"}, TK_EXPLAIN) \
+    X(TK_EXPLAIN, {"(", "("}, TK_EXPLAIN) \
+    X(TK_EXPLAIN, {"("}, TK_EXPLAIN_OPTIONS) \
+    X(TK_FOR, {"system_time"}, TK_FOR_SYSTEM_TIME, "for system_time") \
+    X(TK_GROUPING, {"sets", "("}, TK_GROUPING_SETS) \
+    X(TK_IF, {"exists"}, TK_IF_EXISTS, "if exists") \
+    X(TK_IF, {"not", "exists"}, TK_IF_NOT_EXISTS, "if not exists") \
+    X(TK_LEFT, {"("}, TK_ID) \
+    X(TK_NATIONAL, {"character", "varying"}, TK_ID, "varchar") \
+    X(TK_NATIONAL, {"character"}, TK_ID, "char") \
+    X(TK_NEXT, {"value", "for"}, TK_VALUE_FOR, "nextval") \
+    X(TK_NOT, {"between"}, TK_NOT_INFIX) \
+    X(TK_NOT, {"in"}, TK_NOT_INFIX) \
+    X(TK_NOT, {"like"}, TK_NOT_INFIX) \
+    X(TK_NOT, {"ilike"}, TK_NOT_INFIX) \
+    X(TK_NOT, {"similar"}, TK_NOT_INFIX) \
+    X(TK_NULLS, {"first"}, TK_NULLS_PLACE, "first") \
+    X(TK_NULLS, {"last"}, TK_NULLS_PLACE, "last") \
+    X(TK_RIGHT, {"("}, TK_ID) \
+    X(TK_ROW, {"("}, TK_ROW_CALL) \
+    X(TK_ROWS, {"from", "("}, TK_ROWS_FROM) \
+    X(TK_STATISTICS, {"set"}, TK_ID) \
+    X(TK_TIME, {"zone"}, TK_TIME_ZONE, "timezone") \
+    X(TK_WITH, {"time", "zone"}, TK_ZONE_CLAUSE, "tz") \
+    X(TK_WITH, {"ordinality"}, TK_WITH_ORDINALITY, "with ordinality") \
+    X(TK_WITHIN, {"group"}, TK_WITHIN_GROUP, "within group") \
+    X(TK_WITHOUT, {"time", "zone"}, TK_ZONE_CLAUSE, "")
+/* clang-format on */
+
+#define DESCRIBE_PHRASE(...) {__VA_ARGS__},
+static const struct phrase phrases[] = {PHRASES(DESCRIBE_PHRASE)};
+
+static bool starts_phrase(int kind)
+{
+#define OR_STARTS(first, ...) || kind == (first)
+    return false PHRASES(OR_STARTS); /* NOLINT(misc-redundant-expression): some share a word. */
+}
 
 /* Whether the token after `*end` is `word`. If so, moves `*end` past it. */
 static bool is_followed_by(struct slice sql, size_t *end, const char *word)
@@ -128,7 +138,8 @@ static enum status read_word(struct token_reader *reader, struct slice raw, int 
     token->kind = keyword->token;
     token->text = keyword->word;
     token->size = (uint32_t)word.size;
-    match_phrase(reader->sql, token);
+    if (starts_phrase(token->kind))
+        match_phrase(reader->sql, token);
     return STATUS_OK;
 }
 
