@@ -97,6 +97,9 @@ add_subdirectory(api/package)
 # What the project's own programs link: the whole library, with its inner names visible.
 add_library(bennu_inner INTERFACE)
 target_link_libraries(bennu_inner INTERFACE $<IF:$<BOOL:${BENNU_LTO}>,bennu_whole,bennu_api>)
+# For whatever links regionserver/allowance.c.
+set(BENNU_ALLOWANCE_FLAGS
+    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free)
 if(BENNU_HBASE AND PROJECT_IS_TOP_LEVEL)
   add_subdirectory(regionserver)
 endif()

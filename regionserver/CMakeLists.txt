@@ -19,7 +19,7 @@ target_include_directories(bennu_region SYSTEM PRIVATE ${BENNU_JNI_INCLUDE} ${BE
 target_link_libraries(bennu_region PRIVATE bennu_inner)
 target_link_options(bennu_region PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--gc-sections,--as-needed
-  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free
+  ${BENNU_ALLOWANCE_FLAGS}
   $<$<NOT:$<BOOL:${BENNU_SANITIZE}>>:LINKER:--no-undefined>)
 
 # The file holds the jars' paths, which javac takes as an argument file.

@@ -8,7 +8,6 @@
 #include "kv/hbase/push/serve.h"
 #include "regionserver/allowance.h"
 
-#pragma weak hbase_observe_table
 #define INTERFACE_VERSION 1
 #define PAGE_ALLOWANCE ((size_t)96 << 20)
 

@@ -5,8 +5,6 @@
 #include "kv/hbase/push/support.h"
 #include "kv/hbase/read/confirm.h"
 
-#pragma weak entries_confirm
-
 /* ---- The stretch ---- */
 
 static struct key_range rest_of(const struct push_lane *lane)

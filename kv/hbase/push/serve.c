@@ -3,8 +3,6 @@
 #include "kv/hbase/client/cell.h"
 #include "kv/hbase/space.h"
 
-#pragma weak hbase_observe_write
-
 /* Past this, even a page of one chunk is left to the client, where its user can cancel it. */
 #define PAGE_MICROS_MOST (10 * MICROS_PER_SECOND)
 
