@@ -3,11 +3,27 @@
 
 #include <math.h>
 
-#include "base/compiler.h"
+#include "kv/store.h"
+
+/* What depends on where the rows are. */
+struct read_costs {
+    double seek; /* By row, where many may be under way at once. */
+    double get;
+    double row;
+    double scan_start; /* Of a vector scan. */
+    double scan_range;
+    double scan_row;
+};
+
+/* A remote store's, from a cluster on one machine: a network adds to these only once a batch. */
+static inline const struct read_costs *read_costs_of(const struct store *store)
+{
+    static const struct read_costs local = {800, 500, 45, 50000, 3000, 0.3};
+    static const struct read_costs remote = {60000, 10000, 800, 1e6, 10000, 250};
+    return store != NULL && store_abilities(store)->remote ? &remote : &local;
+}
 
 /* Reading by row. */
-#define COST_SEEK 800.0
-#define COST_GET 500.0
 #define COST_ROW 45.0
 #define COST_ROW_COLUMN 8.0
 #define COST_FETCHED_COLUMN 25.0
@@ -15,9 +31,6 @@
 #define COST_ROW_MERGE 25.0
 
 /* A vector scan, whose work is shared between threads. */
-#define COST_SCAN_START 50000.0
-#define COST_SCAN_RANGE 3000.0
-#define COST_SCAN_ROW 0.3
 #define COST_SCAN_COLUMN 0.4
 #define COST_SCAN_CONDITION 0.5
 
@@ -39,10 +52,10 @@
 #define COST_LOST_RANGE_ORDER 1e7
 
 /* Of fetching a row at random, which misses more of the processor's caches in a larger table. */
-static inline double cost_fetch(double table_rows)
+static inline double cost_fetch(const struct read_costs *costs, double table_rows)
 {
     const double cached_rows = 500000;
-    return COST_GET * (1 + log2(MAX(table_rows / cached_rows, 1)) / 4);
+    return costs->get * (1 + log2(MAX(table_rows / cached_rows, 1)) / 4);
 }
 
 /* Of sorting `rows`, of which only the first `kept` are wanted. */

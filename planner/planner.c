@@ -105,6 +105,7 @@ enum status plan_query(struct arena *arena, struct query *query, const struct pl
         .arena = arena,
         .query = query,
         .request = request,
+        .costs = read_costs_of(request->store),
         .estimator = estimator_make(request, query->parameter_count),
         .stack_start = (uintptr_t)__builtin_frame_address(0),
     };

@@ -33,6 +33,7 @@ struct planning {
     struct arena *arena;
     const struct query *query;
     const struct plan_request *request;
+    const struct read_costs *costs;
     struct plan *plan;
     struct estimator estimator;
     struct column_state *columns; /* By id. */

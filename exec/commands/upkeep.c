@@ -78,9 +78,14 @@ enum status command_compact(struct statement *statement, struct error *err)
 static enum status analyze_table(struct statement *statement, const struct table *table,
                                  struct error *err)
 {
-    (void)err;
     statistics_forget(statement->execution.statistics, table);
-    return STATUS_OK;
+    struct store_view *view;
+    TRY(store_view_open(statement->session->store, &view, err));
+    enum status status = store_analyze(view, table->keyspace.space, err);
+    for (uint32_t i = 0; status == STATUS_OK && i < table->index_count; i++)
+        status = store_analyze(view, table->indexes[i].keyspace.space, err);
+    store_view_close(view);
+    return status;
 }
 
 enum status command_analyze(struct statement *statement, struct error *err)

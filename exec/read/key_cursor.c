@@ -2,6 +2,9 @@
 
 #include "sql/types/calendar.h"
 
+/* Each of them has a call in flight, and so holds a connection. */
+#define BEGUN_LANES_MAX 32
+
 static void key_cursor_free(void *object)
 {
     struct key_cursor *cursor = object;
@@ -21,6 +24,11 @@ static enum status open_lanes(struct key_cursor *cursor, uint32_t count, struct 
                               cursor->field_count, &lane->reader, err));
         if (cursor->includes_deleted)
             store_reader_include_deleted(lane->reader);
+        if (!cursor->route.remote)
+            continue;
+        store_reader_check_by(lane->reader, cursor->index);
+        store_reader_want(lane->reader, cursor->wanted_rows);
+        store_reader_retain(lane->reader, cursor->retains);
     }
     return STATUS_OK;
 }
@@ -34,6 +42,8 @@ static bool is_direct(const struct key_cursor *cursor)
 enum status key_cursor_init(struct key_cursor *cursor, struct arena *arena, struct error *err)
 {
     cursor->route.layout = &cursor->keyspace->schema.key;
+    cursor->route.remote = store_abilities(cursor->execution->store)->remote;
+    cursor->route.limited = cursor->wanted_rows != 0;
     bool merges = cursor->ordered && !is_direct(cursor);
     cursor->lane_count = merges ? MAX(cursor->route.layout->salt_buckets, 1) : 1;
     TRY_NEW(cursor->lanes, arena, cursor->lane_count, err);
@@ -95,9 +105,13 @@ static void sift_down(struct key_cursor *cursor, uint32_t position)
 
 static enum status fill_heap(struct key_cursor *cursor, struct error *err)
 {
-    for (uint32_t bucket = 0; bucket < cursor->lane_count; bucket++) {
+    for (uint32_t bucket = 0, begun = 0; bucket < cursor->lane_count; bucket++) {
         struct key_lane *lane = &cursor->lanes[bucket];
-        key_lane_start(lane, (int)bucket);
+        for (; begun < MIN(cursor->lane_count, bucket + BEGUN_LANES_MAX); begun++) {
+            key_lane_start(&cursor->lanes[begun], (int)begun);
+            if (cursor->route.remote)
+                TRY(key_lane_begin(&cursor->lanes[begun], err));
+        }
         TRY(key_lane_next(lane, err));
         if (lane->row.found)
             cursor->heap[cursor->heap_size++] = lane;
@@ -144,7 +158,7 @@ static enum status start_lanes(struct key_cursor *cursor, struct error *err)
     return STATUS_OK;
 }
 
-enum status key_cursor_start(struct key_cursor *cursor, struct error *err)
+ALWAYS_INLINE enum status prepare_run(struct key_cursor *cursor, struct error *err)
 {
     cursor->state = CURSOR_DONE;
     cursor->route.view = cursor->execution->view;
@@ -152,6 +166,12 @@ enum status key_cursor_start(struct key_cursor *cursor, struct error *err)
         arena_reset(&cursor->scratch);
     if (cursor->open_lanes < cursor->lane_count)
         TRY(open_lanes(cursor, cursor->lane_count, err));
+    return STATUS_OK;
+}
+
+enum status key_cursor_start(struct key_cursor *cursor, struct error *err)
+{
+    TRY(prepare_run(cursor, err));
     if (cursor->as_of != NULL)
         TRY(set_time(cursor, err));
     return is_direct(cursor) ? start_direct(cursor, err) : start_lanes(cursor, err);
@@ -162,6 +182,43 @@ void key_cursor_stop(struct key_cursor *cursor)
     cursor->state = CURSOR_DONE;
     for (uint32_t i = 0; i < cursor->open_lanes; i++)
         store_reader_release(cursor->lanes[i].reader);
+}
+
+void key_cursor_retain(struct key_cursor *cursor, bool retains)
+{
+    cursor->retains = retains;
+    for (uint32_t i = 0; i < cursor->open_lanes; i++)
+        store_reader_retain(cursor->lanes[i].reader, retains);
+}
+
+static enum status announce_direct(struct key_cursor *cursor, struct error *err)
+{
+    struct buffer *key = &cursor->key;
+    TRY(key_filter_prefix(cursor->keys, cursor->route.layout, cursor->env, &cursor->scratch, key,
+                          err));
+    if (key->size == 0)
+        return STATUS_OK;
+    struct key_range range = {buffer_slice(key)};
+    bool whole = cursor->keys->equality_count == cursor->keyspace->field_count;
+    if (!whole)
+        TRY(key_prefix_range(key, &range, err));
+    return store_announce(cursor->current->reader, cursor->route.view, range,
+                          lane_visit(&cursor->route, whole), err);
+}
+
+enum status key_cursor_announce(struct key_cursor *cursor, struct error *err)
+{
+    TRY(prepare_run(cursor, err));
+    if (is_direct(cursor))
+        return announce_direct(cursor, err);
+    TRY(start_lanes(cursor, err));
+    bool merges = cursor->state == CURSOR_MERGE;
+    cursor->state = CURSOR_DONE;
+    for (uint32_t bucket = 0; merges && bucket < cursor->lane_count; bucket++) {
+        key_lane_start(&cursor->lanes[bucket], (int)bucket);
+        TRY(key_lane_announce(&cursor->lanes[bucket], err));
+    }
+    return merges ? STATUS_OK : key_lane_announce(cursor->current, err);
 }
 
 void reader_add_counters(const struct store_reader *reader, struct store_read_counters *sum)

@@ -21,13 +21,15 @@ struct key_cursor {
     const struct expr *as_of;
     bool includes_deleted;
     uint64_t wanted_rows;
+    const struct store_index_source *index; /* May be NULL. */
     struct lane_route route;
 
     struct key_lane *current; /* Has the row that was last given, and its reader. */
     enum { CURSOR_DONE, CURSOR_POINT, CURSOR_RANGE, CURSOR_LANE, CURSOR_MERGE } state;
     struct key_lane *lanes;
     uint32_t lane_count;
-    uint32_t open_lanes;    /* Those that have a reader. */
+    uint32_t open_lanes; /* Those that have a reader. */
+    bool retains;
     struct key_lane **heap; /* The lanes that have a row, the next to be given on top. */
     uint32_t heap_size;
     struct buffer key;
@@ -40,6 +42,9 @@ MUST_USE enum status key_cursor_init(struct key_cursor *cursor, struct arena *ar
 MUST_USE enum status key_cursor_start(struct key_cursor *cursor, struct error *err);
 MUST_USE enum status key_cursor_merge_next(struct key_cursor *cursor, struct error *err);
 void key_cursor_stop(struct key_cursor *cursor);
+/* As row_cursor_retain() and row_cursor_announce(). */
+void key_cursor_retain(struct key_cursor *cursor, bool retains);
+MUST_USE enum status key_cursor_announce(struct key_cursor *cursor, struct error *err);
 void key_cursor_add_counters(const struct key_cursor *cursor, struct store_read_counters *sum);
 void reader_add_counters(const struct store_reader *reader, struct store_read_counters *sum);
 

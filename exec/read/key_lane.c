@@ -2,6 +2,10 @@
 
 /* A seek costs about as much as this many steps. */
 #define PATIENCE_MAX 8
+/* Ranges are announced in batches that grow. */
+#define ANNOUNCED_FIRST 64
+#define ANNOUNCED_FIRST_LIMITED 4
+#define ANNOUNCED_MAX 256
 #define WORK_PER_CANCEL_CHECK 1024
 
 void key_lane_free(struct key_lane *lane)
@@ -19,6 +23,8 @@ void key_lane_start(struct key_lane *lane, int bucket)
     lane->stretch = NULL;
     lane->reading = false;
     lane->patience = PATIENCE_MAX;
+    lane->announced = 0;
+    lane->announced_limit = lane->route->limited ? ANNOUNCED_FIRST_LIMITED : ANNOUNCED_FIRST;
     fetch_queue_start(&lane->queue);
 }
 
@@ -115,20 +121,78 @@ static enum status read_stretch(struct key_lane *lane, struct error *err)
             route->stretches.set, route->layout, key_lane_key(lane), route->reverse, &lane->target);
         TRY(buffer_check(&lane->target, err));
         lane->row.found = verdict == KEY_MATCHES;
-        lane->skipping = verdict == KEY_SKIP;
-        lane->reading = verdict != KEY_PAST;
+        lane->skipping = verdict == KEY_SKIP && !route->unordered;
+        lane->reading = verdict != KEY_PAST || route->unordered;
     }
     return lane->row.found && route->distinct_fields > 0 ? skip_duplicates(lane, err) : STATUS_OK;
+}
+
+/* A copy that can be advanced, to see what comes. */
+static struct key_lane look_ahead(const struct key_lane *lane)
+{
+    return (struct key_lane){.route = lane->route,
+                             .own_bucket = lane->own_bucket,
+                             .bucket = lane->bucket,
+                             .started = lane->started,
+                             .stretch = lane->stretch};
+}
+
+/* Announces the stretch that `ahead` is in, and some that follow. */
+static enum status announce_from(struct key_lane *lane, struct key_lane *ahead, struct error *err)
+{
+    const struct lane_route *route = lane->route;
+    do {
+        struct key_range range = ahead->stretch->range;
+        bool whole = ahead->stretch->whole;
+        if (!whole && key_range_is_empty(range))
+            continue;
+        TRY(add_salt(lane, ahead->bucket, &range, err));
+        TRY(store_announce(lane->reader, route->view, range, lane_visit(route, whole), err));
+    } while (++lane->announced < lane->announced_limit && advance_stretch(ahead));
+    lane->announced_limit = MIN(4 * lane->announced_limit, ANNOUNCED_MAX);
+    return STATUS_OK;
+}
+
+enum status key_lane_announce(struct key_lane *lane, struct error *err)
+{
+    struct key_lane ahead = look_ahead(lane);
+    return advance_stretch(&ahead) ? announce_from(lane, &ahead, err) : STATUS_OK;
+}
+
+static bool is_in_last_stretch(const struct key_lane *lane)
+{
+    struct key_lane ahead = look_ahead(lane);
+    return !advance_stretch(&ahead);
+}
+
+enum status key_lane_begin(struct key_lane *lane, struct error *err)
+{
+    struct key_lane ahead = look_ahead(lane);
+    if (!advance_stretch(&ahead) || ahead.stretch->whole || !is_in_last_stretch(&ahead))
+        return STATUS_OK;
+    advance_stretch(lane);
+    return seek(lane, lane->stretch->range, err);
+}
+
+static NO_INLINE enum status enter_announced(struct key_lane *lane, struct error *err)
+{
+    struct key_range range = lane->stretch->range;
+    if (lane->announced == 0) {
+        struct key_lane ahead = look_ahead(lane);
+        TRY(store_expect(lane->reader, lane->route->view, NULL, 0, err)); /* Forgets the last. */
+        TRY(announce_from(lane, &ahead, err));
+    }
+    lane->announced--;
+    if (!lane->stretch->whole)
+        return seek(lane, range, err);
+    TRY(add_salt(lane, lane->bucket, &range, err));
+    return store_get(lane->reader, lane->route->view, range.start, &lane->row, err);
 }
 
 /* Queues the current stretch's key, and those of the whole keys that follow it. */
 static enum status queue_keys(struct key_lane *lane, struct error *err)
 {
-    struct key_lane ahead = {.route = lane->route,
-                             .own_bucket = lane->own_bucket,
-                             .bucket = lane->bucket,
-                             .started = lane->started,
-                             .stretch = lane->stretch};
+    struct key_lane ahead = look_ahead(lane);
     fetch_queue_begin(&lane->queue);
     do {
         struct key_range range = ahead.stretch->range;
@@ -140,6 +204,9 @@ static enum status queue_keys(struct key_lane *lane, struct error *err)
 
 static enum status enter_stretch(struct key_lane *lane, struct error *err)
 {
+    if (UNLIKELY(lane->route->remote) &&
+        (lane->announced > 0 || (!lane->stretch->whole && !is_in_last_stretch(lane))))
+        return enter_announced(lane, err);
     if (!lane->stretch->whole)
         return seek(lane, lane->stretch->range, err);
     if (fetch_queue_is_empty(&lane->queue))

@@ -11,6 +11,9 @@ struct lane_route {
     struct store_view *view;
     const struct cancel *cancel;
     bool reverse;
+    bool remote;              /* Then ranges are announced before they are read. */
+    bool limited;             /* The reader may well stop early. */
+    bool unordered;           /* Rows need not come in key order, so none can be skipped. */
     uint32_t distinct_fields; /* If not 0, only the first row for each value of so many is read. */
 };
 
@@ -27,6 +30,8 @@ struct key_lane {
     bool skipping;     /* Rows short of `target` are to be passed over. */
     uint32_t patience; /* How many of those are stepped over before seeking instead. */
     uint32_t work;
+    uint32_t announced; /* Stretches, from the next to be entered on. */
+    uint32_t announced_limit;
     struct buffer target;
     struct buffer salted;
     struct fetch_queue queue; /* The keys of the next stretches, where each is one whole key. */
@@ -35,6 +40,10 @@ struct key_lane {
 /* The caller sets `route`, `reader` and `queue` in a zeroed lane. Freeing frees the reader. */
 void key_lane_free(struct key_lane *lane);
 void key_lane_start(struct key_lane *lane, int bucket);
+/* For a lane just started: sends for its first rows without waiting, if it has only one range. */
+MUST_USE enum status key_lane_begin(struct key_lane *lane, struct error *err);
+/* For a lane just started: announces its first stretches. */
+MUST_USE enum status key_lane_announce(struct key_lane *lane, struct error *err);
 /* Moves `lane->row` on; it is not found at the end. Within a bucket, rows come in key order. */
 MUST_USE enum status key_lane_next(struct key_lane *lane, struct error *err);
 
@@ -42,4 +51,9 @@ MUST_USE enum status key_lane_next(struct key_lane *lane, struct error *err);
 static inline struct slice key_lane_key(const struct key_lane *lane)
 {
     return slice_skip(lane->row.key, lane->route->layout->salt_buckets != 0);
+}
+
+static inline enum store_visit lane_visit(const struct lane_route *route, bool whole)
+{
+    return whole ? STORE_VISIT_KEY : route->reverse ? STORE_VISIT_REVERSE : STORE_VISIT_FORWARD;
 }

@@ -1,8 +1,11 @@
 #include "exec/read/row_cursor.h"
 
 #include "exec/read/cell_rows.h"
+#include "exec/read/index_check.h"
 #include "sql/rowkey.h"
 
+/* A run that has more entries than this fetches them in batches of its own. */
+#define ANNOUNCED_FETCHES_MAX 64
 #define SIEVE_BITS_PER_ROW 32
 #define SIEVE_WORDS_MIN 64
 #define SIEVE_WORDS_MAX ((size_t)1 << 18)
@@ -20,6 +23,7 @@ struct row_cursor {
     struct store_reader *table_reader; /* If rows are fetched. */
     struct buffer table_key;
     struct fetch_queue queue;
+    struct entry_recheck *recheck; /* If a row can change between its entry and its fetch. */
     bool source_ended;
     uint32_t entries; /* Read from the index; only to pace the checks for cancelling. */
     struct sieve *sieve;
@@ -64,6 +68,8 @@ static enum status create_sieve(struct arena *arena, struct row_cursor *cursor, 
     sieve->word_count = (size_t)MIN(MAX(words, SIEVE_WORDS_MIN), (double)SIEVE_WORDS_MAX);
     TRY_NEW(sieve->words, arena, sieve->word_count, err);
     TRY(read_table_key(arena, &cursor->access->table->keyspace, &sieve->source, err));
+    TRY(index_check_source(arena, cursor->source.execution, cursor->access->table, plan->keyspace,
+                           &sieve->source.index, err));
     return key_cursor_init(&sieve->source, arena, err);
 }
 
@@ -73,8 +79,14 @@ static enum status prepare_fetch(struct arena *arena, struct row_cursor *cursor,
     TRY(arena_defer(arena, row_cursor_free, cursor, err));
     fetch_queue_init(&cursor->queue, cursor->source.execution->store, access->wanted_rows);
     TRY(read_table_key(arena, &access->table->keyspace, &cursor->source, err));
+    if (cursor->source.index != NULL)
+        TRY(entry_recheck_create(arena, cursor->source.index, access->fields, access->column_count,
+                                 &cursor->recheck, err));
+    const struct entry_recheck *recheck = cursor->recheck;
     TRY(store_reader_open(cursor->source.execution->store, access->table->keyspace.space,
-                          access->fields, access->column_count, &cursor->table_reader, err));
+                          recheck != NULL ? recheck->fields : access->fields,
+                          recheck != NULL ? recheck->field_count : access->column_count,
+                          &cursor->table_reader, err));
     return access->sieve != NULL ? create_sieve(arena, cursor, err) : STATUS_OK;
 }
 
@@ -97,6 +109,9 @@ enum status row_cursor_create(struct arena *arena, const struct access *access,
         .wanted_rows = access->wanted_rows,
         .route = {.reverse = access->reverse, .distinct_fields = access->distinct_fields},
     };
+    made->source.route.unordered = access->table->mapped_table != NULL;
+    TRY(index_check_source(arena, execution, access->table, access->keyspace, &made->source.index,
+                           err));
     if (access->fetch)
         TRY(prepare_fetch(arena, made, err));
     if (access->table->kind == TABLE_CELLS)
@@ -175,6 +190,8 @@ static bool passes_sieve(const struct row_cursor *cursor)
 static enum status queue_table_keys(struct row_cursor *cursor, struct error *err)
 {
     fetch_queue_begin(&cursor->queue);
+    if (cursor->recheck != NULL)
+        entry_recheck_clear(cursor->recheck);
     while (!fetch_queue_is_full(&cursor->queue)) {
         if (++cursor->entries % VECTOR_SIZE == 0)
             TRY(cancel_check(cursor->source.env->context->cancel, err));
@@ -184,8 +201,11 @@ static enum status queue_table_keys(struct row_cursor *cursor, struct error *err
         if (cursor->source_ended)
             break;
         TRY(encode_table_key(cursor, entry->values, err));
-        if (passes_sieve(cursor))
-            fetch_queue_add(&cursor->queue, buffer_slice(&cursor->table_key));
+        if (!passes_sieve(cursor))
+            continue;
+        fetch_queue_add(&cursor->queue, buffer_slice(&cursor->table_key));
+        if (cursor->recheck != NULL)
+            entry_recheck_add(cursor->recheck, entry->key);
     }
     return fetch_queue_send(&cursor->queue, cursor->table_reader, cursor->source.route.view, err);
 }
@@ -201,6 +221,8 @@ static NO_INLINE enum status fetch_next(struct row_cursor *cursor, const struct 
             break;
         TRY(store_get(cursor->table_reader, cursor->source.route.view,
                       fetch_queue_take(&cursor->queue), &fetched, err));
+        if (cursor->recheck != NULL)
+            TRY(entry_recheck_row(cursor->recheck, &fetched, err));
     }
     *row = row_values(&fetched);
     return STATUS_OK;
@@ -224,6 +246,44 @@ void row_cursor_stop(struct row_cursor *cursor)
         store_reader_release(cursor->table_reader);
     if (cursor->sieve != NULL)
         key_cursor_stop(&cursor->sieve->source);
+}
+
+void row_cursor_retain(struct row_cursor *cursor, bool retains)
+{
+    key_cursor_retain(&cursor->source, retains);
+    if (cursor->table_reader != NULL)
+        store_reader_retain(cursor->table_reader, retains);
+}
+
+enum status row_cursor_announce(struct row_cursor *cursor, struct error *err)
+{
+    return key_cursor_announce(&cursor->source, err);
+}
+
+static enum status announce_rows(struct row_cursor *cursor, struct error *err)
+{
+    struct key_cursor *source = &cursor->source;
+    uint64_t wanted = cursor->access->wanted_rows;
+    TRY(key_cursor_start(source, err));
+    for (uint64_t i = 0; i < ANNOUNCED_FETCHES_MAX && (wanted == 0 || i < wanted); i++) {
+        TRY(key_cursor_next(source, err));
+        if (!source->current->row.found)
+            break;
+        TRY(encode_table_key(cursor, source->current->row.values, err));
+        TRY(store_announce(cursor->table_reader, source->route.view,
+                           (struct key_range){buffer_slice(&cursor->table_key)}, STORE_VISIT_KEY,
+                           err));
+    }
+    return STATUS_OK;
+}
+
+enum status row_cursor_announce_fetches(struct row_cursor *cursor, struct error *err)
+{
+    if (cursor->table_reader == NULL)
+        return STATUS_OK;
+    enum status status = announce_rows(cursor, err);
+    key_cursor_stop(&cursor->source);
+    return status;
 }
 
 struct store_read_counters row_cursor_counters(const struct row_cursor *cursor)

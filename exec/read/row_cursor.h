@@ -22,5 +22,15 @@ MUST_USE enum status row_cursor_next(struct row_cursor *cursor, const struct val
                                      struct error *err);
 /* Lets go of the view. */
 void row_cursor_stop(struct row_cursor *cursor);
+
+/*
+ * For a stopped cursor that is to run many times, with different parameters, over a remote store.
+ * Retain, announce each run, announce each run's fetches, and then do the runs. Retaining again
+ * forgets them, and after the last it must be turned off.
+ */
+void row_cursor_retain(struct row_cursor *cursor, bool retains);
+MUST_USE enum status row_cursor_announce(struct row_cursor *cursor, struct error *err);
+MUST_USE enum status row_cursor_announce_fetches(struct row_cursor *cursor, struct error *err);
+
 /* Since the cursor was created. */
 struct store_read_counters row_cursor_counters(const struct row_cursor *cursor);

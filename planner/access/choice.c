@@ -19,6 +19,7 @@ struct choosing {
     struct planning *planning;
     const struct scan_need *need;
     struct path_choice *choice;
+    const struct read_costs *costs;
     path_list paths;
     double groups;
     double table_rows; /* Known if there is an index to weigh. */
@@ -114,8 +115,8 @@ static enum status estimate_skips(struct choosing *choosing, struct path *path, 
         return STATUS_OK;
     TRY(guess_keys(choosing, path, err));
     path->estimate.rows = MIN(path->estimate.rows, spanned.rows);
-    path->estimate.seeks =
-        MIN(values * (shape.ranges + 1), spanned.rows * COST_ROW / COST_SEEK + 1);
+    path->estimate.seeks = MIN(values * (shape.ranges + 1),
+                               spanned.rows * choosing->costs->row / choosing->costs->seek + 1);
     return STATUS_OK;
 }
 
@@ -175,23 +176,23 @@ static double cost_by_row(const struct choosing *choosing, const struct path *pa
 {
     const struct key_estimate *keys = &path->estimate;
     double buckets = buckets_read(path);
-    double step = COST_ROW + (buckets > 1 && path->order.ordered ? COST_ROW_MERGE : 0);
+    double step = choosing->costs->row + (buckets > 1 && path->order.ordered ? COST_ROW_MERGE : 0);
     double row = (path->fetch ? COST_FETCHED_COLUMN : COST_ROW_COLUMN) *
                      (double)choosing->need->columns.count +
                  COST_ROW_CONDITION * path->filter_weight +
-                 (path->fetch ? cost_fetch(choosing->table_rows) : 0);
+                 (path->fetch ? cost_fetch(choosing->costs, choosing->table_rows) : 0);
     double rows = keys->rows, sieving = 0;
-    if (path->distinct && choosing->groups * buckets * COST_SEEK < rows * step) {
+    if (path->distinct && choosing->groups * buckets * choosing->costs->seek < rows * step) {
         rows = choosing->groups * buckets;
-        step = COST_SEEK;
+        step = choosing->costs->seek;
     }
     if (path->sieve != NULL) {
         const struct key_estimate *other = &path->sieve->estimate;
-        sieving = other->seeks * COST_SEEK + other->rows * COST_ROW * 1.5;
+        sieving = other->seeks * choosing->costs->seek + other->rows * choosing->costs->row * 1.5;
         row *= MIN(choosing->choice->rows / MAX(rows, 1) + 0.05, 1);
     }
-    double finding = keys->seeks * COST_SEEK + keys->gets * COST_GET;
-    return sieving + MAX(finding * share, MIN(finding, buckets * COST_SEEK)) +
+    double finding = keys->seeks * choosing->costs->seek + keys->gets * choosing->costs->get;
+    return sieving + MAX(finding * share, MIN(finding, buckets * choosing->costs->seek)) +
            rows * share * (step + row);
 }
 
@@ -201,8 +202,9 @@ static double cost_by_vector(const struct choosing *choosing, const struct path 
     double columns = (double)choosing->need->columns.count;
     /* Columns are read only from the chunks in which some row passes. */
     double read = MIN(keys->rows, choosing->choice->rows * VECTOR_SIZE);
-    return COST_SCAN_START + (keys->seeks + keys->gets) * COST_SCAN_RANGE +
-           share * (keys->rows * (COST_SCAN_ROW + COST_SCAN_CONDITION * path->filter_weight) +
+    return choosing->costs->scan_start + (keys->seeks + keys->gets) * choosing->costs->scan_range +
+           share * (keys->rows *
+                        (choosing->costs->scan_row + COST_SCAN_CONDITION * path->filter_weight) +
                     read * columns * COST_SCAN_COLUMN);
 }
 
@@ -222,7 +224,7 @@ static void cost_path(const struct choosing *choosing, struct path *path)
     path->total = path->cost;
     /* A small table may grow, so reading all of it never counts as cheaper than a lookup. */
     if (path_shape(path).bounded == 0 && (share == 1 || path->filter.count > 0)) {
-        double penalty = path->by_row ? MAX(COST_SCAN_START - path->cost, 0) : 0;
+        double penalty = path->by_row ? MAX(choosing->costs->scan_start - path->cost, 0) : 0;
         path->cost += penalty;
         path->total = path->cost - penalty * 1e-6 * (path->index == NULL);
     }
@@ -273,7 +275,7 @@ static enum status consider_methods(struct choosing *choosing, struct path *path
     cost_path(choosing, path);
     bool must_be_row = need->past || need->table->kind != TABLE_STORED || path->skips ||
                        path->fetch || (need->hints.skip_scan && path->keys != NULL) ||
-                       (path->cost < COST_SCAN_START);
+                       (path->cost < choosing->costs->scan_start);
     if (!must_be_row) {
         vector.order = (struct key_order){0};
         TRY(path_set_method(arena, need, false, &vector, err));
@@ -372,7 +374,7 @@ static enum status add_watches(struct choosing *choosing, struct error *err)
     struct planning *planning = choosing->planning;
     const struct path *best = &choosing->choice->path;
     struct access_notes *notes = choosing->choice->notes;
-    bool costly = best->cost >= COST_SCAN_START, watches_size = best->index != NULL;
+    bool costly = best->cost >= choosing->costs->scan_start, watches_size = best->index != NULL;
     for (size_t i = 0; i < choosing->paths.count && !best->unique; i++) {
         const struct path *path = &choosing->paths.items[i];
         bool varies;
@@ -442,8 +444,9 @@ static enum status try_short_path(struct choosing *choosing, struct error *err)
         return STATUS_OK;
     TRY(fix_constant_keys(choosing->planning, &path, err));
     path.estimate.rows = choosing->choice->rows = path.unique ? 1 : MAX(need->wish.rows, 1);
-    path.cost = path.total =
-        path.unique ? COST_GET : buckets_read(&path) * COST_SEEK + path.estimate.rows * COST_ROW;
+    path.cost = path.total = path.unique ? choosing->costs->get
+                                         : buckets_read(&path) * choosing->costs->seek +
+                                               path.estimate.rows * choosing->costs->row;
     choosing->choice->path = path;
     return STATUS_OK;
 }
@@ -459,7 +462,7 @@ static bool only_lists_keys(const struct choosing *choosing)
 enum status path_choose(struct planning *planning, const struct scan_need *need,
                         struct path_choice *choice, struct error *err)
 {
-    struct choosing choosing = {planning, need, choice};
+    struct choosing choosing = {planning, need, choice, planning->costs};
     const struct table *table = need->table;
     *choice = (struct path_choice){0};
     TRY_NEW(choice->notes, planning->arena, 1, err);

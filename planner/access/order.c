@@ -1,6 +1,14 @@
 /* Whether the order of a keyspace gives a wished order or grouping. */
 #include "planner/access/path.h"
 
+/* Whether rows come in the order of these fields, where the leading `fixed` ones have one value. */
+static bool lies_in_order(const struct keyspace *keyspace, uint64_t fields, uint64_t fixed)
+{
+    uint64_t out_of_order =
+        keyspace->unsorted | (keyspace->wrapped & ~fields_before(fields_leading(fixed) + 1));
+    return (fields & ~fixed & out_of_order) == 0;
+}
+
 static bool match_order(const struct scan_need *need, const struct keyspace *keyspace,
                         sort_list order, uint64_t fixed, uint64_t present, bool *reverse)
 {
@@ -13,7 +21,7 @@ static bool match_order(const struct scan_need *need, const struct keyspace *key
         int field = keyspace_find_field(keyspace, key->expr);
         if (expr_is_row_free(key->expr) || (field >= 0 && (settled >> field & 1)))
             continue;
-        if (field != (int)next)
+        if (field != (int)next || !lies_in_order(keyspace, UINT64_C(1) << field, fixed))
             return false;
         struct key_part part = layout_fields(&keyspace->schema.key)[field];
         bool backwards = key->descending != part.descending;
@@ -41,7 +49,8 @@ static bool match_groups(const struct scan_need *need, const struct keyspace *ke
     *group_fields = fields_leading(grouped | fixed);
     if (*group_fields == keyspace->field_count && need->table->kind == TABLE_STORED)
         return true;
-    return !others && grouped != 0 && (grouped & ~fixed & ~fields_before(*group_fields)) == 0;
+    return !others && grouped != 0 && lies_in_order(keyspace, grouped, fixed) &&
+           (grouped & ~fixed & ~fields_before(*group_fields)) == 0;
 }
 
 struct key_order key_order_match(const struct scan_need *need, const struct keyspace *keyspace,
@@ -59,6 +68,8 @@ struct key_order key_order_match(const struct scan_need *need, const struct keys
     order.ordered = wish->order.count > 0 &&
                     match_order(need, keyspace, wish->order, fixed, present, &order.reverse);
     order.reverse &= order.ordered;
+    if (need->table->mapped_table != NULL)
+        return order; /* It could not skip the rest of a group. */
     order.first_is_enough =
         wish->enough == GROUP_ANY_ROW || (wish->enough == GROUP_FIRST_ROW && order.ordered);
     bool reverse = order.reverse;

@@ -69,6 +69,12 @@ static bool is_unique(const struct scan_need *need, const struct path *path)
             fields_leading(shape.fixed & shape.present) >= path->index->declared_fields);
 }
 
+/* Then a range of keys is only roughly one of rowkeys, and need not be in order. */
+static bool is_mapped(const struct scan_need *need)
+{
+    return need->table->mapped_table != NULL;
+}
+
 static enum index_verdict index_availability(const struct scan_need *need,
                                              const struct index *index)
 {
@@ -116,7 +122,7 @@ enum status paths_add(struct planning *planning, const struct scan_need *need,
         TRY_PUSH(planning->arena, paths, err, path);
     }
     if ((found.shape.bounded & ~reach & ~path_shape(&path).bounded) == 0 || path.unique ||
-        need->hints.range_scan)
+        need->hints.range_scan || is_mapped(need))
         return STATUS_OK;
     TRY(choose_terms(planning->arena, need, &found, UINT64_MAX, &skipping, err));
     skipping.skips = true;
@@ -155,7 +161,7 @@ enum status path_set_method(struct arena *arena, const struct scan_need *need, b
     path->by_row = by_row;
     path->filter = (expr_list){0};
     for (size_t i = 0; i < need->conditions.count; i++)
-        if (!path->implied[i] && !keys_decide(path, path->terms[i]))
+        if (!path->implied[i] && (is_mapped(need) || !keys_decide(path, path->terms[i])))
             TRY_PUSH(arena, &path->filter, err, need->conditions.items[i]);
     path->filter_weight = 0;
     for (size_t i = 0; i < path->filter.count; i++)

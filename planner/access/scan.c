@@ -251,7 +251,7 @@ static enum status try_unions(const struct scanning *scanning, const struct path
     double budget = choice->path.cost;
     if (need->table->index_count == 0 || choice->notes->indexes == NULL || need->past ||
         hints->index != NULL || hints->no_index || hints->range_scan || hints->skip_scan ||
-        budget < COST_SCAN_START)
+        budget < scanning->planning->costs->scan_start)
         return STATUS_OK;
     if (choice->path.order.ordered)
         budget -= cost_sort(choice->rows, need->wish.rows);
@@ -272,7 +272,7 @@ static enum status plan_system_scan(struct scanning *scanning, expr_list conditi
                     table->column_count, err));
     stream->node->system_table = table;
     stream->node->rows = SYSTEM_ROWS_GUESS;
-    stream->node->cost = COST_SCAN_START;
+    stream->node->cost = scanning->planning->costs->scan_start;
     return stream_filter(scanning->planning, stream, conditions, err);
 }
 

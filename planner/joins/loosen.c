@@ -32,7 +32,8 @@ static bool could_lead(const struct join_graph *graph, const struct join_leaf *l
         return false;
     const struct join_leaf *filtered = join_graph_leaf(graph, leaf->requires);
     return filtered != NULL && filtered->scan != NULL &&
-           leaf->stream.node->rows * (COST_LOOP + COST_GET) < filtered->stream.node->cost;
+           leaf->stream.node->rows * (COST_LOOP + graph->planning->costs->get) <
+               filtered->stream.node->cost;
 }
 
 static enum status loosen_leaf(struct join_graph *graph, size_t position, id_list ids,

@@ -155,11 +155,13 @@ static enum status join_pair(struct join_graph *graph, const struct join_tree *l
         work += matches * COST_PASS;
     if (looping)
         work = INFINITY;
-    if (can_look_up(graph, right->leaves) && left->rows * (COST_LOOP + COST_GET) < work) {
+    if (can_look_up(graph, right->leaves) &&
+        left->rows * (COST_LOOP + graph->planning->costs->get) < work) {
         double lookup;
         TRY(cost_lookup(graph, left->leaves, right->leaves, &lookup, err));
         /* A lookup that scans would be ruinous if the left had more rows than it seems to. */
-        if (left->rows * lookup < work && lookup < MAX(right->cost, COST_SCAN_START)) {
+        if (left->rows * lookup < work &&
+            lookup < MAX(right->cost, graph->planning->costs->scan_start)) {
             work = left->rows * lookup;
             tree->method = PLAN_LOOP_JOIN;
             tree->build_left = false;

@@ -2,6 +2,8 @@
 
 /* About this many rows are counted, in whole chunks that are spread evenly over the table. */
 #define COUNTED_ROWS (64 * VECTOR_SIZE)
+/* Fewer, where they must cross a network. */
+#define REMOTE_COUNTED_ROWS (8 * VECTOR_SIZE)
 /* A longer value is left out of the sample, and counted as NULL there. */
 #define SAMPLED_VALUE_SIZE_MAX 512
 
@@ -100,7 +102,9 @@ static void summarize(const struct sampler *sampler, struct column_sample *sampl
 static enum status read_chunks(struct sampler *sampler, const struct plan_request *request,
                                double table_rows, struct error *err)
 {
-    sampler->expected = (uint64_t)MAX(MIN(table_rows, COUNTED_ROWS), 1);
+    bool remote = store_abilities(request->store)->remote;
+    double counted = remote ? REMOTE_COUNTED_ROWS : COUNTED_ROWS;
+    sampler->expected = (uint64_t)MAX(MIN(table_rows, counted), 1);
     sampler->slots = 4;
     while (sampler->slots < 2 * sampler->expected)
         sampler->slots *= 2;
@@ -108,7 +112,7 @@ static enum status read_chunks(struct sampler *sampler, const struct plan_reques
     /* The scan's figure includes dead rows, which it will not give. */
     double stored = MAX((double)store_scan_rows(sampler->scan), table_rows);
     TRY(store_scan_sample(sampler->scan,
-                          (uint64_t)(COUNTED_ROWS * MAX(stored / MAX(table_rows, 1), 1)), err));
+                          (uint64_t)(counted * MAX(stored / MAX(table_rows, 1), 1)), err));
     TRY(store_scanner_open(sampler->scan, &sampler->scanner, err));
     for (;;) {
         struct selection rows;
@@ -119,7 +123,7 @@ static enum status read_chunks(struct sampler *sampler, const struct plan_reques
         TRY(count_chunk(sampler, rows, err));
         sampler->table_rows += rows.count;
     }
-    if (table_rows > COUNTED_ROWS)
+    if (table_rows > counted)
         sampler->table_rows = MAX(sampler->table_rows, (uint64_t)table_rows);
     summarize(sampler, sampler->sample);
     return STATUS_OK;

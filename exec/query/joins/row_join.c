@@ -3,6 +3,7 @@
  * a row's candidates come from: a loop join runs its right side again, and a merge join reads on in
  * a right side that is sorted as the left is.
  */
+#include "exec/query/joins/foresight.h"
 #include "exec/query/stages/stages.h"
 #include "exec/query/subquery.h"
 
@@ -28,6 +29,7 @@ struct row_join {
     struct stage *right;
     struct scope inner; /* Of a loop's right side. */
     struct operand *bindings;
+    struct foresight *foresight; /* May be NULL. */
     struct merge *merge;
     struct operand condition;
     struct value *combined; /* The left's row, the right's, and the mark. */
@@ -103,15 +105,30 @@ static enum status merge_join_start(struct stage *stage, struct error *err)
 
 /* ---- Looping ---- */
 
-static enum status open_loop(struct row_join *join, struct error *err)
+static enum status bind_right(struct stage *stage, const struct value *left, struct error *err)
 {
+    struct row_join *join = (struct row_join *)stage;
     const computed_list bindings = join->node->join.bindings;
-    stage_stop(join->right);
     for (size_t i = 0; i < bindings.count; i++)
-        TRY(operand_row(&join->bindings[i], join->base.scope, join->combined,
+        TRY(operand_row(&join->bindings[i], stage->scope, left,
                         &join->inner.parameters[bindings.items[i].id], err));
     scope_enter(&join->inner);
+    return STATUS_OK;
+}
+
+static enum status open_loop(struct row_join *join, struct error *err)
+{
+    stage_stop(join->right);
+    TRY(bind_right(&join->base, join->combined, err));
     return stage_start(join->right, err);
+}
+
+static enum status next_left(struct row_join *join, const struct value **row, struct error *err)
+{
+    if (LIKELY(join->foresight == NULL))
+        return stage_next_row(join->base.input, row, err);
+    stage_stop(join->right);
+    return foresight_next_row(join->foresight, row, err);
 }
 
 static uint64_t loop_join_shareable(struct stage *stage)
@@ -175,7 +192,7 @@ static enum status row_join_next_row(struct stage *stage, const struct value **r
     struct row_join *join = (struct row_join *)stage;
     for (bool gives = false; !gives;) {
         if (!join->has_left) {
-            TRY(stage_next_row(stage->input, row, err));
+            TRY(next_left(join, row, err));
             if (*row == NULL)
                 return STATUS_OK;
             memcpy(join->combined, *row, stage->input->width * sizeof **row);
@@ -196,6 +213,8 @@ static void row_join_stop(struct stage *stage)
     struct row_join *join = (struct row_join *)stage;
     join->has_left = false;
     stage_stop(join->right);
+    if (join->foresight != NULL)
+        foresight_stop(join->foresight);
     if (join->merge != NULL)
         row_store_clear(join->merge->group);
 }
@@ -238,7 +257,10 @@ enum status loop_join_add(struct stage **stage, const struct plan_node *node, st
     for (size_t i = 0; i < node->join.bindings.count; i++)
         join->bindings[i].expr = node->join.bindings.items[i].expr;
     scope_init_inner(&join->inner, join->base.scope);
-    return stage_build(&join->inner, node->join.right, &join->right, err);
+    TRY(stage_build(&join->inner, node->join.right, &join->right, err));
+    if (node->join.bindings.count == 0)
+        return STATUS_OK;
+    return foresight_create(&join->base, join->right, bind_right, &join->foresight, err);
 }
 
 static void free_merge(void *object)

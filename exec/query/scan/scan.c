@@ -2,6 +2,7 @@
 #include "exec/query/crew.h"
 #include "exec/query/scan/chunk_filter.h"
 #include "exec/query/stages/stages.h"
+#include "exec/read/index_check.h"
 #include "exec/read/row_cursor.h"
 #include "planner/ranges/key_filter.h"
 
@@ -49,6 +50,11 @@ static void row_scan_stop(struct stage *stage)
         stage_count_reads(stage, row_cursor_counters(scan->cursor), &scan->counted);
 }
 
+struct row_cursor *scan_row_cursor(struct stage *stage)
+{
+    return stage->methods->start == row_scan_start ? ((struct row_scan *)stage)->cursor : NULL;
+}
+
 static enum status row_scan_create(struct scope *scope, const struct access *access,
                                    struct stage **stage, struct error *err)
 {
@@ -75,6 +81,7 @@ struct vector_scan {
     uint64_t unreported_rows;
 
     /* The leader's. */
+    const struct store_index_source *index;
     LIST(struct column_sieve) sieves;
     struct store_scan *scan; /* NULL if no key can match. */
     uint64_t total_rows;
@@ -106,6 +113,7 @@ static enum status vector_scan_start(struct stage *stage, struct error *err)
     TRY(store_scan_open(stage->scope->run->execution->view, access->keyspace->space, ranges,
                         range_count, access->fields, access->column_count, &opened, err));
     scan->scan = opened;
+    store_scan_check_by(opened, scan->index);
     scan->total_rows = store_scan_rows(opened);
     return start_filter(scan, err);
 }
@@ -206,6 +214,8 @@ static enum status vector_scan_create(struct scope *scope, const struct fragment
     scan->leader = scan;
     *stage = &scan->base;
     TRY(arena_adopt(scope->arena, &scan->run_arena, err));
+    TRY(index_check_source(scope->arena, scope->run->execution, fragment->access.table,
+                           fragment->access.keyspace, &scan->index, err));
     return chunk_filter_create(scope, fragment, types, &scan->filter, err);
 }
 

@@ -16,6 +16,8 @@ MUST_USE enum status stage_build(struct scope *scope, const struct plan_node *no
 /* A fragment's access, filter and projection. */
 MUST_USE enum status scan_create(struct scope *scope, const struct fragment *fragment,
                                  struct stage **stage, struct error *err);
+/* NULL unless the stage is one that reads a table by row. */
+struct row_cursor *scan_row_cursor(struct stage *stage);
 /* These take their rows from a node of their kind. */
 MUST_USE enum status values_create(struct scope *scope, const struct plan_node *node,
                                    struct stage **stage, struct error *err);
