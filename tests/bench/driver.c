@@ -118,6 +118,11 @@ static const struct workload {
      false,
      "pgbench through the server: prepared, 8 clients",
      {BENNU("-"), POSTGRES}},
+    {"phoenix",
+     "cluster",
+     false,
+     "1M rows on a local HBase: upserts, reads, aggregates, bytes moved; needs Java",
+     {BENNU("-"), {"Phoenix", "phoenix", "-"}}},
     {"tpch",
      "tpch",
      false,
@@ -199,6 +204,18 @@ static bool takes_part(const struct bench *bench, const struct contender *conten
     return built;
 }
 
+/* Both engines use one cluster, in the working folder and on ports of its own. */
+static bool command_cluster(const char *command)
+{
+    char line[2 * PATH_MAX];
+    setenv("BENNU_HBASE_PORT", "16030", 0);
+    snprintf(line, sizeof line,
+             "BENNU_HBASE_HOME=\"$BENCH_FOLDER/hbase\" BENNU_BUILD=\"$BENCH_PROGRAMS\" "
+             "'%s/../hbase/cluster/run' %s >/dev/null",
+             BENCH_SOURCE, command);
+    return system(line) == 0;
+}
+
 static void run_workload(struct bench *bench, const struct workload *workload)
 {
     char fetch[PATH_MAX];
@@ -206,6 +223,11 @@ static void run_workload(struct bench *bench, const struct workload *workload)
              bench->scale, bench->scale);
     if (strcmp(workload->code, "tpch") == 0 && system(fetch) != 0) {
         fputs("bench: could not fetch TPC-H\n", stderr);
+        bench->failed = true;
+        return;
+    }
+    bool clustered = strcmp(workload->code, "cluster") == 0;
+    if (clustered && !command_cluster("start --phoenix")) {
         bench->failed = true;
         return;
     }
@@ -217,6 +239,8 @@ static void run_workload(struct bench *bench, const struct workload *workload)
                 run_worker(bench, workload, index);
         }
     }
+    if (clustered)
+        bench->failed |= !command_cluster(bench->keep ? "stop" : "erase");
 }
 
 static bool choose(struct bench *bench, char **names)

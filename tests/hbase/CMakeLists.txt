@@ -5,6 +5,7 @@ if(NOT BENNU_HBASE)
   return()
 endif()
 
+add_compile_definitions(CLUSTER_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/cluster/run")
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 set(suites ${sources})
 list(FILTER suites INCLUDE REGEX "_test\\.c$")
@@ -23,3 +24,5 @@ foreach(suite ${suites})
   add_test(NAME hbase_${name} COMMAND hbase_${name} CONFIGURATIONS hbase)
   set_tests_properties(hbase_${name} PROPERTIES LABELS hbase)
 endforeach()
+# It kills the servers that the others use.
+set_tests_properties(hbase_faults_test PROPERTIES RUN_SERIAL ON)

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/pool.h"
 #include "kv/hbase/client/admin.h"
 #include "kv/hbase/client/batch.h"
@@ -25,10 +26,9 @@ static struct slice space, table, scratch_table;
 static enum { INTACT, LOSE_ONE, DAMAGED } reception;
 static uint64_t random_state;
 
-static uint64_t random_below(uint64_t limit)
+static uint64_t draw(uint64_t limit)
 {
-    random_state = random_state * 6364136223846793005U + 1442695040888963407U;
-    return (random_state >> 33) % limit;
+    return random_below(&random_state, limit);
 }
 
 ssize_t recv(int socket, void *bytes, size_t size, int flags) /* NOLINT(readability-*) */
@@ -41,7 +41,7 @@ ssize_t recv(int socket, void *bytes, size_t size, int flags) /* NOLINT(readabil
     }
     /* Sizes are spared, which would only make the client wait; and addresses, to stay on ours. */
     if (count > 4 && reception == DAMAGED && memmem(bytes, count, "127.0.0.1", 9) == NULL)
-        ((char *)bytes)[4 + random_below(count - 4)] ^= (char)(1 << random_below(8));
+        ((char *)bytes)[4 + draw(count - 4)] ^= (char)(1 << draw(8));
     return count;
 }
 
@@ -153,18 +153,23 @@ static const struct hbase_outcome *mutate(struct hbase_mutation mutation)
     return hbase_batch_outcome(batch, 0);
 }
 
-TEST(gets_of_many_rounds_come_back_in_their_places)
+static void check_gets(unsigned count)
 {
     hbase_batch_clear(batch);
-    for (unsigned i = 0; i < 4 * ROWS; i++)
+    for (unsigned i = 0; i < count; i++)
         assert_ok(hbase_batch_get(batch, table, key_of(i * 13 % (ROWS + 50)), NULL, &err));
     assert_ok(hbase_batch_run(batch, &err));
-    for (unsigned i = 0; i < 4 * ROWS; i++) {
+    for (unsigned i = 0; i < count; i++) {
         struct slice cells = hbase_batch_outcome(batch, i)->cells;
         if (i * 13 % (ROWS + 50) < ROWS)
             assert_row(&cells, i * 13 % (ROWS + 50));
         assert_int_equal(cells.size, 0);
     }
+}
+
+TEST(gets_of_many_rounds_come_back_in_their_places)
+{
+    check_gets(4 * ROWS);
 }
 
 TEST(a_get_and_a_short_scan_are_one_call_each)
@@ -186,16 +191,16 @@ TEST(a_get_and_a_short_scan_are_one_call_each)
 TEST(scans_give_just_their_range_in_whole_rows)
 {
     for (uint64_t round = 0; round < test_rounds(120); round++) {
-        unsigned low = random_below(3) == 0 ? 1000 * random_below(3) : random_below(ROWS);
-        unsigned high = random_below(3) == 0 ? 1000 * random_below(4) : low + random_below(300);
+        unsigned low = draw(3) == 0 ? 1000 * draw(3) : draw(ROWS);
+        unsigned high = draw(3) == 0 ? 1000 * draw(4) : low + draw(300);
         struct hbase_scan scan = {table,
                                   low > 0 ? key_of(low) : SLICE(""),
                                   high != ROWS ? key_of(high) : SLICE(""),
-                                  random_below(2),
-                                  .limit = random_below(2) * random_below(400),
-                                  .page_rows = random_below(2) * (20 + random_below(100)),
-                                  .page_bytes = random_below(2) * (8000 + random_below(9000)),
-                                  .read_ahead = random_below(2)};
+                                  draw(2),
+                                  .limit = draw(2) * draw(400),
+                                  .page_rows = draw(2) * (20 + draw(100)),
+                                  .page_bytes = draw(2) * (8000 + draw(9000)),
+                                  .read_ahead = draw(2)};
         high = MAX(MIN(high, ROWS), low);
         unsigned next = scan.reverse ? high : low;
         size_t rows = 0, count;
@@ -424,12 +429,14 @@ TEST(scans_and_gets_follow_splits_moves_and_merges)
         continue;
     assert_int_equal(next, ROWS);
     assert_ok(hbase_admin_split(&other, table, key_of(500), &err));
-    gets_of_many_rounds_come_back_in_their_places(NULL);
+    check_gets(300);
     hbase_region_list regions;
     assert_ok(hbase_client_regions(&other, table, SLICE(""), SLICE(""), &arena, &regions, &err));
     assert_int_equal(regions.count, 5);
     assert_true(slice_equal(regions.items[3].start, key_of(1000)));
     assert_true(slice_equal(regions.items[3].end, SLICE("s")));
+    assert_ok(hbase_admin_merge(&other, table, key_of(1500), &err));
+    check_gets(300);
     hbase_client_close(other.client);
 }
 

@@ -94,12 +94,24 @@ static enum status await_own_files(struct surgery *surgery, struct slice row,
     }
 }
 
+/* Until the master has swept away the parents of a merge, it will not merge their child. */
+static NO_INLINE void sweep_parents(struct surgery *surgery)
+{
+    struct error ignored;
+    Pb__Empty request = PB__EMPTY__INIT, *response;
+    if (hbase_master_call(surgery->caller, "RunCatalogScan", &request.base, &pb__empty__descriptor,
+                          &surgery->arena, &response, &ignored) != STATUS_OK)
+        return; /* That takes an administrator's rights. The master also sweeps by itself. */
+}
+
 /* The master refuses a region that is being moved, split or reopened at that moment. */
 static enum status persist(struct surgery *surgery, operation *attempt, struct error *err)
 {
     for (int refusals = 0; attempt(surgery, err) != STATUS_OK; refusals++) {
         if (!error_is(err, SQLSTATE_SYSTEM_ERROR) || refusals == REFUSALS_MAX)
             return STATUS_ERROR;
+        if (hbase_error_is(err, "MergeRegionException"))
+            sweep_parents(surgery);
         TRY(hbase_pause(surgery->caller, (20 * MICROS_PER_MILLI) << refusals, err));
         hbase_client_forget(surgery->caller->client, surgery->spot.table);
     }
