@@ -203,7 +203,7 @@ static enum status set_table_values(const struct table_job *job, const struct hb
 {
     struct arena *arena = job->arena;
     const struct space_tuning *tuning = &hbase_space_schema(space)->tuning;
-    struct slice owner;
+    struct slice owner = {0};
 #define SET(name, value) TRY(set_attribute(arena, list, name, SLICE(value), err));
     HBASE_OBSERVER_VALUES(SET)
     if (space->is_index)
@@ -324,7 +324,7 @@ enum status hbase_table_create(const struct table_job *job, const struct hbase_s
 static enum status describe_own(const struct table_job *job, struct slice name, uint32_t space,
                                 struct hbase_table_descriptor *table, bool *own, struct error *err)
 {
-    struct slice owner;
+    struct slice owner = {0};
     TRY(name_owner(job, space, &owner, err));
     TRY(describe(job, name, table, own, err));
     *own = *own && has_attribute(&table->attributes, OWNER_VALUE, owner);
@@ -356,7 +356,7 @@ enum status hbase_table_is_current(const struct table_job *job, const struct hba
                                    bool *current, struct error *err)
 {
     struct hbase_table_descriptor table;
-    struct slice epoch;
+    struct slice epoch = {0};
     TRY(describe_space(job, space, &table, err));
     TRY(to_slice(arena_printf(job->arena, "%" PRIu64, space->epoch), &epoch, err));
     *current = has_attribute(&table.attributes, EPOCH_VALUE, epoch);

@@ -84,7 +84,7 @@ public final class PhoenixWorker {
             + "CONSTRAINT pk PRIMARY KEY (user_id, at DESC)) " + OPTIONS + " SPLIT ON (?, ?, ?)";
         try (PreparedStatement statement = connection.prepareStatement(sql)) {
             for (int i = 1; i <= 3; i++) {
-                long key = (users * i / 4) ^ Long.MIN_VALUE;
+                long key = (users * i / 4 * 2 - 1) ^ Long.MIN_VALUE;
                 statement.setBytes(i, java.nio.ByteBuffer.allocate(8).putLong(key).array());
             }
             statement.execute();
@@ -101,9 +101,9 @@ public final class PhoenixWorker {
             for (long i = 0; i < count; i++) {
                 long number = i * STRIDE % count;
                 long hash = hash(number);
-                upsert.setLong(1, number / PER_USER);
+                upsert.setLong(1, number / PER_USER * 2);
                 upsert.setLong(2, timeOf(number));
-                upsert.setLong(3, (hash >> 20) % (count / PER_ITEM));
+                upsert.setLong(3, (hash >> 20) % (count / PER_ITEM) * 2);
                 upsert.setLong(4, (hash >> 8) % 100000);
                 upsert.setString(5, STATUSES[(int) (hash >> 61)]);
                 upsert.setString(6, "leave it at the door, " + hash);
@@ -150,7 +150,7 @@ public final class PhoenixWorker {
             for (long i = 0; i < 2 * reads; i++) {
                 start = i == reads ? System.nanoTime() : start;
                 long key = hash(~i) % keys;
-                query.setLong(1, whole ? key / PER_USER : key);
+                query.setLong(1, whole ? key / PER_USER * 2 : key * 2);
                 if (whole) {
                     query.setLong(2, timeOf(key));
                 }
@@ -181,7 +181,7 @@ public final class PhoenixWorker {
 
     private void drop(String... tables) throws SQLException {
         for (String table : tables) {
-            execute("DROP TABLE " + table);
+            execute("DROP TABLE IF EXISTS " + table);
         }
     }
 
@@ -189,6 +189,7 @@ public final class PhoenixWorker {
         long warming = scaled(50000);
         long indexed = scaled(200000);
         long count = scaled(1000000);
+        drop("warm", "indexed", "orders");
         create("warm", warming, true);
         create("indexed", indexed, true);
         create("orders", count, false);
@@ -215,6 +216,7 @@ public final class PhoenixWorker {
         Configuration configuration = HBaseConfiguration.create();
         Properties settings = new Properties();
         settings.setProperty("phoenix.query.global.metrics.enabled", "false");
+        settings.setProperty("hbase.client.retries.number", "5");
         settings.setProperty("phoenix.schema.dropMetaData", "true");
         String url = "jdbc:phoenix+zk:127.0.0.1:"
             + configuration.get("hbase.zookeeper.property.clientPort");

@@ -1,6 +1,9 @@
 /*
  * Orders on HBase, from one client thread. engines/PhoenixWorker.java repeats these rows, steps and
  * sizes. Both sides write through HBase's log as it is set by default, and read from flushed files.
+ *
+ * Users and items have even numbers, and regions start at odd ones: Phoenix 5.2.1 fails a scan of
+ * the user at whom a region starts.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -61,7 +64,7 @@ static void create(bennu_conn *conn, const char *table, size_t count, bool index
         sql, sizeof sql,
         "CREATE TABLE %s (user_id BIGINT, at BIGINT, item BIGINT, cents BIGINT, status VARCHAR, "
         "note VARCHAR, PRIMARY KEY (user_id, at DESC)) SPLIT ON (%zu, %zu, %zu)",
-        table, users / 4, users / 2, users * 3 / 4);
+        table, users / 4 * 2 - 1, users / 2 * 2 - 1, users * 3 / 4 * 2 - 1);
     check(conn, bennu_exec(conn, sql));
     snprintf(sql, sizeof sql, "CREATE INDEX %s_item ON %s (item) INCLUDE (cents)", table, table);
     if (indexed)
@@ -74,9 +77,9 @@ static void append_order(bennu_conn *conn, bennu_stmt *appender, int64_t number,
     int64_t hash = hash_of(number);
     char note[64];
     int size = snprintf(note, sizeof note, "leave it at the door, %" PRId64, hash);
-    bennu_bind_int64(appender, 1, number / PER_USER);
+    bennu_bind_int64(appender, 1, number / PER_USER * 2);
     bennu_bind_int64(appender, 2, time_of(number));
-    bennu_bind_int64(appender, 3, (hash >> 20) % (count / PER_ITEM));
+    bennu_bind_int64(appender, 3, (hash >> 20) % (count / PER_ITEM) * 2);
     bennu_bind_int64(appender, 4, (hash >> 8) % 100000);
     bennu_bind_text(appender, 5, statuses[hash >> 61], strlen(statuses[hash >> 61]));
     bennu_bind_text(appender, 6, note, (size_t)size);
@@ -130,7 +133,7 @@ static void read_orders(bennu_conn *conn, const char *name, const char *sql, siz
     for (size_t i = 0; i < 2 * reads; i++) {
         start = i == reads ? seconds_now() : start;
         int64_t key = hash_of(~i) % keys;
-        bennu_bind_int64(query, 1, whole ? key / PER_USER : key);
+        bennu_bind_int64(query, 1, whole ? key / PER_USER * 2 : key * 2);
         if (whole)
             bennu_bind_int64(query, 2, time_of(key));
         answer.digest += digest(conn, query);
