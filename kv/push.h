@@ -17,6 +17,7 @@ struct store_push;
 struct feed_chunk {
     uint32_t count; /* At most VECTOR_SIZE; 0 at the page's end. */
     const struct vector *fields;
+    const struct slice *keys;
 };
 
 /* The rows for one page, in key order or its reverse. */
@@ -61,7 +62,10 @@ enum push_support {
 MUST_USE enum status store_push_support(struct store_view *view, uint32_t space,
                                         enum push_support *support, struct error *err);
 
-/* The embedded engine has no use for this but to check it: it makes tiny pages, by row. */
+/*
+ * Asks for the first pages without waiting for them.
+ * The embedded engine has no use for this but to check it: it makes tiny pages, by row.
+ */
 MUST_USE enum status store_push_open(struct store_view *view, const struct push_request *request,
                                      struct store_push **push, struct error *err);
 void store_push_free(struct store_push *push);

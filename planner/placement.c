@@ -2,6 +2,7 @@
 
 #include "kv/push.h"
 #include "planner/access/path.h"
+#include "planner/cost.h"
 #include "sql/aggregates/partial.h"
 #include "sql/expr/portable.h"
 #include "sql/types/portable.h"
@@ -19,22 +20,36 @@ struct placing {
 
 /* ---- What can be shipped ---- */
 
+static struct key_shape shape_of(const struct access *access)
+{
+    return access->keys != NULL ? access->keys->condition->shape : (struct key_shape){0};
+}
+
+static bool reads_whole_keys(const struct access *access)
+{
+    return access->by_row &&
+           fields_leading(shape_of(access).listed) == access->keyspace->field_count;
+}
+
+/* Whether a row cursor needs no fragment to keep to the limit, as it asks for just so many rows. */
+static bool scans_take_limit(const struct fragment *whole)
+{
+    const struct access *access = &whole->access;
+    return whole->limit != NULL && whole->order.count == 0 && whole->filter == NULL &&
+           access->by_row && access->wanted_rows != 0 && access->sieve == NULL &&
+           !reads_whole_keys(access);
+}
+
 static const char *judge_access(const struct access *access)
 {
-    const struct key_layout *layout = &access->keyspace->schema.key;
-    const struct key_shape shape =
-        access->keys != NULL ? access->keys->condition->shape : (struct key_shape){0};
     if (access->table->kind != TABLE_STORED || access->as_of != NULL)
         return "past versions are read by row";
     if (access->fetch)
         return "the rows are fetched through an index";
-    if (access->by_row && fields_leading(shape.listed) == access->keyspace->field_count)
+    if (reads_whole_keys(access))
         return "the rows are fetched by key";
     if (access->notes->skips || access->distinct_fields > 0)
         return "the client steers a skip scan";
-    if (access->ordered && layout->salt_buckets > 1 &&
-        fields_leading(shape.fixed) < layout->salt_parts)
-        return "the client merges the salt buckets";
     for (uint32_t i = 0; i < access->column_count; i++)
         if (!type_is_portable(access->table->columns[access->columns[i]].type))
             return "a column's type needs the session";
@@ -338,9 +353,12 @@ static enum status place(struct placing *placing, const struct plan_request *req
                          const char **reason, struct error *err)
 {
     const struct fragment *whole = placing->whole;
+    const struct key_layout *layout = &whole->access.keyspace->schema.key;
     struct placement *placement = placing->placement;
     const bool has_ending = whole->aggregation != NULL || whole->limit != NULL;
-    *reason = request->no_pushdown ? "pushdown is off" : judge_access(&whole->access);
+    if (scans_take_limit(whole) && !request->paged)
+        return judge_servers(request, &whole->access, reason, err);
+    *reason = judge_access(&whole->access);
     if (*reason != NULL)
         return STATUS_OK;
     TRY(split_filter(placing, err));
@@ -359,19 +377,27 @@ static enum status place(struct placing *placing, const struct plan_request *req
     if (*reason != NULL)
         return STATUS_OK;
     placement->shipped = placing->shipped;
-    placement->index = whole->access.notes->index;
+    placement->merges = whole->access.ordered && layout->salt_buckets > 1 &&
+                        fields_leading(shape_of(&whole->access).fixed) < layout->salt_parts;
     return ship_rows(placing, err);
 }
 
 enum status fragment_place(struct arena *arena, const struct plan_request *request,
-                           struct fragment *fragment, struct error *err)
+                           struct plan_node *node, bool probed, struct error *err)
 {
+    struct fragment *fragment = &node->scan;
     if (!plan_request_places(request))
         return STATUS_OK;
     struct placing placing = {arena, fragment};
-    const char *reason;
+    const char *reason = NULL;
     TRY_NEW(placing.placement, arena, 1, err);
-    TRY(place(&placing, request, &reason, err));
+    if (request->no_pushdown)
+        reason = "pushdown is off";
+    else if (probed && fragment->access.by_row &&
+             node->cost < read_costs_of(request->store)->scan_start)
+        reason = "the join fetches the rows of many lookups at once";
+    else
+        TRY(place(&placing, request, &reason, err));
     if (reason != NULL)
         *placing.placement = (struct placement){.client_filter = fragment->filter,
                                                 .filter_obstacle = {reason},

@@ -15,8 +15,8 @@ struct placement {
      * Its aggregate calls are partial ones, and its limit takes in the offset.
      */
     const struct fragment *shipped;
-    const struct index *index; /* Whose keyspace it reads; or NULL. */
-    struct fragment rest;      /* Without an access: it reads the rows of `shipped`. */
+    bool merges; /* Each salt bucket is sent its own, and their rows are merged in key order. */
+    struct fragment rest; /* Without an access: it reads the rows of `shipped`. */
 
     /* For EXPLAIN. The filters are over the access's columns, and may be NULL. */
     const struct expr *region_filter;
@@ -30,6 +30,7 @@ static inline bool plan_request_places(const struct plan_request *request)
     return request->paged || (request->store != NULL && store_abilities(request->store)->remote);
 }
 
-/* Sets `fragment->placement`, if the request calls for one. */
+/* Places a PLAN_SCAN, if the request calls for that. `probed` if a loop join runs it for each row.
+ */
 MUST_USE enum status fragment_place(struct arena *arena, const struct plan_request *request,
-                                    struct fragment *fragment, struct error *err);
+                                    struct plan_node *node, bool probed, struct error *err);

@@ -22,18 +22,19 @@ const struct plan_node *plan_node_input(const struct plan_node *node, size_t i)
 }
 
 /* Numbers the nodes that are left after all choices, and gathers what the plan says of them. */
-static enum status adopt(struct planning *planning, const struct plan_node *node, struct error *err)
+static enum status adopt(struct planning *planning, const struct plan_node *node, bool probed,
+                         struct error *err)
 {
     ((struct plan_node *)node)->number = planning->plan->node_count++;
     planning->plan->serial |= node->kind == PLAN_SYSTEM_SCAN || node->kind == PLAN_LOCK;
     if (node->kind == PLAN_SCAN) {
         TRY(access_adopt(planning, &node->scan.access, err));
-        TRY(fragment_place(planning->arena, planning->request, &((struct plan_node *)node)->scan,
+        TRY(fragment_place(planning->arena, planning->request, (struct plan_node *)node, probed,
                            err));
     }
     const struct plan_node *input;
     for (size_t i = 0; (input = plan_node_input(node, i)) != NULL; i++)
-        TRY(adopt(planning, input, err));
+        TRY(adopt(planning, input, i == 0 ? probed : node->kind == PLAN_LOOP_JOIN, err));
     return STATUS_OK;
 }
 
@@ -55,7 +56,7 @@ static enum status plan_subquery(struct planning *planning, const struct subquer
         TRY_PUSH(planning->arena, &subplan->inputs, err, parameter);
     }
     planning_forget_outer(planning, 0);
-    return adopt(planning, stream.node, err);
+    return adopt(planning, stream.node, false, err);
 }
 
 static enum status plan_whole(struct planning *planning, const struct relation *relation,
@@ -68,7 +69,7 @@ static enum status plan_whole(struct planning *planning, const struct relation *
                          "column \"%s\" is read where it is not computed",
                          planning->query->columns.items[planning->outer.items[0]].name);
     *root = stream.node;
-    return adopt(planning, stream.node, err);
+    return adopt(planning, stream.node, false, err);
 }
 
 static enum status plan_parts(struct planning *planning, struct error *err)

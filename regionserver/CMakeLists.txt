@@ -19,8 +19,10 @@ target_include_directories(bennu_region SYSTEM PRIVATE ${BENNU_JNI_INCLUDE} ${BE
 target_link_libraries(bennu_region PRIVATE bennu_inner)
 target_link_options(bennu_region PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--gc-sections,--as-needed
-  ${BENNU_ALLOWANCE_FLAGS}
-  $<$<NOT:$<BOOL:${BENNU_SANITIZE}>>:LINKER:--no-undefined>)
+  ${BENNU_ALLOWANCE_FLAGS})
+if(NOT BENNU_SANITIZE)
+  target_link_options(bennu_region PRIVATE LINKER:--no-undefined)
+endif()
 
 # The file holds the jars' paths, which javac takes as an argument file.
 set(classpath ${CMAKE_CURRENT_BINARY_DIR}/classpath)

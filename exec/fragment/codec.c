@@ -3,7 +3,7 @@
  * sql/types/portable.c and sql/expr/portable.c write them.
  *
  *   fragment   format, list of the columns' types, filter, list of expressions to project, ending,
- *              context
+ *              whether it is keyed, context
  *   filter     0; or 1 and an expression
  *   ending     0 for none
  *              1, whether equal keys arrive together, list of keys, list of calls each with a
@@ -16,6 +16,7 @@
 #include "exec/query/scope.h"
 #include "sql/aggregates/partial.h"
 #include "sql/expr/portable.h"
+#include "sql/expr/typing.h"
 #include "sql/types/portable.h"
 #include "sql/types/zone.h"
 
@@ -57,15 +58,16 @@ static enum status encode_aggregation(struct expr_encoder *encoder,
     return STATUS_OK;
 }
 
-enum status fragment_limit(const struct fragment *fragment, struct eval_env *env,
-                           struct arena *scratch, uint64_t *rows, struct error *err)
+static enum status work_out_limit(const struct fragment *fragment, struct fragment_sending *sending,
+                                  struct error *err)
 {
+    uint64_t *rows = &sending->limit;
     const struct expr *const clauses[] = {fragment->limit, fragment->offset};
     *rows = 0;
     for (size_t i = 0; i < COUNT_OF(clauses); i++) {
         struct value value = VALUE_NULL;
         if (clauses[i] != NULL)
-            TRY(evaluate_once(scratch, clauses[i], env, NULL, &value, err));
+            TRY(evaluate_once(sending->scratch, clauses[i], sending->env, NULL, &value, err));
         if (i == 0 && value.null)
             break;
         *rows += value.null ? 0 : (uint64_t)MAX(value.integer, 0);
@@ -93,18 +95,21 @@ static enum status encode_ending(struct expr_encoder *encoder, const struct frag
     return STATUS_OK;
 }
 
-enum status fragment_encode(struct buffer *out, const struct fragment *fragment, uint64_t limit,
-                            struct eval_env *env, struct arena *scratch, struct error *err)
+enum status fragment_encode(struct buffer *out, const struct fragment *fragment,
+                            struct fragment_sending *sending, struct error *err)
 {
+    struct eval_env *env = sending->env;
     const struct access *access = &fragment->access;
-    struct expr_encoder encoder = {out, env, scratch};
+    struct expr_encoder encoder = {out, env, sending->scratch};
+    TRY(work_out_limit(fragment, sending, err));
     buffer_append_varint(out, FRAGMENT_FORMAT);
     buffer_append_varint(out, access->column_count);
     for (uint32_t i = 0; i < access->column_count; i++)
         type_encode(out, access->table->columns[access->columns[i]].type, false);
     TRY(encode_filter(&encoder, fragment->filter, err));
     TRY(encode_list(&encoder, fragment->projection, err));
-    TRY(encode_ending(&encoder, fragment, limit, err));
+    TRY(encode_ending(&encoder, fragment, sending->limit, err));
+    buffer_append_byte(out, sending->keyed);
     buffer_append_byte(out, encoder.needs_context);
     if (encoder.needs_context) {
         buffer_append_varint(out, (uint64_t)env->context->transaction_time);
@@ -201,11 +206,29 @@ static enum status decode_columns(struct reader *in, struct arena *arena,
                                   struct received_fragment *received, struct error *err)
 {
     struct type *types;
-    received->column_count = (uint32_t)decode_length(in);
-    TRY_NEW(types, arena, received->column_count, err);
-    for (uint32_t i = 0; i < received->column_count; i++)
+    received->field_count = (uint32_t)decode_length(in);
+    TRY_NEW(types, arena, received->field_count + 1, err);
+    types[received->field_count] = TYPE(BYTEA);
+    for (uint32_t i = 0; i < received->field_count; i++)
         types[i] = type_unmodified(type_decode(in));
     received->columns = types;
+    return STATUS_OK;
+}
+
+static enum status add_rowkey(struct arena *arena, struct received_fragment *received,
+                              struct error *err)
+{
+    struct fragment *fragment = &received->fragment;
+    struct aggregation *aggregation = (struct aggregation *)fragment->aggregation;
+    struct aggregate_call call = {0};
+    const struct expr *key;
+    TRY(expr_column(arena, TYPE(BYTEA), received->field_count, &key, err));
+    TRY_PUSH(arena, &fragment->projection, err, key);
+    if (aggregation == NULL)
+        return STATUS_OK;
+    TRY(expr_column(arena, TYPE(BYTEA), (uint32_t)fragment->projection.count - 1, &key, err));
+    TRY(typing_call(&(struct typing){arena}, "any_value", &key, 1, &call.call, err));
+    TRY_PUSH(arena, &aggregation->calls, err, call);
     return STATUS_OK;
 }
 
@@ -218,10 +241,12 @@ enum status fragment_decode(struct slice bytes, struct arena *arena,
         return error_set(err, SQLSTATE_UNSUPPORTED, "the fragment is of another version of Bennu");
     TRY(require(&in, bytes.size <= FRAGMENT_SIZE_MAX, err));
     TRY(decode_columns(&in, arena, received, err));
-    const struct expr_decoder decoder = {&in, arena, received->columns, received->column_count};
+    const struct expr_decoder decoder = {&in, arena, received->columns, received->field_count};
     TRY(decode_filter(&decoder, &received->fragment.filter, err));
     TRY(decode_list(&decoder, &received->fragment.projection, err));
     TRY(decode_ending(&in, arena, &received->fragment, err));
+    if (reader_at_most(&in, 1))
+        TRY(add_rowkey(arena, received, err));
     if (reader_at_most(&in, 1)) {
         received->context.transaction_time = (int64_t)reader_at_most(&in, WALL_TIME_MAX);
         received->context.statement_time = (int64_t)reader_at_most(&in, WALL_TIME_MAX);

@@ -6,21 +6,24 @@
 
 #define FRAGMENT_SIZE_MAX ((size_t)4 << 20)
 
-/* Its limit and offset together; 0 for no limit. */
-MUST_USE enum status fragment_limit(const struct fragment *fragment, struct eval_env *env,
-                                    struct arena *scratch, uint64_t *rows, struct error *err);
+struct fragment_sending {
+    struct eval_env *env;
+    struct arena *scratch;
+    bool keyed;     /* Each row is to end with its rowkey, and each group with one of its rows'. */
+    uint64_t limit; /* Set to the limit and the offset together; 0 for no limit. */
+};
+
 /*
  * Appends the shipped part of a placement.
  * Fails as evaluating its settled parts does (sql/expr/portable.h).
  */
 MUST_USE enum status fragment_encode(struct buffer *out, const struct fragment *fragment,
-                                     uint64_t limit, struct eval_env *env, struct arena *scratch,
-                                     struct error *err);
+                                     struct fragment_sending *sending, struct error *err);
 
 struct received_fragment {
     struct fragment fragment; /* Without an access. */
     const struct type *columns;
-    uint32_t column_count;
+    uint32_t field_count; /* After so many columns comes one more, the rowkey. */
     struct sql_context context;
 };
 

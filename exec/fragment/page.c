@@ -45,6 +45,11 @@ static enum status scan_open(struct store_view *view, uint32_t space UNUSED,
     return STATUS_OK;
 }
 
+static void scan_check_by(struct store_scan *scan UNUSED,
+                          const struct store_index_source *source UNUSED)
+{
+}
+
 static uint64_t scan_rows(const struct store_scan *scan)
 {
     const uint64_t wanted = ((const struct paging *)scan)->feed->wanted_rows;
@@ -90,7 +95,9 @@ static enum status scanner_read(struct store_scanner *scanner, uint32_t field,
                                 struct vector *vector, struct error *err)
 {
     const struct paging *paging = (struct paging *)scanner;
-    *vector = paging->chunk.fields[field];
+    *vector = field < paging->received.field_count
+                  ? paging->chunk.fields[field]
+                  : (struct vector){KIND_BYTES, VECTOR_FLAT, .data = paging->chunk.keys};
     return vector_validate(paging->received.columns[field], vector, paging->chunk.count, err);
 }
 
@@ -101,6 +108,7 @@ static struct field_bounds scanner_bounds(struct store_scanner *scanner UNUSED,
 }
 
 static const struct backend feed_backend = {.scan_open = scan_open,
+                                            .scan_check_by = scan_check_by,
                                             .scan_rows = scan_rows,
                                             .scan_free = scan_free,
                                             .scanner_open = scanner_open,
@@ -113,7 +121,7 @@ static const struct backend feed_backend = {.scan_open = scan_open,
 
 static enum status make_access(struct paging *paging, struct access *access, struct error *err)
 {
-    const uint32_t count = paging->received.column_count;
+    const uint32_t count = paging->received.field_count + 1;
     struct column *columns;
     uint32_t *positions;
     TRY_NEW(columns, &paging->arena, count, err);
@@ -151,7 +159,7 @@ static enum status run(struct paging *paging, struct slice fragment, const struc
                        struct error *err)
 {
     TRY(fragment_decode(fragment, &paging->arena, &paging->received, err));
-    if (paging->received.column_count != paging->feed->field_count)
+    if (paging->received.field_count != paging->feed->field_count)
         return error_set(err, SQLSTATE_PROTOCOL_VIOLATION,
                          "a fragment reads other fields than it has");
     paging->received.context.cancel = cancel;

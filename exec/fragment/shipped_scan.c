@@ -2,24 +2,30 @@
 
 #include "exec/fragment/codec.h"
 #include "exec/fragment/page.h"
-#include "exec/fragment/rows.h"
+#include "exec/fragment/stream.h"
 #include "exec/query/stages/stages.h"
-#include "index/source.h"
+#include "exec/read/index_check.h"
 #include "planner/ranges/key_filter.h"
 
 struct shipped_scan {
     struct stage base;
     const struct fragment *fragment;
+    bool merges;
     struct push_request request;
-    struct row_decoder decoder;
+    struct stream_merge merge; /* Without `merges`, just one stream. */
+    struct value *row;
     struct arena run_arena;
     struct buffer encoded;
-    struct store_push *push; /* NULL if no key can match. */
-    struct slice page;
     /* Stages that give the same rows by an ordinary scan, for a run that cannot be shipped. */
     struct stage *stand_in;
     bool stands_in;
 };
+
+static void count_client_pages(struct stage *stage, uint64_t pages)
+{
+    if (stage->counters != NULL)
+        __atomic_fetch_add(&stage->counters->client_pages, pages, __ATOMIC_RELAXED);
+}
 
 static enum status start_stand_in(struct shipped_scan *scan, struct error *err)
 {
@@ -33,8 +39,7 @@ static enum status start_stand_in(struct shipped_scan *scan, struct error *err)
         scan->stand_in = stage;
     }
     scan->stands_in = true;
-    if (scan->base.counters != NULL)
-        __atomic_fetch_add(&scan->base.counters->client_pages, 1, __ATOMIC_RELAXED);
+    count_client_pages(&scan->base, 1);
     return stage_start(scan->stand_in, err);
 }
 
@@ -44,28 +49,55 @@ static bool may_be_spared(const struct error *err)
     return err->sqlstate[0] == '2' || err->sqlstate[0] == '4';
 }
 
+/* Each range lies in one bucket, unless it is the only one and has all keys. */
+static enum status open_buckets(struct shipped_scan *scan, struct store_view *view,
+                                struct error *err)
+{
+    const struct key_range *next = scan->request.ranges, *end = next + scan->request.range_count;
+    const bool all = next->start.size == 0;
+    struct push_request request = scan->request;
+    if (request.wanted_rows == 0)
+        request.wanted_rows = VECTOR_SIZE; /* All buckets' first pages are held at once. */
+    for (uint32_t bucket = 0; bucket < scan->merge.count; bucket++) {
+        request.ranges = next;
+        while (!all && next < end && (uint8_t)next->start.data[0] == bucket)
+            next++;
+        request.range_count = all ? 1 : (size_t)(next - request.ranges);
+        if (all) {
+            const uint8_t bounds[] = {(uint8_t)bucket, (uint8_t)(bucket + 1)};
+            const char *kept;
+            TRY_ALLOC(kept = arena_copy(&scan->run_arena, bounds, sizeof bounds), err);
+            const struct key_range range = {{kept, 1}, {kept + 1, bucket < UINT8_MAX}};
+            TRY_ALLOC(request.ranges = arena_copy(&scan->run_arena, &range, sizeof range), err);
+        }
+        if (request.range_count > 0)
+            TRY(store_push_open(view, &request, &scan->merge.streams[bucket].push, err));
+    }
+    return STATUS_OK;
+}
+
 static enum status shipped_scan_start(struct stage *stage, struct error *err)
 {
     struct shipped_scan *scan = (struct shipped_scan *)stage;
     const struct fragment *fragment = scan->fragment;
     struct push_request *request = &scan->request;
-    struct eval_env *env = &stage->scope->env;
-    uint64_t limit;
-    TRY(access_ranges(&scan->run_arena, &fragment->access, env, &request->ranges,
+    struct fragment_sending sending = {&stage->scope->env, &scan->run_arena, .keyed = scan->merges};
+    TRY(access_ranges(&scan->run_arena, &fragment->access, sending.env, &request->ranges,
                       &request->range_count, err));
     if (request->range_count == 0)
         return STATUS_OK;
-    TRY(fragment_limit(fragment, env, &scan->run_arena, &limit, err));
     buffer_clear(&scan->encoded);
-    if (fragment_encode(&scan->encoded, fragment, limit, env, &scan->run_arena, err) != STATUS_OK)
+    if (fragment_encode(&scan->encoded, fragment, &sending, err) != STATUS_OK)
         return may_be_spared(err) ? start_stand_in(scan, err) : STATUS_ERROR;
     if (scan->encoded.size > FRAGMENT_SIZE_MAX)
         return start_stand_in(scan, err);
     request->fragment = buffer_slice(&scan->encoded);
     request->wanted_rows = fragment->order.count > 0 ? 0
-                           : limit != 0              ? limit
+                           : sending.limit != 0      ? sending.limit
                                                      : fragment->access.wanted_rows;
-    return store_push_open(stage->scope->run->execution->view, request, &scan->push, err);
+    struct store_view *view = stage->scope->run->execution->view;
+    return scan->merges ? open_buckets(scan, view, err)
+                        : store_push_open(view, request, &scan->merge.streams->push, err);
 }
 
 static enum status shipped_scan_next_batch(struct stage *stage, struct batch *batch,
@@ -74,31 +106,37 @@ static enum status shipped_scan_next_batch(struct stage *stage, struct batch *ba
     struct shipped_scan *scan = (struct shipped_scan *)stage;
     if (scan->stands_in)
         return stage_next_batch(scan->stand_in, batch, err);
-    *batch = (struct batch){0};
-    while (scan->page.size == 0) {
-        struct push_page page = {0};
-        TRY(scope_check_cancel(stage->scope, err));
-        if (scan->push != NULL)
-            TRY(store_push_next(scan->push, &page, err));
-        if (!page.found)
-            return STATUS_OK;
-        if (page.by_client && stage->counters != NULL)
-            __atomic_fetch_add(&stage->counters->client_pages, 1, __ATOMIC_RELAXED);
-        scan->page = page.bytes;
-    }
-    return rows_decode(&scan->decoder, &scan->page, batch, err);
+    return page_stream_next(scan->merge.streams, stage->scope->env.context->cancel, batch, err);
+}
+
+static enum status shipped_scan_next_row(struct stage *stage, const struct value **row,
+                                         struct error *err)
+{
+    struct shipped_scan *scan = (struct shipped_scan *)stage;
+    const struct page_stream *next;
+    if (scan->stands_in)
+        return stage_next_row(scan->stand_in, row, err);
+    TRY(stream_merge_next(&scan->merge, stage->scope->env.context->cancel, &next, err));
+    if (next != NULL)
+        vectors_get_row(next->batch.columns, stage->width, next->position, scan->row);
+    *row = next != NULL ? scan->row : NULL;
+    return STATUS_OK;
 }
 
 static void shipped_scan_stop(struct stage *stage)
 {
     struct shipped_scan *scan = (struct shipped_scan *)stage;
-    if (scan->push != NULL && stage->counters != NULL)
-        stage_count_reads(stage, store_push_counters(scan->push), &(struct store_read_counters){0});
-    store_push_free(scan->push);
+    for (uint32_t i = 0; i < scan->merge.count; i++) {
+        struct page_stream *stream = &scan->merge.streams[i];
+        if (stream->push != NULL && stage->counters != NULL)
+            stage_count_reads(stage, store_push_counters(stream->push),
+                              &(struct store_read_counters){0});
+        count_client_pages(stage, stream->client_pages);
+        store_push_free(stream->push);
+        *stream = (struct page_stream){.decoder = stream->decoder};
+    }
     stage_stop(scan->stand_in);
-    scan->push = NULL;
-    scan->stands_in = false;
-    scan->page.size = 0;
+    scan->stands_in = scan->merge.begun = false;
     arena_reset(&scan->run_arena);
 }
 
@@ -109,8 +147,7 @@ static void free_scan(void *object)
     buffer_free(&scan->encoded);
 }
 
-static enum status prepare_request(struct shipped_scan *scan, const struct index *index,
-                                   struct error *err)
+static enum status prepare_request(struct shipped_scan *scan, struct error *err)
 {
     const struct scope *scope = scan->base.scope;
     const struct access *access = &scan->fragment->access;
@@ -125,24 +162,44 @@ static enum status prepare_request(struct shipped_scan *scan, const struct index
                                           .run = fragment_run_page,
                                           .ordered = access->ordered,
                                           .reverse = access->ordered && access->reverse};
-    if (index == NULL || !store_abilities(scope->run->execution->store)->remote)
-        return STATUS_OK;
-    return index_source_create(scope->arena, access->table, index, scope->run->execution->context,
-                               &scan->request.index, err);
+    return index_check_source(scope->arena, scope->run->execution, access->table, access->keyspace,
+                              &scan->request.index, err);
+}
+
+static enum status prepare_streams(struct shipped_scan *scan, struct error *err)
+{
+    struct stage *stage = &scan->base;
+    struct stream_merge *merge = &scan->merge;
+    struct arena *arena = stage->scope->arena;
+    struct type *types;
+    TRY(fragment_shape(arena, scan->fragment, &stage->types, &stage->width, err));
+    TRY_NEW(types, arena, stage->width + 1, err);
+    memcpy(types, stage->types, stage->width * sizeof *types);
+    types[stage->width] = TYPE(BYTEA);
+    merge->count = scan->merges ? scan->fragment->access.keyspace->schema.key.salt_buckets : 1;
+    merge->reverse = scan->request.reverse;
+    TRY_NEW(scan->row, arena, stage->width, err);
+    TRY_NEW(merge->queue, arena, merge->count, err);
+    TRY_NEW(merge->streams, arena, merge->count, err);
+    for (uint32_t i = 0; i < merge->count; i++)
+        merge->streams[i].decoder = (struct row_decoder){types, stage->width + scan->merges, arena};
+    return STATUS_OK;
 }
 
 enum status shipped_scan_create(struct scope *scope, const struct placement *placement,
                                 struct stage **stage, struct error *err)
 {
-    static const struct stage_methods methods = {.start = shipped_scan_start,
-                                                 .next_batch = shipped_scan_next_batch,
-                                                 .stop = shipped_scan_stop};
+    static const struct stage_methods whole = {.start = shipped_scan_start,
+                                               .next_batch = shipped_scan_next_batch,
+                                               .stop = shipped_scan_stop};
+    static const struct stage_methods merged = {
+        .start = shipped_scan_start, .next_row = shipped_scan_next_row, .stop = shipped_scan_stop};
     struct shipped_scan *scan;
-    TRY_NEW_STAGE(scan, &methods, scope, NULL, err);
+    TRY_NEW_STAGE(scan, placement->merges ? &merged : &whole, scope, NULL, err);
     TRY(arena_defer(scope->arena, free_scan, scan, err));
     scan->fragment = placement->shipped;
-    TRY(fragment_shape(scope->arena, scan->fragment, &scan->base.types, &scan->base.width, err));
-    scan->decoder = (struct row_decoder){scan->base.types, scan->base.width, scope->arena};
+    scan->merges = placement->merges;
     *stage = &scan->base;
-    return prepare_request(scan, placement->index, err);
+    TRY(prepare_request(scan, err));
+    return prepare_streams(scan, err);
 }

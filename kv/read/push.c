@@ -19,6 +19,7 @@ struct store_push {
     unsigned chunks; /* In this page. */
     struct vector_buffer *buffers;
     struct vector *vectors;
+    struct slice keys[CHUNK_ROWS];
     struct arena bytes;
     struct buffer page;
     struct store_read_counters counters;
@@ -46,9 +47,8 @@ static enum status next_row(struct store_push *push, struct store_row *row, stru
 
 static enum status next_chunk(struct page_feed *feed, struct feed_chunk *chunk, struct error *err)
 {
-    struct store_push *push =
-        (struct store_push *)((char *)feed - offsetof(struct store_push, feed));
-    *chunk = (struct feed_chunk){0, push->vectors};
+    struct store_push *push = CONTAINER_OF(feed, struct store_push, feed);
+    *chunk = (struct feed_chunk){0, push->vectors, push->keys};
     if (push->chunks++ >= PAGE_CHUNKS)
         return STATUS_OK;
     arena_reset(&push->bytes);
@@ -56,6 +56,10 @@ static enum status next_chunk(struct page_feed *feed, struct feed_chunk *chunk, 
         TRY(next_row(push, &row, err));
         if (!row.found)
             break;
+        push->keys[chunk->count].size = row.key.size;
+        TRY_ALLOC(push->keys[chunk->count].data =
+                      arena_copy(&push->bytes, row.key.data, row.key.size),
+                  err);
         for (uint32_t i = 0; i < feed->field_count; i++) {
             struct value value = row.values[i];
             TRY(value_keep(&value, push->buffers[i].kind, &push->bytes, err));

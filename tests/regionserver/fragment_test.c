@@ -55,7 +55,7 @@ static enum status next_chunk(struct page_feed *feed, struct feed_chunk *chunk,
 static enum status run(struct buffer *fragment, struct error *err)
 {
     struct buffer page = {0};
-    buffer_append(fragment, SLICE("\0\0"));
+    buffer_append(fragment, SLICE("\0\0\0"));
     allowance_begin(8 << 20);
     enum status status = fragment_run_page(buffer_slice(fragment),
                                            &(struct page_feed){next_chunk, 1}, NULL, &page, err);

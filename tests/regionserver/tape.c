@@ -318,6 +318,7 @@ void tape_fragment(struct tape *tape, const struct type *columns, uint32_t count
         put_expr(&writer, projected[i], 0);
     }
     put_ending(&(struct writer){tape, out, projected, width});
+    put(&writer, tape_rarely(tape, 8));
     put_context(&writer);
 }
 

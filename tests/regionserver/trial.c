@@ -32,7 +32,8 @@ static enum status next_chunk(struct page_feed *feed, struct feed_chunk *chunk,
                               struct error *err UNUSED)
 {
     struct trial *trial = (struct trial *)feed;
-    *chunk = (struct feed_chunk){trial->chunks++ < CHUNKS ? ROWS : 0, trial->vectors};
+    static const struct slice keys[ROWS] = {{"a", 1}, {"b", 1}, {"c", 1}, {"d", 1}};
+    *chunk = (struct feed_chunk){trial->chunks++ < CHUNKS ? ROWS : 0, trial->vectors, keys};
     return STATUS_OK;
 }
 
@@ -80,6 +81,8 @@ static enum status merge_states(struct trial *trial, const struct expr *partial,
                                 const struct vector *states, uint32_t count, struct error *err)
 {
     const struct expr *column, *merging;
+    if (partial->function->data == NULL) /* The rowkey. */
+        return STATUS_OK;
     TRY(expr_column(&trial->arena, TYPE(BYTEA), 0, &column, err));
     TRY(aggregate_merging_call(&trial->arena, aggregate_whole_call(partial), column, &merging,
                                err));

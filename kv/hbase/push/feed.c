@@ -70,7 +70,7 @@ static enum status next_chunk(struct page_feed *base, struct feed_chunk *chunk, 
         buffer_append(feed->last_row, decoded.last_key);
         TRY(buffer_check(feed->last_row, err));
         feed->rows += decoded.count;
-        *chunk = (struct feed_chunk){decoded.count, decoded.vectors};
+        *chunk = (struct feed_chunk){decoded.count, decoded.vectors, decoded.keys};
     }
     return STATUS_OK;
 }

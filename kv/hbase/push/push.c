@@ -41,6 +41,23 @@ static size_t count_lanes(hbase_region_list regions)
     return MIN(count * LANES_PER_SERVER, regions.count);
 }
 
+static enum status keep_busy(struct hbase_push *push, struct error *err)
+{
+    const hbase_region_list *regions = &push->regions;
+    while (push->busy < push->width && push->regions_begun < regions->count) {
+        const size_t i = push->regions_begun++;
+        const struct hbase_region *region =
+            &regions->items[push->request.reverse ? regions->count - 1 - i : i];
+        struct push_lane *lane = &push->lanes[push->busy];
+        TRY(push_lane_begin(lane, &push->route, (struct key_range){region->start, region->end},
+                            err));
+        push->busy += lane->state != LANE_DONE;
+    }
+    for (size_t i = 0; i < push->busy; i++)
+        TRY(push_lane_send(&push->lanes[i], &push->route, err));
+    return STATUS_OK;
+}
+
 static enum status set_up(struct hbase_push *push, struct hbase_view *view, struct error *err)
 {
     const struct push_request *request = &push->request;
@@ -67,7 +84,7 @@ static enum status set_up(struct hbase_push *push, struct hbase_view *view, stru
     TRY_NEW(push->lanes, &push->arena, count, err);
     push->lane_count = count;
     push->width = request->wanted_rows != 0 ? 1 : count;
-    return STATUS_OK;
+    return keep_busy(push, err);
 }
 
 enum status hbase_push_open(struct store_view *view, const struct push_request *request,
@@ -98,23 +115,6 @@ void hbase_push_free(struct store_push *handle)
     arena_free(&push->route.scratch);
     buffer_free(&push->encoded_space);
     arena_free(&push->arena);
-}
-
-static enum status keep_busy(struct hbase_push *push, struct error *err)
-{
-    const hbase_region_list *regions = &push->regions;
-    while (push->busy < push->width && push->regions_begun < regions->count) {
-        const size_t i = push->regions_begun++;
-        const struct hbase_region *region =
-            &regions->items[push->request.reverse ? regions->count - 1 - i : i];
-        struct push_lane *lane = &push->lanes[push->busy];
-        TRY(push_lane_begin(lane, &push->route, (struct key_range){region->start, region->end},
-                            err));
-        push->busy += lane->state != LANE_DONE;
-    }
-    for (size_t i = 0; i < push->busy; i++)
-        TRY(push_lane_send(&push->lanes[i], &push->route, err));
-    return STATUS_OK;
 }
 
 static void requeue_first(struct hbase_push *push)
