@@ -26,3 +26,4 @@ foreach(suite ${suites})
 endforeach()
 # It kills the servers that the others use.
 set_tests_properties(hbase_faults_test PROPERTIES RUN_SERIAL ON)
+target_link_libraries(hbase_sharing_test PRIVATE test_program)
