@@ -331,7 +331,10 @@ static enum status run_command(struct statement *statement, struct error *err)
     TRY(describe_command(statement, err));
     if (statement->shape.has_rows)
         TRY(statement_keep_rows(statement, err));
-    return command->run(statement, err);
+    enum status status = command->run(statement, err);
+    if (status != STATUS_OK && session->database->sharing != NULL)
+        session->database->sharing->explain_failure(session->store, err);
+    return status;
 }
 
 enum status statement_check_parameters(const struct statement *statement, struct error *err)

@@ -50,6 +50,8 @@ struct store_sharing {
      */
     enum status (*fence)(struct store_session *session, uint32_t space, uint32_t object,
                          struct error *err);
+    /* After DDL has failed: replaces `err` if the loss of the turn is what caused that. */
+    void (*explain_failure)(struct store_session *session, struct error *err);
 
     enum status (*read_counter)(struct store_session *session, uint32_t id,
                                 struct store_counter *counter, struct error *err);

@@ -135,11 +135,11 @@ static enum status place(struct row_writer *writer, const struct dynamic_cell *c
 
 static enum status refuse_move(const struct row_writer *writer, struct error *err)
 {
-    error_format(err, 0, SQLSTATE_UNSUPPORTED,
-                 "cannot change the key of a row of table \"%s\" on HBase",
-                 writer->site.table->name);
-    error_print(err->detail, sizeof err->detail,
-                "That removes one row and adds another, and HBase makes only one row atomic.");
+    error_format(err, 0, SQLSTATE_UNSUPPORTED, "changing a row's key is not supported on HBase");
+    error_print(
+        err->detail, sizeof err->detail,
+        "That removes one row of \"%s\" and adds another, and HBase makes only one row atomic.",
+        writer->site.table->name);
     return error_hint(err, "Insert the new row, then delete the old one.");
 }
 

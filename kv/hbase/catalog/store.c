@@ -195,6 +195,7 @@ static const struct store_sharing sharing = {
     .use = use_edition,
     .write_record = write_record,
     .fence = hbase_fence,
+    .explain_failure = hbase_turn_explain_failure,
     .read_counter = read_counter,
     .swap_counter = swap_counter,
     .outwait_others = outwait_others,

@@ -24,8 +24,8 @@ static const char *const codecs[] = {[COMPRESSION_NONE] = "NONE",
 
 static enum status to_slice(const char *text, struct slice *slice, struct error *err)
 {
+    *slice = slice_of(text != NULL ? text : "");
     TRY_ALLOC(text, err);
-    *slice = slice_of(text);
     return STATUS_OK;
 }
 

@@ -76,6 +76,17 @@ static enum status begin_step(struct hbase_change *change, struct error *err)
     return STATUS_OK;
 }
 
+/* Whoever takes the turn over removes the tables that its holder was filling. */
+void hbase_turn_explain_failure(struct store_session *session, struct error *err)
+{
+    struct hbase_change *change = hbase_session_of(session)->change;
+    struct error cause;
+    if (change != NULL && change->loose_ends.count > 0 &&
+        !error_is(err, SQLSTATE_CONNECTION_FAILURE) && begin_step(change, &cause) != STATUS_OK &&
+        error_is(&cause, SQLSTATE_SERIALIZATION_FAILURE))
+        *err = cause;
+}
+
 static enum status merge_loose_end(struct arena *arena, loose_end_list *ends, struct loose_end end,
                                    struct error *err)
 {

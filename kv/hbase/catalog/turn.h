@@ -31,6 +31,7 @@ MUST_USE enum status hbase_turn_note(struct hbase_change *change, struct loose_e
                                      uint64_t *epoch, struct error *err);
 MUST_USE enum status hbase_turn_draw_space(struct hbase_change *change, uint32_t *space,
                                            struct error *err);
+void hbase_turn_explain_failure(struct store_session *session, struct error *err);
 /* Commits the session's edition, and ends the turn either way. */
 MUST_USE enum status hbase_turn_commit(struct hbase_session *session, struct error *err);
 
