@@ -95,17 +95,40 @@ void integers_encode(struct buffer *out, const int64_t *values, uint32_t count)
     }
 }
 
+typedef uint64_t four_words __attribute__((vector_size(32), aligned(8)));
+
 KERNEL static void unpack(struct slice packed, unsigned bits, uint64_t least, uint64_t divisor,
                           int64_t *restrict values, uint32_t count)
 {
     const uint64_t mask = UINT64_MAX >> (64 - bits);
     size_t whole_words = packed.size < 8 ? 0 : MIN(count, (packed.size - 8) * 8 / bits + 1);
-    for (size_t i = 0, bit = 0; i < whole_words; i++, bit += bits)
-        values[i] =
-            (int64_t)(least + divisor * (load_u64(packed.data + bit / 8) >> (bit % 8) & mask));
+    whole_words -= whole_words % 8;
+    /* Every eighth value starts a byte, so each eight have the same offsets and shifts. */
+    size_t offsets[8];
+    four_words shifts[2];
+    for (unsigned i = 0; i < 8; i++) {
+        offsets[i] = i * bits / 8;
+        shifts[i / 4][i % 4] = i * bits % 8;
+    }
+    const char *in = packed.data;
+    for (size_t i = 0; i < whole_words; i += 8, in += bits) {
+#pragma GCC unroll 2
+        for (size_t half = 0; half < 2; half++) {
+            const size_t *at = offsets + 4 * half;
+            four_words words = {load_u64(in + at[0]), load_u64(in + at[1]), load_u64(in + at[2]),
+                                load_u64(in + at[3])};
+            words = words >> shifts[half] & mask;
+            if (divisor != 1)
+                words *= divisor;
+            *(four_words *)(void *)(values + i + 4 * half) = words + least;
+        }
+    }
     for (size_t i = whole_words, bit = i * bits; i < count; i++, bit += bits) {
         uint64_t word = 0;
-        memcpy(&word, packed.data + bit / 8, MIN(sizeof word, packed.size - bit / 8));
+        if (packed.size - bit / 8 >= sizeof word)
+            word = load_u64(packed.data + bit / 8);
+        else
+            memcpy(&word, packed.data + bit / 8, packed.size - bit / 8);
         values[i] = (int64_t)(least + divisor * (word >> (bit % 8) & mask));
     }
 }

@@ -13,7 +13,8 @@
 /* From this size on, writing zeros first costs more than it saves. */
 #define LARGE_RECORD_SIZE ((size_t)16 << 10)
 #define PENDING_MAX ((size_t)256 << 10)
-#define SPARES_MAX 16
+#define SEND_SIZE ((uint64_t)1 << 20)
+#define SPARE_BYTES_MAX (17 * SEGMENT_SIZE)
 #define PAGE_SIZE_USUAL 4096
 
 static void forget_oldest_segment(struct log *log)
@@ -169,7 +170,7 @@ static enum status start_segment(struct log *log, struct error *err)
     }
     log->file = file;
     log->newest_number++;
-    log->written = log->synced = LOG_HEADER_SIZE;
+    log->written = log->sent = log->synced = LOG_HEADER_SIZE;
     return add_segment(log, segment, err);
 }
 
@@ -254,10 +255,18 @@ static enum status append_buffered(struct log *log, uint64_t stamp, struct slice
     return STATUS_OK;
 }
 
+/* Ending a segment holds up commits until all is synced, so it waits a while for a better moment.
+ */
+static bool is_segment_over(const struct log *log)
+{
+    uint64_t size = log->written + log->pending.size;
+    return size >= (size - log->synced < SEGMENT_SIZE / 4 ? SEGMENT_SIZE : 4 * SEGMENT_SIZE);
+}
+
 static enum status make_room(struct log *log, struct error *err)
 {
     TRY(check_failure(log, err));
-    if (log->file != NULL && log->written + log->pending.size >= SEGMENT_SIZE)
+    if (log->file != NULL && is_segment_over(log))
         TRY(end_segment(log, err));
     return log->file == NULL ? start_segment(log, err) : STATUS_OK;
 }
@@ -273,6 +282,18 @@ static enum status stage(struct log *log, uint64_t stamp, struct slice payload, 
     return STATUS_OK;
 }
 
+/* Leaves the next sync little to wait for. */
+static void send_unsynced(struct log *log)
+{
+    uint64_t start = MAX(log->sent, log->synced);
+    /* A page that is written again might have to wait for the disk. */
+    uint64_t end = log->written - log->written % PAGE_SIZE_USUAL;
+    if (end < start + SEND_SIZE)
+        return;
+    fs_start_sync(log->file, start, end - start);
+    log->sent = end;
+}
+
 static enum status append(struct log *log, uint64_t stamp, struct slice payload, bool write_now,
                           struct error *err)
 {
@@ -286,6 +307,7 @@ static enum status append(struct log *log, uint64_t stamp, struct slice payload,
     log->appended_stamp = newest_segment(log)->last_stamp = stamp;
     if (log->pending.size == 0)
         log->written_stamp = stamp;
+    send_unsynced(log);
     return STATUS_OK;
 }
 
@@ -351,6 +373,8 @@ struct log_summary log_summarize(struct log *log)
         summary.bytes += segments_of(log)[i].file_size;
         summary.oldest_end = segments_of(log)[i].last_stamp;
     }
+    if (log->file != NULL)
+        summary.unused = newest_segment(log)->file_size - log->written;
     pthread_mutex_unlock(&log->mutex);
     return summary;
 }
@@ -369,13 +393,22 @@ struct log_extent log_extent_from(struct log *log, uint64_t stamp)
     return extent;
 }
 
+/* A small file counts as a whole segment, so that they are also few. */
+static uint64_t spare_bytes(const struct log *log)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < log->dropped; i++)
+        bytes += MAX(segments_of(log)[i].file_size, SEGMENT_SIZE);
+    return bytes;
+}
+
 void log_drop_before(struct log *log, uint64_t first_segment, bool recycle)
 {
     pthread_mutex_lock(&log->mutex);
     while (log->dropped < segment_count(log) &&
            segments_of(log)[log->dropped].number < first_segment)
         log->dropped++;
-    while (!log->failed && log->dropped > (recycle ? SPARES_MAX : 0)) {
+    while (!log->failed && log->dropped > 0 && (!recycle || spare_bytes(log) > SPARE_BYTES_MAX)) {
         char name[LOG_NAME_SIZE];
         struct error ignored;
         log_format_name(name, segments_of(log)->number);

@@ -57,6 +57,7 @@ MUST_USE enum status log_check(struct log *log, struct error *err);
 
 struct log_summary {
     uint64_t bytes;      /* In the files of segments that have not been dropped. */
+    uint64_t unused;     /* Of those, after the newest record. */
     uint64_t oldest_end; /* The last stamp in the oldest segment; 0 if there is none. */
     size_t segments;
     bool has_spares;

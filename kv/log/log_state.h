@@ -26,6 +26,7 @@ struct log {
     uint64_t newest_number;
     struct fs_file *file; /* The newest segment; NULL when the next record starts another. */
     uint64_t written;
+    uint64_t sent;         /* The bytes before it are on their way to the disk. */
     struct buffer pending; /* Records that follow `written`. */
     uint64_t appended_stamp;
     uint64_t written_stamp;

@@ -26,6 +26,9 @@
 #define GROUP_BLOCKS 64
 #define GROUP_SIZE_MIN ((size_t)256 << 10)
 #define GROUP_SIZE_MAX ((size_t)32 << 20)
+/* Text that does not repeat gains nothing from a larger group, and a small one reuses its memory.
+ */
+#define GROUP_TEXT_MAX ((size_t)8 << 20)
 /* A block ends before its rows' largest values add up to more, so a large value has its own. */
 #define BLOCK_WEIGHT_MAX ((size_t)128 << 10)
 #define WRITE_SIZE ((size_t)256 << 10)
@@ -61,6 +64,7 @@ struct run_writer {
     /* The group at hand. */
     uint32_t rows;
     size_t bytes;
+    size_t text_bytes;    /* Without repeats, when the last block ended. */
     struct buffer starts; /* Of its blocks, as u32. */
     struct buffer hashes;
     size_t prefix_size; /* Of the last key, if that prefix is among the hashes. */
@@ -207,8 +211,11 @@ static void end_block(struct run_writer *writer)
     writer->block_weight = 0;
 
     size_t memory = writer->hashes.capacity + writer->outputs[0].blobs.pending.capacity;
-    for (uint32_t i = 0; i < writer->layout.column_count; i++)
+    writer->text_bytes = 0;
+    for (uint32_t i = 0; i < writer->layout.column_count; i++) {
         memory += builder_memory(&writer->builders[i]);
+        writer->text_bytes += writer->builders[i].heap.size;
+    }
     budget_adjust(writer->pool->budget, BUDGET_WRITES, &writer->charged, memory);
 }
 
@@ -238,7 +245,8 @@ static enum status write_group(struct run_writer *writer, struct error *err)
     writer->summary.rows += writer->rows;
     writer->group_count++;
     writer->rows = 0;
-    writer->bytes = writer->prefix_size = writer->starts.size = writer->hashes.size = 0;
+    writer->bytes = writer->text_bytes = writer->prefix_size = writer->starts.size =
+        writer->hashes.size = 0;
     return STATUS_OK;
 }
 
@@ -289,7 +297,10 @@ ALWAYS_INLINE void end_row(struct run_writer *writer, struct slice key, uint8_t 
 
 static enum status write_group_if_full(struct run_writer *writer, struct error *err)
 {
-    if (writer->rows < writer->page_rows * GROUP_BLOCKS && writer->bytes < writer->group_size_max)
+    bool has_much_text =
+        writer->text_bytes >= GROUP_TEXT_MAX && writer->rows % writer->page_rows == 0;
+    if (writer->rows < writer->page_rows * GROUP_BLOCKS && writer->bytes < writer->group_size_max &&
+        !has_much_text)
         return STATUS_OK;
     return write_group(writer, err);
 }
@@ -348,6 +359,8 @@ enum status run_writer_add(struct run_writer *writer, struct slice key, const st
 
 uint32_t run_writer_room(const struct run_writer *writer)
 {
+    if (writer->text_bytes >= GROUP_TEXT_MAX)
+        return writer->page_rows - writer->rows % writer->page_rows;
     return MIN(writer->page_rows * GROUP_BLOCKS - writer->rows, VECTOR_SIZE);
 }
 

@@ -248,7 +248,7 @@ enum status policy_flush(struct upkeep_round *round, struct error *err)
     if (settle) {
         TRY(log_end_segment(store->log, err));
         choice.log_stamp = STAMP_PENDING;
-    } else if (log.bytes > BUSY_LOG_SLACK + 2 * choice.bytes) {
+    } else if (log.bytes - log.unused > BUSY_LOG_SLACK + 2 * choice.bytes) {
         choice.log_stamp = log.oldest_end;
     } else if (log.segments > 1 &&
                log.bytes > SMALL_MEMTABLE_SIZE * choice.dirty_regions + BUSY_LOG_SLACK / 4) {
@@ -336,6 +336,14 @@ static bool shares_files(const struct region *region)
     return region->run_bytes >= RECLAIMED_BYTES_MIN && whole > region->run_bytes * 3 / 2;
 }
 
+static uint64_t newest_bytes(const struct region *region, uint32_t count)
+{
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < count; i++)
+        bytes += region->facts[i].bytes;
+    return bytes;
+}
+
 /* What readers must have paid before the newest `count` runs are merged for their sake. */
 static uint64_t merge_toll(const struct region *region, uint32_t count, bool busy)
 {
@@ -375,7 +383,12 @@ static uint32_t runs_due(void *context, const struct space *space, const struct 
         return region->base_start;
     if (is_unwritten_for(round, region, IDLE) && shares_files(region))
         return all;
-    return runs_due_by_depth(region, SPACE_SETTING(round->store, space, compaction_threshold));
+    uint32_t threshold = SPACE_SETTING(round->store, space, compaction_threshold);
+    uint32_t count = runs_due_by_depth(region, threshold);
+    /* Rewriting most of a large region can wait for more to merge, unless readers pay for it. */
+    bool waits = busy && region->tier_count < 2 * threshold &&
+                 newest_bytes(region, count) > SPACE_SETTING(round->store, space, region_size) / 2;
+    return waits ? 0 : count;
 }
 
 static uint32_t small_runs_due(void *context, const struct space *space,
@@ -390,10 +403,7 @@ static uint32_t small_runs_due(void *context, const struct space *space,
         (1 - dead) * (double)region->run_bytes <= CLOSING_REWRITE_BYTES)
         return region->run_count;
     uint32_t count = runs_due_by_depth(region, SPACE_SETTING(store, space, compaction_threshold));
-    uint64_t bytes = 0;
-    for (uint32_t i = 0; i < count; i++)
-        bytes += region->facts[i].bytes;
-    return bytes <= SMALL_REGION_BYTES ? count : 0;
+    return newest_bytes(region, count) <= SMALL_REGION_BYTES ? count : 0;
 }
 
 enum status policy_compact_small(struct store *store, struct error *err)
