@@ -234,8 +234,9 @@ static NO_INLINE enum status add_to_set(struct kept_query *kept, const struct ba
     set->has_null |= whole.count < batch->selection.count;
     TRY(key_probe_load(&set->probe, set->values, whole, err));
     TRY(key_index_add(&set->index, &set->probe, whole, &added, err));
-    memory_hold(&set->memory, row_buffer_size(&set->keys) + key_index_size(&set->index));
-    return STATUS_OK;
+    const struct resources resources = stage_resources(kept->stage, 1);
+    return key_index_fit(&set->index, &set->memory, resources.workspace, resources.context->cancel,
+                         err);
 }
 
 /* ---- Computing once ---- */
@@ -347,14 +348,15 @@ static enum status search_set(struct subquery_state *state, const struct key_set
     bool has_null = false;
     *decided = true;
     *any = value_integer(false);
-    if (set->keys.count == 0 && !set->has_null)
+    const bool spilled = set->index.spilled != NULL;
+    if (set->keys.count == 0 && !spilled && !set->has_null)
         return STATUS_OK;
     for (size_t i = 0; i < set->outer.count; i++) {
         TRY(operand_row(&state->outer[i], &state->scope, NULL, &state->values[i], err));
         state->vectors[i] = vector_constant(type_kind(set->types[i]), &state->values[i]);
         has_null |= state->values[i].null;
     }
-    if (set->outer.count == 1 && state->probe.normalizers->plain && !has_null) {
+    if (set->outer.count == 1 && state->probe.normalizers->plain && !has_null && !spilled) {
         *state->probe.found = key_index_find_one(&set->index, state->values);
     } else {
         TRY(key_probe_load(&state->probe, state->vectors, one, err));

@@ -7,6 +7,8 @@
 #include "exec/query/rows/memory.h"
 
 #define PREFETCHED_STATE_BYTES ((size_t)1 << 20)
+#define STATE_SHARE 4
+#define STATE_SIZE_ALWAYS_ALLOWED ((size_t)4 << 20)
 #define STATES_KEPT VECTOR_SIZE
 #define PARALLEL_MERGE_GROUPS 32768
 
@@ -234,6 +236,20 @@ enum status group_table_locate(struct group_table *table, const struct vector *k
     return STATUS_OK;
 }
 
+/* One group's state cannot spill, and takes a few times its size while it grows and finishes. */
+static enum status check_state(const struct budget *budget, const struct call *call,
+                               const void *state, struct error *err)
+{
+    const size_t most = MAX(budget->limit / STATE_SHARE, STATE_SIZE_ALWAYS_ALLOWED);
+    if (LIKELY(((const struct state_bytes *)state)->size <= most))
+        return STATUS_OK;
+    error_format(
+        err, 0, SQLSTATE_OUT_OF_MEMORY,
+        "the values that %s() gathers for one group exceed the %zu MiB that memory_limit allows",
+        call->expr->function->name, most >> 20);
+    return error_hint(err, "Raise memory_limit, or aggregate fewer rows in each group.");
+}
+
 enum status group_table_update(struct group_table *table, uint32_t call, const struct vector *args,
                                struct selection selection, struct error *err)
 {
@@ -245,7 +261,12 @@ enum status group_table_update(struct group_table *table, uint32_t call, const s
                                         .groups = table->count > 1 ? table->probe.found : NULL,
                                         .group_count = table->count,
                                         .rows_before = table->rows};
-    return aggregate_add_rows(layout->aggregates[call], &table->calls[call], &rows, err);
+    TRY(aggregate_add_rows(layout->aggregates[call], &table->calls[call], &rows, err));
+    if (layout->aggregates[call]->has_bytes && table->state_bytes.size > STATE_SIZE_ALWAYS_ALLOWED)
+        FOR_EACH_SELECTED(selection, row,
+                          TRY(check_state(table->memory.budget, &table->calls[call],
+                                          aggregate_state(&rows, row), err)));
+    return STATUS_OK;
 }
 
 /* ---- Merging and reading ---- */
@@ -271,12 +292,16 @@ static void view_keys(const struct group_table *table, uint32_t first, struct ba
     batch->selection = (struct selection){NULL, MIN(table->count - first, VECTOR_SIZE)};
 }
 
-static enum status merge_states(const struct group_layout *layout, struct call *calls, char *states,
-                                const char *later, struct error *err)
+static enum status merge_states(struct group_table *table, char *states, const char *later,
+                                struct error *err)
 {
+    const struct group_layout *layout = table->layout;
+    struct call *calls = table->calls;
     for (uint32_t i = 0; i < layout->call_count; i++) {
         size_t offset = layout->offsets[i];
         TRY(layout->aggregates[i]->merge(&calls[i], states + offset, later + offset, err));
+        if (layout->aggregates[i]->has_bytes)
+            TRY(check_state(table->memory.budget, &calls[i], states + offset, err));
     }
     return STATUS_OK;
 }
@@ -294,8 +319,7 @@ static enum status absorb_batch(struct group_table *table, const struct group_ta
     FOR_EACH_SELECTED(selection, row, PREFETCH(located_states(table, row)));
     for (uint32_t i = 0; i < selection.count; i++) {
         uint32_t row = selection_row(selection, i);
-        TRY(merge_states(table->layout, table->calls, located_states(table, row),
-                         states_of(later, first + row), err));
+        TRY(merge_states(table, located_states(table, row), states_of(later, first + row), err));
     }
     return STATUS_OK;
 }
@@ -332,7 +356,7 @@ static enum status match_batches(struct matching *matching, struct group_table *
         unmatched[VECTOR_SIZE] = count;
         for (uint32_t row = 0; row < batch.selection.count && table->layout->stride > 0; row++) {
             if (found[row] != ROW_NONE)
-                TRY(merge_states(table->layout, scratch->calls, states_of(table, found[row]),
+                TRY(merge_states(scratch, states_of(table, found[row]),
                                  states_of(later, first + row), err));
         }
     }
@@ -449,7 +473,7 @@ enum status group_table_import(struct group_table *table, const struct batch *pa
         struct reader saved = {vector_get(&partial_rows->columns[layout->key_count], row).bytes};
         for (uint32_t call = 0; call < layout->call_count; call++)
             aggregate_load(layout->aggregates[call], &saved, loaded + layout->offsets[call]);
-        TRY(merge_states(layout, table->calls, located_states(table, row), loaded, err));
+        TRY(merge_states(table, located_states(table, row), loaded, err));
     }
     return STATUS_OK;
 }

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "exec/query/rows/memory.h"
 #include "sql/aggregates/range.h"
 
 #define SLOT_BITS_MIN 4
@@ -436,9 +435,16 @@ static enum status add_to_array(struct key_index *index, struct key_probe *probe
 
 /* ---- Either way ---- */
 
+static void free_spilled(struct key_index *index)
+{
+    key_file_free(index->spilled);
+    index->spilled = NULL;
+}
+
 static void release(void *object)
 {
     struct key_index *index = object;
+    free_spilled(index);
     free_array(index);
     free(index->slots);
     index->slots = NULL;
@@ -460,6 +466,7 @@ void key_index_clear(struct key_index *index)
     else if (index->slots != NULL)
         memset(index->slots, 0, sizeof *index->slots << index->slot_bits);
     free_array(index);
+    free_spilled(index);
     index->count = 0;
     index->null_row = ROW_NONE;
     index->hashed = index->width != 1 || index->rows->columns->kind != KIND_INTEGER;
@@ -470,8 +477,8 @@ size_t key_index_size(const struct key_index *index)
     return index->span * sizeof *index->array + (sizeof *index->slots << index->slot_bits);
 }
 
-enum status key_index_find(const struct key_index *index, struct key_probe *probe,
-                           struct selection selection, struct error *err)
+static enum status find_in_memory(const struct key_index *index, struct key_probe *probe,
+                                  struct selection selection, struct error *err)
 {
     bool any_missing;
     if (!index->hashed)
@@ -491,6 +498,29 @@ enum status key_index_find(const struct key_index *index, struct key_probe *prob
     return STATUS_OK;
 }
 
+static NO_INLINE enum status find_spilled(const struct key_index *index, struct key_probe *probe,
+                                          struct selection selection, struct error *err)
+{
+    uint16_t rows[VECTOR_SIZE];
+    struct selection rest = {rows};
+    FOR_EACH_SELECTED(
+        selection, row, if (probe->found[row] == ROW_NONE) {
+            rows[rest.count++] = (uint16_t)row;
+            probe->found[row] = 0;
+        });
+    TRY(key_file_find_missing(index->spilled, &(struct batch){probe->keys, rest}, index->width,
+                              rows, &rest.count, err));
+    FOR_EACH_SELECTED(rest, row, probe->found[row] = ROW_NONE);
+    return STATUS_OK;
+}
+
+enum status key_index_find(const struct key_index *index, struct key_probe *probe,
+                           struct selection selection, struct error *err)
+{
+    TRY(find_in_memory(index, probe, selection, err));
+    return index->spilled != NULL ? find_spilled(index, probe, selection, err) : STATUS_OK;
+}
+
 uint32_t key_index_find_one(const struct key_index *index, const struct value *key)
 {
     assert(index->width == 1 && !key->null);
@@ -506,14 +536,54 @@ uint32_t key_index_find_one(const struct key_index *index, const struct value *k
            1;
 }
 
-enum status key_index_add(struct key_index *index, struct key_probe *probe,
-                          struct selection selection, struct selection *added, struct error *err)
+static enum status add_in_memory(struct key_index *index, struct key_probe *probe,
+                                 struct selection selection, struct selection *added,
+                                 struct error *err)
 {
     assert(index->count == index->rows->count && index->width == index->rows->width);
     *added = (struct selection){probe->missed, 0};
     TRY((index->hashed ? add_hashed : add_to_array)(index, probe, selection, &added->count, err));
     index->count += added->count;
     return row_buffer_add_batch(index->rows, &(struct batch){probe->keys, *added}, err);
+}
+
+static NO_INLINE enum status add_beside_spilled(struct key_index *index, struct key_probe *probe,
+                                                struct selection selection, struct selection *added,
+                                                struct error *err)
+{
+    uint16_t rows[VECTOR_SIZE];
+    *added = (struct selection){probe->missed, 0};
+    TRY(key_file_find_missing(index->spilled, &(struct batch){probe->keys, selection}, index->width,
+                              rows, &selection.count, err));
+    selection.rows = rows;
+    return selection.count > 0 ? add_in_memory(index, probe, selection, added, err) : STATUS_OK;
+}
+
+enum status key_index_add(struct key_index *index, struct key_probe *probe,
+                          struct selection selection, struct selection *added, struct error *err)
+{
+    return (index->spilled != NULL ? add_beside_spilled : add_in_memory)(index, probe, selection,
+                                                                         added, err);
+}
+
+enum status key_index_fit(struct key_index *index, struct memory_account *memory,
+                          struct workspace workspace, const struct cancel *cancel,
+                          struct error *err)
+{
+    memory_hold(memory, row_buffer_size(index->rows) + key_index_size(index));
+    /* Growing and spilling each need as much again for a while. */
+    if (index->count == 0 || !memory_is_short(memory, 2))
+        return STATUS_OK;
+    struct key_file *file = index->spilled;
+    if (file == NULL)
+        TRY(key_file_create(workspace, &file, err));
+    index->spilled = NULL;
+    key_index_clear(index);
+    index->spilled = file;
+    enum status status = key_file_add(file, index->rows, cancel, err);
+    row_buffer_clear(index->rows);
+    memory_hold(memory, 0);
+    return status;
 }
 
 static enum status build_batch(struct key_index *index, struct key_probe *probe, uint32_t first,

@@ -7,7 +7,8 @@
  */
 #pragma once
 
-#include "base/clock.h"
+#include "exec/query/rows/key_file.h"
+#include "exec/query/rows/memory.h"
 #include "exec/query/rows/normalizer.h"
 
 /* One thread's batch of keys on its way into an index. */
@@ -47,6 +48,7 @@ struct key_index {
     uint64_t *slots;
     unsigned slot_bits;
     bool hashed;
+    struct key_file *spilled; /* See key_index_fit(). */
 };
 
 /* `arena` frees the index, which must not move. */
@@ -55,11 +57,18 @@ MUST_USE enum status key_index_init(struct key_index *index, struct row_buffer *
 /* Forgets all keys, and keeps a little memory. Does not change the buffer. */
 void key_index_clear(struct key_index *index);
 size_t key_index_size(const struct key_index *index);
+/*
+ * For an index that is only a set: charges it and its buffer to `memory`, and if that is short
+ * moves the keys from both to a file. They are still found, but their rows then mean nothing.
+ */
+MUST_USE enum status key_index_fit(struct key_index *index, struct memory_account *memory,
+                                   struct workspace workspace, const struct cancel *cancel,
+                                   struct error *err);
 
 /* Sets `probe->found` to each selected key's row, or to ROW_NONE. */
 MUST_USE enum status key_index_find(const struct key_index *index, struct key_probe *probe,
                                     struct selection selection, struct error *err);
-/* The same for one key that is not NULL, in an index of one column. */
+/* The same for one key that is not NULL, in an index of one column that has not spilled. */
 uint32_t key_index_find_one(const struct key_index *index, const struct value *key);
 /*
  * As key_index_find(), but appends each new key to the buffer, which has no other columns. `added`,

@@ -259,9 +259,9 @@ static enum status drop_seen(struct recursion *recursion, struct batch *batch, s
     TRY(key_probe_load(&recursion->probe, batch->columns, batch->selection, err));
     TRY(key_index_add(&recursion->index, &recursion->probe, batch->selection, &batch->selection,
                       err));
-    memory_hold(&recursion->memory,
-                row_buffer_size(&recursion->seen) + key_index_size(&recursion->index));
-    return STATUS_OK;
+    const struct resources resources = stage_resources(&recursion->base, 1);
+    return key_index_fit(&recursion->index, &recursion->memory, resources.workspace,
+                         resources.context->cancel, err);
 }
 
 static enum status recursion_next_batch(struct stage *stage, struct batch *batch, struct error *err)
