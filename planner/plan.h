@@ -88,6 +88,12 @@ struct join {
     computed_list bindings;
 };
 
+/* Of the rows of a sort whose first `key_count` keys are equal, only the first `rows` matter. */
+struct sort_groups {
+    uint32_t key_count;
+    uint32_t rows; /* 0 for all. Those that tie with the last of them matter too. */
+};
+
 enum plan_kind {
     PLAN_SCAN,
     PLAN_SYSTEM_SCAN,
@@ -145,6 +151,7 @@ struct plan_node {
             sort_list order;
             const struct expr *count;
             const struct expr *offset;
+            struct sort_groups groups;
         } limit;
         expr_list distinct_on;
         struct { /* PLAN_APPEND, PLAN_SET and PLAN_RECURSIVE. */

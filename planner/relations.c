@@ -11,6 +11,8 @@
 #define FUNCTION_ROWS_GUESS 100
 #define LIMIT_ROWS_GUESS 100
 #define RECURSION_ROUNDS_GUESS 10
+#define NARROWED_SORT_ROWS_MIN 1000
+#define GROUP_ROWS_MAX 256
 
 enum status plan_outputs(struct planning *planning, const struct relation *relation, id_list ids,
                          const struct wish *wish, struct stream *stream, struct error *err)
@@ -75,6 +77,46 @@ static NO_INLINE enum status plan_function(struct planning *planning,
     return STATUS_OK;
 }
 
+static bool is_call_of(const struct window_call *call, const char *name)
+{
+    return strcmp(call->function.call->function->name, name) == 0;
+}
+
+/* The highest row_number() or rank() that a condition on the window's rows allows; or 0. */
+static int64_t last_place(const struct relation *window, const struct expr *condition)
+{
+    if (condition->kind != EXPR_COMPARE)
+        return 0;
+    const bool swapped = condition->args[0]->kind == EXPR_CONSTANT;
+    const struct expr *column = condition->args[swapped], *bound = condition->args[!swapped];
+    const enum compare_op compare =
+        swapped ? compare_swapped(condition->compare) : condition->compare;
+    if (column->kind != EXPR_COLUMN || bound->kind != EXPR_CONSTANT || bound->constant.null ||
+        !type_is_integer(bound->type) || bound->constant.integer <= 0 ||
+        (compare != COMPARE_EQ && compare != COMPARE_LE && compare != COMPARE_LT))
+        return 0;
+    bool is_place = false;
+    for (size_t i = 0; i < window->window.calls.count; i++) {
+        const struct window_call *call = &window->window.calls.items[i];
+        /* Any other call may read the rows that come later. */
+        if (!is_call_of(call, "row_number") && !is_call_of(call, "rank"))
+            return 0;
+        is_place |= call->function.id == column->index;
+    }
+    return is_place ? bound->constant.integer - (compare == COMPARE_LT) : 0;
+}
+
+/* If `node` is a sort of many rows, tells it that only the first `rows` of each group matter. */
+static void narrow_sort(const struct planning *planning, const struct plan_node *node,
+                        size_t key_count, int64_t rows)
+{
+    if (!planning->request->plain && node->kind == PLAN_SORT && node->limit.count == NULL &&
+        node->limit.offset == NULL && node->rows >= NARROWED_SORT_ROWS_MIN && key_count > 0 &&
+        key_count < node->limit.order.count && rows > 0 && rows <= GROUP_ROWS_MAX)
+        ((struct plan_node *)node)->limit.groups =
+            (struct sort_groups){(uint32_t)key_count, (uint32_t)rows};
+}
+
 static NO_INLINE enum status plan_filter(struct planning *planning, const struct relation *relation,
                                          const struct wish *wish, struct stream *stream,
                                          struct error *err)
@@ -85,6 +127,11 @@ static NO_INLINE enum status plan_filter(struct planning *planning, const struct
     planning_use(planning, relation->filter, 1);
     TRY(plan_relation(planning, relation->input, &below, stream, err));
     planning_use(planning, relation->filter, -1);
+    const struct relation *window = relation->input;
+    for (size_t i = 0; window->kind == RELATION_WINDOW && i < conditions.count; i++)
+        if (window->window.order.count > 0)
+            narrow_sort(planning, stream->node->input, window->window.partition.count,
+                        last_place(window, conditions.items[i]));
     return stream_filter(planning, stream, conditions, err);
 }
 
@@ -210,6 +257,19 @@ static NO_INLINE enum status plan_limit(struct planning *planning, const struct 
                         err);
 }
 
+/* How many of the order's first keys it takes to hold all of `exprs`; past the last if none do. */
+static size_t keys_covering(sort_list order, expr_list exprs)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < exprs.count; i++) {
+        size_t key = 0;
+        while (key < order.count && !expr_equal(order.items[key].expr, exprs.items[i]))
+            key++;
+        count = MAX(count, key + 1);
+    }
+    return count;
+}
+
 static NO_INLINE enum status plan_distinct_on(struct planning *planning,
                                               const struct relation *relation,
                                               struct stream *stream, struct error *err)
@@ -223,6 +283,9 @@ static NO_INLINE enum status plan_distinct_on(struct planning *planning,
     TRY(stream_wrap(planning, stream, PLAN_DISTINCT_ON, err));
     struct plan_node *node = stream->node;
     TRY(planning_translate_all(planning, relation->distinct_on, &node->distinct_on, err));
+    if (node->input->kind == PLAN_SORT)
+        narrow_sort(planning, node->input,
+                    keys_covering(node->input->limit.order, node->distinct_on), 1);
     return planning_groups(planning, relation->distinct_on, node->rows, &node->rows, err);
 }
 

@@ -7,11 +7,12 @@
 enum status scope_init(struct scope *scope, struct run *run, const struct scope *parent,
                        struct arena *arena, struct error *err)
 {
-    *scope =
-        (struct scope){.env = {.context = run->execution->context, .run_subquery = subquery_run},
-                       .run = run,
-                       .arena = arena,
-                       .parent = parent};
+    *scope = (struct scope){.env = {.context = run->execution->context,
+                                    .run_subquery = subquery_run,
+                                    .test_subquery = subquery_test},
+                            .run = run,
+                            .arena = arena,
+                            .parent = parent};
     if (run->plan->parameter_count > run->plan->user_parameter_count)
         TRY_NEW(scope->parameters, arena, run->plan->parameter_count, err);
     return STATUS_OK;

@@ -43,6 +43,7 @@ struct subquery_state {
     struct value *values;
     struct vector *vectors;
     struct key_probe probe;
+    struct operand key; /* The only one of `outer`, over a batch of the subquery's argument. */
 };
 
 static size_t kept_count(const struct run *run)
@@ -407,6 +408,13 @@ static NO_INLINE enum status create_state(struct scope *scope, uint32_t number, 
     return STATUS_OK;
 }
 
+static enum status ensure_state(struct scope *scope, uint32_t number, struct error *err)
+{
+    if (scope->subqueries == NULL)
+        TRY_NEW(scope->subqueries, scope->arena, scope->run->plan->subplans.count, err);
+    return scope->subqueries[number] == NULL ? create_state(scope, number, err) : STATUS_OK;
+}
+
 enum status subquery_run(struct eval_env *env, const struct expr *expr, const struct value *args,
                          struct arena *arena, struct value *result, struct error *err)
 {
@@ -421,10 +429,7 @@ enum status subquery_run(struct eval_env *env, const struct expr *expr, const st
             return STATUS_OK;
         }
     }
-    if (scope->subqueries == NULL)
-        TRY_NEW(scope->subqueries, scope->arena, plan->subplans.count, err);
-    if (scope->subqueries[expr->index] == NULL)
-        TRY(create_state(scope, expr->index, err));
+    TRY(ensure_state(scope, expr->index, err));
     struct subquery_state *state = scope->subqueries[expr->index];
     for (size_t i = 0; i < subplan->inputs.count; i++)
         scope->parameters[subplan->inputs.items[i]] = args[i];
@@ -437,4 +442,52 @@ enum status subquery_run(struct eval_env *env, const struct expr *expr, const st
         status = read_value(subplan->kind, state->stage, &state->result, arena, result, err);
     stage_stop(state->stage);
     return status;
+}
+
+/* ---- Testing a batch ---- */
+
+struct input_column {
+    struct arena *arena;
+    uint32_t parameter;
+};
+
+static enum status input_to_column(void *context, const struct expr *expr,
+                                   const struct expr **replacement, struct error *err)
+{
+    const struct input_column *input = context;
+    if (expr->kind != EXPR_PARAMETER || expr->index != input->parameter)
+        return STATUS_OK;
+    return expr_column(input->arena, expr->type, 0, replacement, err);
+}
+
+enum status subquery_test(struct eval_env *env, const struct expr *expr, const struct batch *args,
+                          uint8_t *truths, uint8_t *nulls, bool *done, struct error *err)
+{
+    struct scope *scope = CONTAINER_OF(env, struct scope, env);
+    const struct subplan *subplan = &scope->run->plan->subplans.items[expr->index];
+    struct kept_query *kept = &scope->run->subplans[expr->index];
+    if (subplan->correlated || subplan->kind != SUBQUERY_ANY || subplan->inputs.count != 1)
+        return STATUS_OK;
+    TRY(make_ready(scope->run, kept, subplan->root, subplan, err));
+    const struct key_set *set = kept->set;
+    if (set == NULL || set->outer.count != 1 || set->keys.count == 0)
+        return STATUS_OK;
+    TRY(ensure_state(scope, expr->index, err));
+    struct subquery_state *state = scope->subqueries[expr->index];
+    if (state->key.expr == NULL)
+        TRY(expr_rewrite(scope->arena, set->outer.items[0], input_to_column,
+                         &(struct input_column){scope->arena, subplan->inputs.items[0]},
+                         &state->key.expr, err));
+    struct vector keys;
+    TRY(operand_batch(&state->key, scope, args, &keys, err));
+    TRY(key_probe_load(&state->probe, &keys, args->selection, err));
+    TRY(key_index_find(&set->index, &state->probe, args->selection, err));
+    const uint32_t *found = state->probe.found;
+    const bool has_null = set->has_null;
+    FOR_EACH_SELECTED(args->selection, row, truths[row] = found[row] != ROW_NONE;
+                      nulls[row] = has_null & (found[row] == ROW_NONE));
+    if (keys.nulls != NULL)
+        FOR_EACH_SELECTED(args->selection, row, nulls[row] |= vector_is_null(&keys, row));
+    *done = true;
+    return STATUS_OK;
 }

@@ -46,6 +46,8 @@ static void title_limit(struct explainer *explainer, const struct plan_node *nod
         explain_count(explainer, node->limit.count, node->limit.offset);
     explain_text(explainer, !sorts && node->limit.order.count > 0 ? " WITH TIES" : "");
     explain_order(explainer, node->limit.order);
+    if (sorts && node->limit.groups.rows != 0)
+        buffer_printf(&explainer->line, " KEEPING %u OF EACH GROUP", node->limit.groups.rows);
 }
 
 static void title_window(struct explainer *explainer, const struct plan_node *node)

@@ -7,14 +7,6 @@
 
 #include "sql/expr/evaluate.h"
 
-/* After an evaluation that was only a trial has failed: passes on the machine's own faults. */
-MUST_USE static inline enum status evaluation_forgive(const struct error *err)
-{
-    bool limit = strncmp(err->sqlstate, "54", 2) == 0;
-    return (err->sqlstate[0] == '5' && !limit) || err->sqlstate[0] == 'X' ? STATUS_ERROR
-                                                                          : STATUS_OK;
-}
-
 /* Looks through casts that leave the normal form as it is. */
 const struct expr *monotone_strip(const struct expr *expr);
 

@@ -31,6 +31,7 @@ struct site {
     struct rewriter *rewriter;
     struct relation **input;
     bool few_rows; /* It may have far fewer rows than a subquery's table. */
+    bool guarded;  /* Some rows may not evaluate its expressions. */
 };
 
 /* ---- Which subqueries are used once ---- */
@@ -451,7 +452,7 @@ static enum status replace_subqueries(struct site *site, const struct expr **exp
 static enum status visit_subqueries(void *context, const struct expr **expr,
                                     struct error *err __attribute__((unused)))
 {
-    return replace_subqueries(context, expr, false);
+    return replace_subqueries(context, expr, ((struct site *)context)->guarded);
 }
 
 /* Whether a condition narrows its rows by itself, rather than joining or running a subquery. */
@@ -533,8 +534,12 @@ enum status decorrelate_relation(struct rewriter *r, struct relation **slot, boo
     }
     if (relation->kind == RELATION_FILTER && (relation->filter->traits & EXPR_HAS_SUBQUERY))
         return decorrelate_filter(r, slot, limited);
-    if (relation->kind != RELATION_PROJECT)
+    const bool aggregates = relation->kind == RELATION_AGGREGATE;
+    if (relation->kind != RELATION_PROJECT && !aggregates)
         return STATUS_OK;
-    struct site site = {r, &relation->input, limited || !is_whole(relation->input)};
+    struct site site = {r, &relation->input,
+                        (limited && !aggregates) || !is_whole(relation->input)};
+    for (size_t i = 0; aggregates && i < relation->aggregate.calls.count; i++)
+        site.guarded |= relation->aggregate.calls.items[i].filter != NULL;
     return relation_visit(relation, visit_subqueries, &site, r->err);
 }

@@ -100,33 +100,40 @@ static enum status compute_nth_value(const struct expr *call UNUSED, struct wind
     return read_in_frame(row, (uint64_t)result->integer - 1, result, err);
 }
 
-#define ENTRY(body, framed, text, gives, ...)                                                  \
-    {                                                                                          \
-        .name = #body, .result = (gives), .args = {__VA_ARGS__}, .kind = FUNCTION_WINDOW,      \
-        .flags = FUNCTION_TAKES_NULLS,                                                         \
-        .window = &(const struct window_function){(framed), compute_##body}, .summary = (text) \
+#define ENTRY(body, trait, text, gives, ...)                                              \
+    {                                                                                     \
+        .name = #body, .result = (gives), .args = {__VA_ARGS__}, .kind = FUNCTION_WINDOW, \
+        .flags = FUNCTION_TAKES_NULLS,                                                    \
+        .window = &(const struct window_function){.compute = compute_##body, trait},      \
+        .summary = (text)                                                                 \
     }
 
-#define SHIFTING(body, text)                                              \
-    ENTRY(body, false, text, ANY_ELEMENT, ANY_ELEMENT),                   \
-        ENTRY(body, false, NULL, ANY_ELEMENT, ANY_ELEMENT, TYPE_INTEGER), \
-        ENTRY(body, false, NULL, ANY_ELEMENT, ANY_ELEMENT, TYPE_INTEGER, ANY_ELEMENT)
+#define SHIFTING(body, text)                                                            \
+    ENTRY(body, .uses_frame = false, text, ANY_ELEMENT, ANY_ELEMENT),                   \
+        ENTRY(body, .uses_frame = false, NULL, ANY_ELEMENT, ANY_ELEMENT, TYPE_INTEGER), \
+        ENTRY(body, .uses_frame = false, NULL, ANY_ELEMENT, ANY_ELEMENT, TYPE_INTEGER,  \
+              ANY_ELEMENT)
 
 static const struct function functions[] = {
-    ENTRY(cume_dist, false, "The share of the partition up to the row's last peer.", TYPE_DOUBLE,
-          0),
-    ENTRY(dense_rank, false, "The row's rank, without gaps after ties.", TYPE_BIGINT, 0),
-    ENTRY(first_value, true, "The value at the frame's first row.", ANY_ELEMENT, ANY_ELEMENT),
+    ENTRY(cume_dist, .same_for_peers = true,
+          "The share of the partition up to the row's last peer.", TYPE_DOUBLE, 0),
+    ENTRY(dense_rank, .same_for_peers = true, "The row's rank, without gaps after ties.",
+          TYPE_BIGINT, 0),
+    ENTRY(first_value, .uses_frame = true, "The value at the frame's first row.", ANY_ELEMENT,
+          ANY_ELEMENT),
     SHIFTING(lag, "The value some rows earlier (one by default), or else a default."),
-    ENTRY(last_value, true, "The value at the frame's last row.", ANY_ELEMENT, ANY_ELEMENT),
+    ENTRY(last_value, .uses_frame = true, "The value at the frame's last row.", ANY_ELEMENT,
+          ANY_ELEMENT),
     SHIFTING(lead, "The value some rows later (one by default), or else a default."),
-    ENTRY(nth_value, true, "The value at the frame's nth row.", ANY_ELEMENT, ANY_ELEMENT,
-          TYPE_INTEGER),
-    ENTRY(ntile, false, "The row's bucket, of so many nearly equal ones.", TYPE_INTEGER,
-          TYPE_INTEGER),
-    ENTRY(percent_rank, false, "The row's rank, scaled from 0 to 1.", TYPE_DOUBLE, 0),
-    ENTRY(rank, false, "The row's rank, with gaps after ties.", TYPE_BIGINT, 0),
-    ENTRY(row_number, false, "The row's number in its partition, from 1.", TYPE_BIGINT, 0),
+    ENTRY(nth_value, .uses_frame = true, "The value at the frame's nth row.", ANY_ELEMENT,
+          ANY_ELEMENT, TYPE_INTEGER),
+    ENTRY(ntile, .uses_frame = false, "The row's bucket, of so many nearly equal ones.",
+          TYPE_INTEGER, TYPE_INTEGER),
+    ENTRY(percent_rank, .same_for_peers = true, "The row's rank, scaled from 0 to 1.", TYPE_DOUBLE,
+          0),
+    ENTRY(rank, .same_for_peers = true, "The row's rank, with gaps after ties.", TYPE_BIGINT, 0),
+    ENTRY(row_number, .counts_up = true, "The row's number in its partition, from 1.", TYPE_BIGINT,
+          0),
 };
 
 const struct function_group window_functions = {"Window functions", functions, COUNT_OF(functions)};

@@ -28,4 +28,6 @@ struct window_function {
     /* The result's bytes may be those of the last argument that was read. */
     enum status (*compute)(const struct expr *call, struct window_row *row, struct value *result,
                            struct error *err);
+    bool same_for_peers;
+    bool counts_up; /* From each row to the next, by one. */
 };

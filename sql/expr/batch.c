@@ -298,6 +298,22 @@ static enum status batch_condition(struct evaluator *evaluator, struct node *nod
     return STATUS_OK;
 }
 
+static enum status batch_subquery(struct evaluator *evaluator, struct node *node,
+                                  struct batch batch, struct vector *result, struct error *err)
+{
+    struct batch_state *state = node->state;
+    struct eval_env *env = evaluator->env;
+    bool done = false;
+    TRY_ONCE(state->args, evaluator, node->expr->count, err);
+    for (uint32_t i = 0; i < node->expr->count; i++)
+        TRY(node_batch(evaluator, &node->args[i], batch, &state->args[i], err));
+    TRY(env->test_subquery(env, node->expr, &(struct batch){state->args, batch.selection},
+                           state->out.data, state->out.nulls, &done, err));
+    *result = (struct vector){KIND_INTEGER, VECTOR_PACKED, 1, .data = state->out.data,
+                              .nulls = state->out.nulls};
+    return done ? STATUS_OK : batch_by_rows(evaluator, node, batch, result, err);
+}
+
 enum status node_batch(struct evaluator *evaluator, struct node *node, struct batch batch,
                        struct vector *result, struct error *err)
 {
@@ -325,6 +341,9 @@ enum status node_batch(struct evaluator *evaluator, struct node *node, struct ba
         return batch_case(evaluator, node, batch, result, err);
     if (node->kind == EXPR_COALESCE)
         return batch_coalesce(evaluator, node, batch, result, err);
+    if (node->kind == EXPR_SUBQUERY && type_is(expr->type, TYPE_BOOLEAN) && expr->count == 1 &&
+        !(expr->traits & EXPR_VOLATILE) && evaluator->env->test_subquery != NULL)
+        return batch_subquery(evaluator, node, batch, result, err);
     if (node_is_selectable(node) && expr->depth <= CONDITION_DEPTH_MAX &&
         !(expr->traits & (EXPR_VOLATILE | EXPR_HAS_SUBQUERY)))
         return batch_condition(evaluator, node, batch, result, err);

@@ -20,6 +20,13 @@ struct eval_env {
     enum status (*run_subquery)(struct eval_env *env, const struct expr *expr,
                                 const struct value *args, struct arena *arena, struct value *result,
                                 struct error *err);
+    /*
+     * Optional: the same for the selected rows of a boolean subquery's arguments. It sets their
+     * `truths` and `nulls`, or leaves `*done` false to have them run one by one.
+     */
+    enum status (*test_subquery)(struct eval_env *env, const struct expr *expr,
+                                 const struct batch *args, uint8_t *truths, uint8_t *nulls,
+                                 bool *done, struct error *err);
 };
 
 struct evaluator;
@@ -48,3 +55,11 @@ MUST_USE enum status evaluate_once(struct arena *arena, const struct expr *expr,
 MUST_USE enum status evaluate_cast(struct type from, struct type to, enum cast_context cast,
                                    const struct sql_context *context, struct arena *arena,
                                    struct value *value, struct error *err);
+
+/* After an evaluation that was only a trial has failed: passes on the machine's own faults. */
+MUST_USE static inline enum status evaluation_forgive(const struct error *err)
+{
+    bool limit = strncmp(err->sqlstate, "54", 2) == 0;
+    return (err->sqlstate[0] == '5' && !limit) || err->sqlstate[0] == 'X' ? STATUS_ERROR
+                                                                          : STATUS_OK;
+}

@@ -140,11 +140,30 @@ static bool raise_scale(struct loop *loop, uint32_t argument, struct words *word
     return trouble == 0;
 }
 
+/* Adds a constant to narrow integers by moving their base, if none of them can leave the type. */
+static bool move_base(struct loop *loop, bool negate)
+{
+    const struct vector *packed = &loop->args[0], *constant = &loop->args[1];
+    if (packed->kind != KIND_INTEGER || packed->form != VECTOR_PACKED || packed->width == 8 ||
+        constant->form != VECTOR_CONSTANT || result_id(loop->call) == TYPE_NUMERIC)
+        return false;
+    const int128 amount = vector_get(constant, 0).integer, span = (int128)1 << 8 * packed->width;
+    const int128 base = packed->base + (negate ? -amount : amount);
+    const int64_t max = integer_max(result_id(loop->call));
+    if (base < -max || base + span > max || packed->base + span > INT64_MAX)
+        return false;
+    loop->result = *packed;
+    loop->result.base = (int64_t)base;
+    return true;
+}
+
 /* These three loops serve integers, and decimals whose units fit 64 bits. */
 static bool sum_loop(struct loop *loop, bool negate)
 {
     struct words left;
     struct words right;
+    if (move_base(loop, negate))
+        return true;
     if (!loop_pair(loop, &left, &right))
         return false;
     int32_t scale = MAX(left.scale, right.scale);

@@ -25,6 +25,7 @@ struct trial {
     struct arena arena;
     struct side left, right;
     enum join_kind kind;
+    bool keyless; /* With the condition that the left key is not the lower. */
     bool nulls_match;
     bool weighs; /* With the condition that the left row is the lighter. */
 };
@@ -69,8 +70,11 @@ static void make_side(struct arena *arena, uint64_t *random, size_t count, uint6
 static bool rows_match(const struct trial *trial, const struct value *left,
                        const struct value *right)
 {
-    return value_identical(KIND_INTEGER, &left[KEY], &right[KEY]) &&
-           (trial->nulls_match || !left[KEY].null) &&
+    const bool in_band =
+        !left[KEY].null && !right[KEY].null && left[KEY].integer >= right[KEY].integer;
+    const bool equal = value_identical(KIND_INTEGER, &left[KEY], &right[KEY]) &&
+                       (trial->nulls_match || !left[KEY].null);
+    return (trial->keyless ? in_band : equal) &&
            (!trial->weighs || left[WEIGHT].integer < right[WEIGHT].integer);
 }
 
@@ -138,18 +142,32 @@ static struct digest run_plan(const struct plan_node *root, size_t memory)
     return digest;
 }
 
+static const struct expr *compare_sides(struct arena *arena, uint32_t column,
+                                        enum compare_op compare)
+{
+    struct error err;
+    const struct expr *sides[2], *term;
+    assert_ok(expr_column(arena, TYPE(BIGINT), column, &sides[0], &err));
+    assert_ok(expr_column(arena, TYPE(BIGINT), WIDTH + column, &sides[1], &err));
+    const struct expr model = {EXPR_COMPARE, TYPE(BOOLEAN), .count = 2, .args = sides,
+                               .compare = compare};
+    assert_ok(expr_make(arena, &model, &term, &err));
+    return term;
+}
+
 static struct digest join_by_method(struct trial *trial, enum method method, size_t memory)
 {
     struct error err;
     struct arena *arena = &trial->arena;
-    const struct expr *weights[2], *lighter;
+    const struct expr *terms[2], *condition;
+    size_t count = 0;
+    if (trial->keyless)
+        terms[count++] = compare_sides(arena, KEY, COMPARE_GE);
+    if (trial->weighs)
+        terms[count++] = compare_sides(arena, WEIGHT, COMPARE_LT);
+    assert_ok(expr_junction(arena, EXPR_AND, terms, count, &condition, &err));
     struct join_key key = {.nulls_match = trial->nulls_match};
     assert_ok(expr_column(arena, TYPE(BIGINT), KEY, &key.left, &err));
-    assert_ok(expr_column(arena, TYPE(BIGINT), WEIGHT, &weights[0], &err));
-    assert_ok(expr_column(arena, TYPE(BIGINT), WIDTH + WEIGHT, &weights[1], &err));
-    const struct expr model = {EXPR_COMPARE, TYPE(BOOLEAN), .count = 2, .args = weights,
-                               .compare = COMPARE_LT};
-    assert_ok(expr_make(arena, &model, &lighter, &err));
     key.right = key.left;
     uint32_t outputs[] = {ID, trial->kind == JOIN_MARK ? 2 * WIDTH : WIDTH + ID};
     const uint32_t width = trial->kind == JOIN_SEMI || trial->kind == JOIN_ANTI ? 1 : 2;
@@ -159,8 +177,8 @@ static struct digest join_by_method(struct trial *trial, enum method method, siz
                                    .input = &trial->left.node,
                                    .join = {.kind = trial->kind,
                                             .right = &trial->right.node,
-                                            .keys = {&key, 1},
-                                            .condition = trial->weighs ? lighter : NULL,
+                                            .keys = {&key, !trial->keyless},
+                                            .condition = condition,
                                             .outputs = {outputs, width},
                                             .build_left = method == HASH_BUILDING_LEFT}};
     return run_plan(&root, memory);
@@ -170,10 +188,11 @@ static void check_every_join(struct trial *trial, uint64_t *random, size_t memor
 {
     for (trial->kind = JOIN_INNER; trial->kind <= JOIN_SINGLE; trial->kind++) {
         trial->nulls_match = random_below(random, 2);
+        trial->keyless = random_below(random, 3) == 0;
         trial->weighs = random_below(random, 2);
         const struct digest expected = join_by_definition(trial);
         for (enum method method = 0; method < METHOD_COUNT; method++) {
-            if (method == MERGE && trial->kind == JOIN_FULL)
+            if (method == MERGE && (trial->kind == JOIN_FULL || trial->keyless))
                 continue;
             const struct digest found = join_by_method(trial, method, memory);
             if (found.rows != expected.rows || found.sum != expected.sum ||

@@ -178,6 +178,17 @@ TEST(joins_pair_the_same_rows)
         "SELECT count(*), count(a.id), count(b.id) FROM big a FULL JOIN big b"
         "  ON a.id / 2 = b.id / 31000 AND b.word < a.word",
         "SELECT count(*) FROM small s JOIN big b ON b.many < s.b AND s.id < 20",
+        /* Without keys, inequalities narrow the candidates. */
+        "SELECT s.id, count(b.id), sum(b.id) FROM small s LEFT JOIN (SELECT * FROM big WHERE few = "
+        "1) b"
+        "  ON b.price BETWEEN s.d - s.b AND s.d AND b.x <> s.e GROUP BY 1",
+        "SELECT count(*), sum(s.id) FROM small s JOIN big b ON b.id < 3000 AND b.x > s.e AND s.c "
+        "|| b.few < b.tag",
+        "SELECT count(*), sum(s.id) FROM small s JOIN big b ON b.id < 3000 AND b.pad >= s.c AND "
+        "b.loose < s.d",
+        "SELECT s.id FROM small s WHERE NOT EXISTS (SELECT FROM small o WHERE o.at > s.at AND o.d "
+        "<= s.d)",
+        "SELECT count(*) FROM small s LEFT JOIN small o ON s.a <> 0 AND o.b < 20 / s.a",
         "SELECT count(*), sum(c.id) FROM big a JOIN big b ON b.id = a.many JOIN small c ON c.id = "
         "b.many",
         "SELECT a.id, l.id FROM small a, LATERAL"
@@ -195,6 +206,11 @@ TEST(subqueries_and_set_operations_agree)
         "  WHERE id < 3), ARRAY(SELECT id FROM small i WHERE i.b = o.a ORDER BY id) FROM small o",
         "SELECT far NOT IN (SELECT far FROM big WHERE x > 9), word NOT IN (SELECT word FROM big"
         "  WHERE many < 99), count(*) FROM big GROUP BY 1, 2",
+        "SELECT few NOT IN (SELECT d FROM small WHERE d > 1), price IN (SELECT e FROM small),"
+        "  tag NOT IN (SELECT 't' || a FROM small WHERE a > 0), count(*) FROM big GROUP BY 1, 2, 3",
+        "SELECT few, sum((SELECT d FROM small WHERE id = many)), count(*) FILTER (WHERE EXISTS"
+        "  (SELECT FROM small WHERE b = many)) FROM big WHERE id < 4000 GROUP BY 1",
+        "SELECT max((SELECT d FROM small WHERE small.id = many)) FROM big",
         "SELECT count(*) FROM big WHERE price > (SELECT avg(price) FROM big WHERE few = 1)",
         "SELECT id, (SELECT max(id) FROM big WHERE many = s.b) FROM small s WHERE id < 20",
         "SELECT (SELECT id FROM big WHERE many = s.b) FROM small s",
@@ -224,6 +240,21 @@ TEST(large_partitions_have_the_same_windows)
         "SELECT id, min(word) OVER (ORDER BY id DESC ROWS BETWEEN CURRENT ROW AND UNBOUNDED "
         "FOLLOWING)"
         "  FROM big WHERE id < 2200",
+        /* Threads share these partitions. */
+        "SELECT count(*), sum(a), sum(b), max(c), sum(d) FROM (SELECT row_number() OVER w * few AS "
+        "a,"
+        "  sum(x) OVER w AS b, lag(word) OVER w AS c, count(*) OVER (w ROWS 1 + 1 PRECEDING) AS d"
+        "  FROM big WINDOW w AS (PARTITION BY tag, many % 3 ORDER BY few, far, id)) AS s",
+        "SELECT * FROM (SELECT id, avg(price) OVER (PARTITION BY day ORDER BY few) AS a FROM big) "
+        "AS s WHERE a > 3",
+        /* Rows that cannot be among the first of their group are dropped before the sort. */
+        "SELECT * FROM (SELECT id, row_number() OVER (PARTITION BY day, tag ORDER BY x DESC, id) "
+        "AS n"
+        "  FROM big) AS s WHERE n <= 3",
+        "SELECT * FROM (SELECT id, rank() OVER (PARTITION BY few ORDER BY many NULLS FIRST) AS n"
+        "  FROM big) AS s WHERE 20 > n",
+        "SELECT * FROM (SELECT id, rank() OVER (PARTITION BY pad ORDER BY word) AS n, count(*) OVER"
+        "  (PARTITION BY pad ORDER BY word) FROM big) AS s WHERE n = 1",
     };
     check_all(*state, queries, COUNT_OF(queries), ROWS_IN_ANY_ORDER);
 }

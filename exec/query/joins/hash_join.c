@@ -10,6 +10,7 @@ struct built_side {
     struct join_layout layout;
     struct stage *stage;
     struct join_table table;
+    struct band band;
     struct sieve *sieves; /* By key. */
     struct memory_account sieve_memory;
 };
@@ -45,6 +46,25 @@ static enum status offer_keys(struct hash_join *join, struct error *err)
     return STATUS_OK;
 }
 
+static enum status ensure_prober(struct hash_join *join, struct error *err)
+{
+    struct built_side *built = join->built;
+    if (join->prober != NULL)
+        return STATUS_OK;
+    return prober_create(join->base.scope, &built->layout, &built->table, &built->band,
+                         &join->prober, err);
+}
+
+/* Once the table has the rows of a pass. */
+static enum status build_band(struct hash_join *join, struct error *err)
+{
+    if (join->built->layout.shape.key_count > 0)
+        return STATUS_OK;
+    TRY(ensure_prober(join, err));
+    struct band_search *search = join->prober->search;
+    return search != NULL ? band_build(search, &join->built->table, err) : STATUS_OK;
+}
+
 static enum status hash_join_start(struct stage *stage, struct error *err)
 {
     struct hash_join *join = (struct hash_join *)stage;
@@ -56,6 +76,7 @@ static enum status hash_join_start(struct stage *stage, struct error *err)
     TRY(crew_drain(built->stage, resources.workers, join_table_add, table, err));
     stage_stop(built->stage);
     TRY(join_table_finish(table, err));
+    TRY(build_band(join, err));
 
     join->phase = table->passes != NULL ? PHASE_NEXT_PASS : PHASE_READ;
     if (table->passes == NULL && !needs_unmatched_probe_rows(&built->layout)) {
@@ -84,6 +105,7 @@ static void hash_join_stop(struct stage *stage)
     if (!stage->started)
         return;
     join_table_end(&built->table);
+    band_clear(&built->band);
     for (uint32_t i = 0; i < built->layout.shape.key_count; i++)
         sieve_free(&built->sieves[i]);
     memory_hold(&built->sieve_memory, 0);
@@ -129,8 +151,7 @@ static enum status hash_join_next_batch(struct stage *stage, struct batch *batch
 {
     struct hash_join *join = (struct hash_join *)stage;
     struct join_table *table = &join->built->table;
-    if (join->prober == NULL)
-        TRY(prober_create(stage->scope, &join->built->layout, table, &join->prober, err));
+    TRY(ensure_prober(join, err));
     for (*batch = (struct batch){0}; batch->selection.count == 0 && join->phase != PHASE_DONE;) {
         if (++join->steps % STEPS_BETWEEN_CHECKS == 0)
             TRY(scope_check_cancel(stage->scope, err));
@@ -144,6 +165,8 @@ static enum status hash_join_next_batch(struct stage *stage, struct batch *batch
             bool found = false;
             if (table->passes != NULL)
                 TRY(join_table_next_pass(table, &found, err));
+            if (found)
+                TRY(build_band(join, err));
             join->phase = found ? PHASE_READ : PHASE_DONE;
         } else if (table->matched != NULL && join->built_position < table->rows.count) {
             prober_lone_build_rows(join->prober, join->built_position, batch);
@@ -199,6 +222,7 @@ enum status hash_join_add(struct stage **stage, const struct plan_node *node, st
     TRY(join_layout_init(&built->layout, &node->join, *stage, right, sides, err));
     TRY(join_table_init(&built->table, built->layout.shape, scope->run->worker_limit, scope->arena,
                         err));
+    TRY(band_init(&built->band, &built->layout, scope, err));
     TRY_NEW(built->sieves, scope->arena, node->join.keys.count, err);
     built->stage = sides[SIDE_BUILD];
     built->sieve_memory.budget = scope->run->execution->budget;

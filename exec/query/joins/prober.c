@@ -3,7 +3,8 @@
 #include "exec/query/subquery.h"
 
 enum status prober_create(struct scope *scope, const struct join_layout *layout,
-                          struct join_table *table, struct prober **prober, struct error *err)
+                          struct join_table *table, struct band *band, struct prober **prober,
+                          struct error *err)
 {
     struct arena *arena = scope->arena;
     struct prober *made = arena_alloc(arena, sizeof *made);
@@ -14,6 +15,12 @@ enum status prober_create(struct scope *scope, const struct join_layout *layout,
     made->condition = (struct operand){layout->join->condition};
     made->active_count = 0;
     TRY(key_probe_init(&made->keys, layout->shape.key_types, layout->shape.key_count, arena, err));
+    made->band = band;
+    made->search = NULL;
+    if (layout->shape.key_count == 0 && (layout->gives_pairs || layout->join->condition != NULL)) {
+        TRY(band_search_create(band, layout, scope, &made->search, err));
+        TRY_ALLOC(made->ends = arena_alloc(arena, VECTOR_SIZE * sizeof *made->ends), err);
+    }
     TRY_NEW(made->combined, arena, layout->column_count, err);
     TRY_NEW(made->output, arena, layout->join->outputs.count, err);
     TRY_NEW(made->gathered[SIDE_PROBE], arena, layout->shape.probe_width, err);
@@ -48,11 +55,26 @@ static void settle_by_keys(struct prober *prober)
     prober->active_count = 0;
 }
 
+static enum status start_without_keys(struct prober *prober, struct error *err)
+{
+    uint32_t *starts = prober->keys.found, count = 0;
+    TRY(band_find(prober->search, &prober->batch, prober->table->rows.count, starts, prober->ends,
+                  err));
+    FOR_EACH_SELECTED(prober->batch.selection, row, {
+        prober->active[count] = (uint16_t)row;
+        count += starts[row] < prober->ends[row];
+    });
+    prober->active_count = count;
+    return STATUS_OK;
+}
+
 enum status prober_start(struct prober *prober, bool normalized, struct error *err)
 {
     const struct join *join = prober->layout->join;
     struct selection rows = prober->batch.selection;
     uint16_t *active = prober->active;
+    if (prober->search != NULL)
+        return start_without_keys(prober, err);
     for (size_t i = 0; i < join->keys.count; i++) {
         prober->keys.keys[i] = prober->batch.columns[i];
         if (!join->keys.items[i].nulls_match)
@@ -73,6 +95,40 @@ enum status prober_start(struct prober *prober, bool normalized, struct error *e
     return STATUS_OK;
 }
 
+static bool one_match_is_enough(const struct prober *prober)
+{
+    return !prober->layout->gives_pairs && prober->table->matched == NULL;
+}
+
+/* Fills one vector with stretches of the built rows, for the first active rows. */
+KERNEL static void take_stretches(struct prober *prober)
+{
+    const bool one_is_enough = one_match_is_enough(prober);
+    const uint32_t quota = VECTOR_SIZE / (one_is_enough ? prober->active_count : 1);
+    const uint32_t *restrict order = prober->band->order;
+    uint32_t pairs = 0, still_active = 0, i = 0;
+    for (; i < prober->active_count && pairs < VECTOR_SIZE; i++) {
+        const uint16_t row = prober->active[i];
+        if (one_is_enough && prober->matched[row])
+            continue;
+        const uint32_t start = prober->keys.found[row];
+        const size_t count = MIN(prober->ends[row] - start, MIN(quota, VECTOR_SIZE - pairs));
+        uint16_t *restrict probe_rows = prober->probe_rows + pairs;
+        uint32_t *restrict build_rows = prober->build_rows + pairs;
+        for (size_t k = 0; k < count; k++) {
+            probe_rows[k] = row;
+            build_rows[k] = order != NULL ? order[start + k] : start + (uint32_t)k;
+        }
+        pairs += (uint32_t)count;
+        prober->active[still_active] = row;
+        still_active += (prober->keys.found[row] += (uint32_t)count) < prober->ends[row];
+    }
+    memmove(prober->active + still_active, prober->active + i,
+            (prober->active_count - i) * sizeof *prober->active);
+    prober->pair_count = pairs;
+    prober->active_count -= i - still_active;
+}
+
 /* Shares one vector's room among the active rows. */
 static void take_candidates(struct prober *prober)
 {
@@ -87,7 +143,7 @@ static void take_candidates(struct prober *prober)
         prober->active_count = 0;
         return;
     }
-    const bool one_is_enough = !prober->layout->gives_pairs && table->matched == NULL;
+    const bool one_is_enough = one_match_is_enough(prober);
     const uint32_t quota = VECTOR_SIZE / prober->active_count;
     uint32_t pairs = 0, still_active = 0;
     for (uint32_t i = 0; i < prober->active_count; i++) {
@@ -173,7 +229,10 @@ static enum status note_matches(struct prober *prober, struct error *err)
 enum status prober_match(struct prober *prober, struct batch *output, struct error *err)
 {
     *output = (struct batch){.columns = prober->output};
-    take_candidates(prober);
+    if (prober->search != NULL)
+        take_stretches(prober);
+    else
+        take_candidates(prober);
     if (prober->condition.expr != NULL && prober->pair_count > 0)
         TRY(test_condition(prober, err));
     TRY(note_matches(prober, err));

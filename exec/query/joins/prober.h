@@ -1,7 +1,7 @@
 /* One thread's side of a hash join: matches batches of probing rows with the built table. */
 #pragma once
 
-#include "exec/query/joins/join_layout.h"
+#include "exec/query/joins/band.h"
 
 struct prober {
     const struct join_layout *layout;
@@ -9,6 +9,11 @@ struct prober {
     struct scope *scope;
     struct operand condition;
     struct key_probe keys; /* Its `found` has each row's next candidate. */
+    /* Without keys, `found` has places in the band's order instead, and these say where they end.
+     */
+    const struct band *band;
+    struct band_search *search;
+    uint32_t *ends;
     struct vector *combined;
     struct vector *output;
     struct vector_buffer *gathered[2]; /* By side and position. */
@@ -24,8 +29,8 @@ struct prober {
 
 /* Lives in the scope's arena. */
 MUST_USE enum status prober_create(struct scope *scope, const struct join_layout *layout,
-                                   struct join_table *table, struct prober **prober,
-                                   struct error *err);
+                                   struct join_table *table, struct band *band,
+                                   struct prober **prober, struct error *err);
 /* Starts on `prober->batch`, with `prober->matched` as it stands. */
 MUST_USE enum status prober_start(struct prober *prober, bool normalized, struct error *err);
 /* Tries more candidates, while `active_count` is not 0. `output` may be left without rows. */

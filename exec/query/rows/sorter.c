@@ -2,12 +2,14 @@
 
 #include <stdlib.h>
 
+#include "base/search.h"
 #include "exec/query/rows/memory.h"
 #include "exec/query/rows/run_merger.h"
 #include "exec/query/rows/top_rows.h"
 
 #define TOP_ROWS_MAX 131072
 #define MERGE_WIDTH 64
+#define CLAIMED_ROWS (8 * VECTOR_SIZE)
 
 struct sort_worker {
     struct arena arena;
@@ -29,8 +31,6 @@ struct sorter {
     struct ordering stored;
     struct sort_worker **workers;
     unsigned worker_limit;
-    struct vector *output;
-    struct vector_buffer *gathered;
 
     struct resources resources;
     uint64_t limit;
@@ -40,7 +40,8 @@ struct sorter {
     struct row_buffer rows;
     struct memory_account memory;
     uint32_t *order;
-    uint32_t position;
+    struct sort_share all;
+    _Atomic uint32_t claimed;
     struct spill_file spill;
     struct arena run_arena;
     LIST(struct row_store *) runs;
@@ -92,8 +93,6 @@ enum status sorter_create(struct arena *arena, const struct type *types, uint32_
                             .mutex = PTHREAD_MUTEX_INITIALIZER};
     TRY(lay_out(made, err));
     TRY_NEW(made->workers, arena, worker_limit, err);
-    TRY_NEW(made->output, arena, made->stored_width, err);
-    TRY_NEW(made->gathered, arena, made->stored_width, err);
     TRY(row_buffer_init(&made->rows, made->kinds, made->stored_width, arena, err));
     *sorter = made;
     return arena_defer(arena, free_sorter, made, err);
@@ -126,7 +125,8 @@ static void drop_rows(struct sorter *sorter)
 {
     free(sorter->order);
     sorter->order = NULL;
-    sorter->position = 0;
+    sorter->all.position = sorter->all.end = 0;
+    atomic_store_explicit(&sorter->claimed, 0, memory_order_relaxed);
     row_buffer_clear(&sorter->rows);
     memory_hold(&sorter->memory, 0);
 }
@@ -163,22 +163,27 @@ static const struct cancel *cancel_of(const struct sorter *sorter)
 
 static enum status sort_rows(struct sorter *sorter, struct error *err)
 {
+    sorter->all.end = (uint32_t)MIN(sorter->rows.count, sorter->limit);
     return row_sort(&sorter->rows, sorter->stored, sorter->resources.pool, cancel_of(sorter),
                     &sorter->order, err);
 }
 
-static enum status next_in_memory(struct sorter *sorter, uint32_t width, struct batch *batch,
+static enum status next_in_memory(const struct sorter *sorter, struct sort_share *share,
+                                  struct arena *arena, uint32_t width, struct batch *batch,
                                   struct error *err)
 {
-    uint32_t count = (uint32_t)MIN(sorter->rows.count, sorter->limit) - sorter->position;
-    count = MIN(count, VECTOR_SIZE);
-    *batch = (struct batch){sorter->output, {NULL, count}};
-    for (uint32_t i = 0; i < width && count > 0; i++) {
-        TRY(vector_buffer_ensure(&sorter->gathered[i], sorter->kinds[i], &sorter->run_arena, err));
-        sorter->output[i] = row_buffer_gather(&sorter->rows, i, sorter->order + sorter->position,
-                                              count, &sorter->gathered[i]);
+    if (share->output == NULL) {
+        TRY_NEW(share->gathered, arena, sorter->stored_width, err);
+        TRY_NEW(share->output, arena, sorter->stored_width, err);
     }
-    sorter->position += count;
+    const uint32_t count = MIN(share->end - share->position, VECTOR_SIZE);
+    *batch = (struct batch){share->output, {NULL, count}};
+    for (uint32_t i = 0; i < width && count > 0; i++) {
+        TRY(vector_buffer_ensure(&share->gathered[i], sorter->kinds[i], arena, err));
+        share->output[i] = row_buffer_gather(&sorter->rows, i, sorter->order + share->position,
+                                             count, &share->gathered[i]);
+    }
+    share->position += count;
     return STATUS_OK;
 }
 
@@ -186,8 +191,9 @@ static enum status next_sorted(struct sorter *sorter, uint32_t width, struct bat
                                struct error *err)
 {
     TRY(cancel_check(cancel_of(sorter), err));
-    return sorter->merger != NULL ? run_merger_next(sorter->merger, batch, err)
-                                  : next_in_memory(sorter, width, batch, err);
+    return sorter->merger != NULL
+               ? run_merger_next(sorter->merger, batch, err)
+               : next_in_memory(sorter, &sorter->all, &sorter->run_arena, width, batch, err);
 }
 
 /* Adds a run of the sorted rows: those in memory, or the merger's. */
@@ -347,4 +353,36 @@ enum status sorter_finish(struct sorter *sorter, struct error *err)
 enum status sorter_next(struct sorter *sorter, struct batch *batch, struct error *err)
 {
     return next_sorted(sorter, sorter->width, batch, err);
+}
+
+/* ---- Reading with several threads ---- */
+
+uint64_t sorter_unclaimed(const struct sorter *sorter)
+{
+    return sorter->all.end - atomic_load_explicit(&sorter->claimed, memory_order_relaxed);
+}
+
+static void claim_groups(struct sorter *sorter, uint32_t key_count, struct sort_share *share)
+{
+    const struct ordering group = {sorter->stored.keys, key_count};
+    const struct vector *columns = sorter->rows.columns;
+    const uint32_t *order = sorter->order, count = sorter->all.end;
+    share->position = atomic_load_explicit(&sorter->claimed, memory_order_relaxed);
+    do {
+        const uint32_t least = share->position + MIN(count - share->position, CLAIMED_ROWS);
+        share->end = (uint32_t)LOWER_BOUND(
+            at, least, count,
+            ordering_compare(group, columns, order[at], columns, order[least - 1]) == 0);
+    } while (!atomic_compare_exchange_weak(&sorter->claimed, &share->position, share->end));
+}
+
+enum status sorter_next_shared(struct sorter *sorter, uint32_t key_count, struct sort_share *share,
+                               struct arena *arena, struct batch *batch, struct error *err)
+{
+    if (sorter->merger != NULL)
+        return sorter_next(sorter, batch, err);
+    TRY(cancel_check(cancel_of(sorter), err));
+    if (share->position == share->end)
+        claim_groups(sorter, key_count, share);
+    return next_in_memory(sorter, share, arena, sorter->width, batch, err);
 }

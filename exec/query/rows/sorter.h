@@ -29,5 +29,24 @@ MUST_USE enum status sorter_add(struct sorter *sorter, unsigned worker, const st
 MUST_USE enum status sorter_finish(struct sorter *sorter, struct error *err);
 /* Valid until the next call. No rows at the end. */
 MUST_USE enum status sorter_next(struct sorter *sorter, struct batch *batch, struct error *err);
+
+/* The sorted rows that one thread has claimed. Zeroed at first. */
+struct sort_share {
+    uint32_t position;
+    uint32_t end;
+    struct vector *output;
+    struct vector_buffer *gathered;
+};
+
+/* How many rows threads can still share: none if they went to disk. */
+uint64_t sorter_unclaimed(const struct sorter *sorter);
+/*
+ * In place of sorter_next(), for each of several threads: gives rows in order, and all of those
+ * that are equal in the first `key_count` keys to one thread. The share's memory is in `arena`.
+ */
+MUST_USE enum status sorter_next_shared(struct sorter *sorter, uint32_t key_count,
+                                        struct sort_share *share, struct arena *arena,
+                                        struct batch *batch, struct error *err);
+
 /* Drops the rows. The sorter can then begin again. */
 void sorter_end(struct sorter *sorter);

@@ -1,8 +1,8 @@
 /*
  * One thread's candidates for the first rows of an order.
  *
- * Most rows are turned away by their first key alone: its rank, a 64-bit number that never orders
- * two values wrongly, is compared with the worst rank that enough other rows are known to beat.
+ * Most rows are turned away by their first key alone: its rank is compared with the worst
+ * that enough other rows are known to beat.
  */
 #pragma once
 

@@ -7,7 +7,7 @@ static enum status add_order_and_limit(struct stage **stage, sort_list order,
                                        struct error *err)
 {
     if (order.count > 0)
-        TRY(sort_add(stage, order, err));
+        TRY(sort_add(stage, order, (struct sort_groups){0}, err));
     if (count == NULL && offset == NULL)
         return STATUS_OK;
     return limit_add(stage, count, offset, (sort_list){0}, err);
@@ -60,6 +60,8 @@ static enum status build_node(struct scope *scope, const struct plan_node *node,
     case PLAN_WINDOW:
         return window_add(stage, node, err);
     case PLAN_SORT:
+        if (node->limit.groups.rows != 0)
+            return sort_add(stage, node->limit.order, node->limit.groups, err);
         return add_order_and_limit(stage, node->limit.order, node->limit.count, node->limit.offset,
                                    err);
     case PLAN_LIMIT:

@@ -11,6 +11,9 @@ struct sort {
     struct sorter *sorter;
     uint32_t first_key;
     uint64_t limit;
+    uint32_t shared_keys; /* 0 unless threads may share its rows. */
+    struct sort_share share;
+    bool is_fork;
 };
 
 static enum status add_to_sorter(void *sorter, unsigned worker, const struct batch *batch,
@@ -23,6 +26,7 @@ static enum status sort_start(struct stage *stage, struct error *err)
 {
     struct sort *sort = (struct sort *)stage;
     const struct resources resources = stage_resources(stage, crew_limit(stage));
+    sort->share.position = sort->share.end = 0;
     sorter_begin(sort->sorter, &resources, sort->limit);
     if (sorter_sieve(sort->sorter) != NULL)
         TRY(stage_offer_sieve(stage->input, sort->first_key, sorter_sieve(sort->sorter), err));
@@ -34,18 +38,47 @@ static enum status sort_start(struct stage *stage, struct error *err)
 
 static enum status sort_next_batch(struct stage *stage, struct batch *batch, struct error *err)
 {
-    return sorter_next(((struct sort *)stage)->sorter, batch, err);
+    struct sort *sort = (struct sort *)stage;
+    if (sort->shared_keys == 0)
+        return sorter_next(sort->sorter, batch, err);
+    return sorter_next_shared(sort->sorter, sort->shared_keys, &sort->share, stage->scope->arena,
+                              batch, err);
 }
 
 static void sort_stop(struct stage *stage)
 {
-    sorter_end(((struct sort *)stage)->sorter);
+    struct sort *sort = (struct sort *)stage;
+    if (!sort->is_fork)
+        sorter_end(sort->sorter);
 }
 
-static const struct stage_methods sort_methods = {
-    .start = sort_start, .next_batch = sort_next_batch, .stop = sort_stop};
+static uint64_t sort_shareable(struct stage *stage)
+{
+    const struct sort *sort = (struct sort *)stage;
+    return sort->shared_keys != 0 ? sorter_unclaimed(sort->sorter) : 0;
+}
 
-enum status sort_add(struct stage **stage, sort_list order, struct error *err)
+static enum status sort_fork(struct stage *stage, struct scope *scope, struct stage **copy,
+                             struct error *err)
+{
+    const struct sort *leader = (struct sort *)stage;
+    struct sort *fork;
+    TRY_NEW_STAGE(fork, stage->methods, scope, NULL, err);
+    fork->sorter = leader->sorter;
+    fork->shared_keys = leader->shared_keys;
+    fork->is_fork = true;
+    *copy = &fork->base;
+    return STATUS_OK;
+}
+
+static const struct stage_methods sort_methods = {.start = sort_start,
+                                                  .next_batch = sort_next_batch,
+                                                  .stop = sort_stop,
+                                                  .shareable = sort_shareable,
+                                                  .fork = sort_fork};
+
+enum status sort_add(struct stage **stage, sort_list order, struct sort_groups groups,
+                     struct error *err)
 {
     struct scope *scope = (*stage)->scope;
     const uint32_t width = (*stage)->width;
@@ -58,6 +91,8 @@ enum status sort_add(struct stage **stage, sort_list order, struct error *err)
         TRY(projection_find(&below, order.items[i].expr, -1, &keys[i].column, err));
     }
     TRY(projection_apply(&below, stage, err));
+    if (groups.rows != 0)
+        TRY(contenders_add(stage, (struct ordering){keys, groups.key_count + 1}, groups.rows, err));
     struct sort *sort;
     TRY_NEW_STAGE(sort, &sort_methods, scope, *stage, err);
     sort->base.width = width;
@@ -74,6 +109,14 @@ void sort_set_limit(struct stage *stage, uint64_t rows)
 {
     if (stage->methods == &sort_methods)
         ((struct sort *)stage)->limit = rows;
+}
+
+bool sort_share_groups(struct stage *stage, uint32_t key_count)
+{
+    if (stage->methods != &sort_methods)
+        return false;
+    ((struct sort *)stage)->shared_keys = key_count;
+    return true;
 }
 
 /* ---- Limit ---- */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "exec/query/rows/row_sort.h"
 #include "exec/query/stage.h"
 
 /* ---- Whole plans (build.c) ---- */
@@ -64,7 +65,15 @@ MUST_USE enum status gather_add(struct stage **stage, struct error *err);
 
 MUST_USE enum status aggregate_stage_add(struct stage **stage,
                                          const struct aggregation *aggregation, struct error *err);
-MUST_USE enum status sort_add(struct stage **stage, sort_list order, struct error *err);
+MUST_USE enum status sort_add(struct stage **stage, sort_list order, struct sort_groups groups,
+                              struct error *err);
+/* May drop a row if `wanted` others are equal to it in all but the last key, and before it by that.
+ */
+MUST_USE enum status contenders_add(struct stage **stage, struct ordering ordering, uint32_t wanted,
+                                    struct error *err);
+/* Lets threads share a sort's rows, keeping together those with equal first keys. False if not a
+ * sort. */
+bool sort_share_groups(struct stage *stage, uint32_t key_count);
 /* If the stage is a sort: only its first `rows` rows will be read in the next run. */
 void sort_set_limit(struct stage *stage, uint64_t rows);
 /* `count` and `offset` may be NULL. `ties` is empty unless the limit is WITH TIES. */

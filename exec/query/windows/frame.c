@@ -130,3 +130,11 @@ enum status frame_find(struct frame *frame, struct partition *partition,
     row->frame[2] = span_of(MAX(start, hole.end), end);
     return STATUS_OK;
 }
+
+bool frame_is_same_for_peers(const struct frame *frame)
+{
+    const struct window_frame *clause = frame->clause;
+    return clause->exclusion == EXCLUDE_NO_OTHERS &&
+           (clause->unit != FRAME_ROWS || (clause->start.kind == BOUND_UNBOUNDED_PRECEDING &&
+                                           clause->end.kind == BOUND_UNBOUNDED_FOLLOWING));
+}

@@ -26,3 +26,5 @@ MUST_USE enum status frame_start(struct frame *frame, struct scope *scope, struc
 /* Sets `partition->row.frame`, for each row in turn. `current` reads near that row. */
 MUST_USE enum status frame_find(struct frame *frame, struct partition *partition,
                                 struct row_store_reader *current, struct error *err);
+/* If so, it is enough to find the frame of the first of each group of peers. */
+bool frame_is_same_for_peers(const struct frame *frame);

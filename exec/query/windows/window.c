@@ -10,6 +10,7 @@ struct window_column {
     struct window_inputs inputs;
     const struct window_function *function; /* Or else it has a slider. */
     struct slider *slider;
+    bool same_for_peers;
     struct frame frame;
     struct row_store_reader *far_reader;
     struct vector_buffer results;
@@ -22,9 +23,11 @@ struct window {
     uint32_t given_width; /* The input's columns that are passed on. */
     id_list keys;         /* The partition's, then the order's. */
     size_t partition_key_count;
+    bool shares_partitions; /* The input can give each thread whole ones. */
     struct window_column *calls;
     size_t call_count;
     struct window_column *computing;
+    bool goes_by_peers; /* No call may fill a batch's room for bytes within one group of peers. */
 
     struct spill_file spill;
     struct partition partition;
@@ -56,11 +59,19 @@ static enum status flag_boundaries(struct window *window, const struct batch *ba
         const uint8_t boundary =
             i < window->partition_key_count ? BOUNDARY_PARTITION : BOUNDARY_PEERS;
         struct value before = window->has_rows ? window->last_keys[i] : VALUE_NULL;
-        FOR_EACH_SELECTED(rows, row, {
-            struct value key = vector_get(&column, row);
-            flags[row] = values_are_peers(type, &before, &key) ? flags[row] : boundary;
-            before = key;
-        });
+        if (column.kind == KIND_INTEGER && column.form == VECTOR_FLAT && column.nulls == NULL &&
+            !before.null) {
+            const int64_t *keys = column.data;
+            FOR_EACH_SELECTED(rows, row,
+                              flags[row] = keys[row] == before.integer ? flags[row] : boundary;
+                              before.integer = keys[row]);
+        } else {
+            FOR_EACH_SELECTED(rows, row, {
+                struct value key = vector_get(&column, row);
+                flags[row] = values_are_peers(type, &before, &key) ? flags[row] : boundary;
+                before = key;
+            });
+        }
         window->last_keys[i] = before;
     }
     window->has_rows = true;
@@ -98,7 +109,8 @@ static enum status store_partitions(struct window *window, struct error *err)
     for (;;) {
         TRY(row_store_add_batch(store, &window->pending, err));
         TRY(read_input(window, err));
-        uint32_t last_start = rows->count;
+        uint32_t last_start =
+            memchr(window->flags, BOUNDARY_PARTITION, VECTOR_SIZE) ? rows->count : 0;
         while (last_start > 0 &&
                window->flags[selection_row(*rows, last_start - 1)] != BOUNDARY_PARTITION)
             last_start--;
@@ -164,6 +176,28 @@ static enum status compute(struct window *window, struct window_column *call, bo
     return value_keep(&call->last_result, call->results.kind, &window->result_bytes, err);
 }
 
+/* Sets the call's results from `first` on, for the present row and those peers after it. */
+static enum status compute_peers(struct window *window, struct window_column *call, uint32_t first,
+                                 uint32_t count, struct error *err)
+{
+    struct window_row *row = &window->partition.row;
+    struct vector_buffer results = call->results;
+    const uint64_t position = row->position;
+    if (call->same_for_peers || (call->function != NULL && call->function->counts_up)) {
+        TRY(compute(window, call, first == 0, err));
+        struct value result = call->last_result;
+        for (uint32_t i = first; i < first + count; i++, result.words[0] += !call->same_for_peers)
+            vector_buffer_set(&results, i, &result);
+        return STATUS_OK;
+    }
+    for (uint32_t i = first; i < first + count; i++, row->position++) {
+        TRY(compute(window, call, i == 0, err));
+        vector_buffer_set(&results, i, &call->last_result);
+    }
+    row->position = position;
+    return STATUS_OK;
+}
+
 static enum status window_next_batch(struct stage *stage, struct batch *batch, struct error *err)
 {
     struct window *window = (struct window *)stage;
@@ -174,15 +208,16 @@ static enum status window_next_batch(struct stage *stage, struct batch *batch, s
     TRY(row_store_next_batch(window->giving, batch, err));
     arena_reset(&window->result_bytes);
     uint32_t count = 0;
-    for (; count < batch->selection.count && window->result_bytes.size <= 2 * BATCH_BYTES_MAX;
-         count++) {
+    while (count < batch->selection.count && window->result_bytes.size <= 2 * BATCH_BYTES_MAX) {
+        const struct window_row *row = &window->partition.row;
         TRY(move_to_row(window, err));
-        for (struct window_column *call = window->calls; call < window->calls + window->call_count;
-             call++) {
-            TRY(compute(window, call, count == 0, err));
-            vector_buffer_set(&call->results, count, &call->last_result);
-        }
-        window->given++;
+        const uint32_t peers =
+            (uint32_t)MIN(row->peers.end - row->position,
+                          window->goes_by_peers ? batch->selection.count - count : 1);
+        for (size_t i = 0; i < window->call_count; i++)
+            TRY(compute_peers(window, &window->calls[i], count, peers, err));
+        window->given += peers;
+        count += peers;
     }
     for (uint32_t i = 0; i < window->given_width; i++)
         window->output[i] = batch->columns[i];
@@ -195,14 +230,19 @@ static enum status window_next_batch(struct stage *stage, struct batch *batch, s
     return STATUS_OK;
 }
 
-static enum status window_start(struct stage *stage, struct error *err)
+static enum status begin_run(struct window *window, struct error *err)
 {
-    struct window *window = (struct window *)stage;
-    window->spill.workspace = stage_resources(stage, 1).workspace;
+    window->spill.workspace = stage_resources(&window->base, 1).workspace;
     window->given = window->pending.selection.count = 0;
     window->has_rows = window->input_ended = false;
     for (size_t i = 0; i < window->call_count; i++)
-        TRY(frame_start(&window->calls[i].frame, stage->scope, err));
+        TRY(frame_start(&window->calls[i].frame, window->base.scope, err));
+    return STATUS_OK;
+}
+
+static enum status window_start(struct stage *stage, struct error *err)
+{
+    TRY(begin_run((struct window *)stage, err));
     return stage_start(stage->input, err);
 }
 
@@ -295,6 +335,10 @@ static enum status set_up_call(struct window *window, struct window_column *call
             TRY(row_store_reader_open_in(scope->arena, window->partition.rows,
                                          &call->frame.ends[i].reader, err));
     }
+    call->same_for_peers = function->kind == FUNCTION_AGGREGATE
+                               ? frame_is_same_for_peers(&call->frame)
+                               : function->window->same_for_peers;
+    window->goes_by_peers &= call->same_for_peers || call->results.kind != KIND_BYTES;
     if (function->kind == FUNCTION_AGGREGATE)
         return slider_create(scope->arena, &call->inputs, &window->partition,
                              scope->run->execution->context, &call->slider, err);
@@ -332,22 +376,62 @@ static enum status set_up_store(struct window *window, struct error *err)
     return STATUS_OK;
 }
 
+/* Once it has its keys, and its calls have their inputs and frames. */
+static enum status set_up(struct window *window, struct error *err)
+{
+    TRY_NEW(window->output, window->base.scope->arena, window->given_width + window->call_count,
+            err);
+    TRY(set_up_store(window, err));
+    window->goes_by_peers = true;
+    for (size_t i = 0; i < window->call_count; i++)
+        TRY(set_up_call(window, &window->calls[i], err));
+    return STATUS_OK;
+}
+
+static uint64_t window_shareable(struct stage *stage)
+{
+    return ((struct window *)stage)->shares_partitions ? stage_shareable(stage->input) : 0;
+}
+
+static enum status window_fork(struct stage *stage, struct scope *scope, struct stage **copy,
+                               struct error *err)
+{
+    const struct window *leader = (struct window *)stage;
+    struct window *fork;
+    TRY(stage_fork(stage->input, scope, copy, err));
+    TRY_NEW_STAGE(fork, stage->methods, scope, *copy, err);
+    fork->given_width = leader->given_width;
+    fork->keys = leader->keys;
+    fork->partition_key_count = leader->partition_key_count;
+    fork->call_count = leader->call_count;
+    TRY_NEW(fork->calls, scope->arena, fork->call_count, err);
+    for (size_t i = 0; i < fork->call_count; i++) {
+        struct window_column *call = &fork->calls[i];
+        *call = (struct window_column){leader->calls[i].inputs, .frame = leader->calls[i].frame};
+        call->frame.ends[0].offset.evaluator = call->frame.ends[1].offset.evaluator = NULL;
+    }
+    TRY(set_up(fork, err));
+    *copy = &fork->base;
+    return begin_run(fork, err);
+}
+
 enum status window_add(struct stage **stage, const struct plan_node *node, struct error *err)
 {
-    static const struct stage_methods methods = {
-        .start = window_start, .next_batch = window_next_batch, .stop = window_stop};
+    static const struct stage_methods methods = {.start = window_start,
+                                                 .next_batch = window_next_batch,
+                                                 .stop = window_stop,
+                                                 .shareable = window_shareable,
+                                                 .fork = window_fork};
     struct scope *scope = (*stage)->scope;
     struct window *window;
     TRY_NEW_STAGE(window, &methods, scope, *stage, err);
+    window->shares_partitions = sort_share_groups(*stage, (uint32_t)node->window.partition.count);
     window->given_width = (*stage)->width;
     window->call_count = node->window.calls.count;
     stage_take_shape(&window->base, node);
     TRY_NEW(window->calls, scope->arena, window->call_count, err);
-    TRY_NEW(window->output, scope->arena, node->width, err);
     TRY(plan_columns(window, node, err));
-    TRY(set_up_store(window, err));
-    for (size_t i = 0; i < window->call_count; i++)
-        TRY(set_up_call(window, &window->calls[i], err));
+    TRY(set_up(window, err));
     *stage = &window->base;
     return STATUS_OK;
 }

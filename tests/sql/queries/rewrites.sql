@@ -35,3 +35,13 @@ SELECT count(*) FROM (SELECT random() AS r FROM generate_series(1, 300)) s WHERE
 -- expect: 0
 SELECT count(DISTINCT r) FROM generate_series(1, 50) g, LATERAL (SELECT random() + g * 0 AS r) s;
 -- expect: 50
+
+-- case: a sort below a filter on row_number, or below DISTINCT ON, keeps few rows of each group
+CREATE TABLE t (k INTEGER PRIMARY KEY, g INTEGER, v INTEGER);
+INSERT INTO t SELECT n, n % 2, n * 7 % 5000 FROM generate_series(1, 5000) AS s(n);
+EXPLAIN SELECT k FROM (SELECT k, row_number() OVER (PARTITION BY g ORDER BY v) AS n FROM t) AS s WHERE n < 3;
+-- has: KEEPING 2 OF EACH GROUP
+EXPLAIN SELECT DISTINCT ON (g) g, k FROM t ORDER BY g, v;
+-- has: KEEPING 1 OF EACH GROUP
+EXPLAIN SELECT * FROM (SELECT lead(k) OVER w, rank() OVER w AS n FROM t WINDOW w AS (PARTITION BY g ORDER BY v)) AS s WHERE n < 3;
+-- lacks: KEEPING
