@@ -29,6 +29,18 @@ enum round_fate {
     FATE_OUTDATED, /* The table's definition has changed. Nothing was written. */
 };
 
+/* About how many blind writes the store has looked under, and how many of those met a live row. */
+struct round_sample {
+    uint64_t rows;
+    uint64_t overwrote;
+};
+
+struct round_outcome {
+    const uint8_t
+        *fates; /* An `enum round_fate` for each ticket, until the next round's first call. */
+    struct round_sample sample;
+};
+
 struct round_calls {
     enum status (*begin)(struct store_session *session, uint32_t space, bool resumes,
                          struct error *err);
@@ -37,7 +49,8 @@ struct round_calls {
                           uint32_t *ticket, struct error *err);
     bool (*is_full)(struct store_session *session);
     enum status (*send)(struct store_session *session, struct error *err);
-    enum status (*await)(struct store_session *session, const uint8_t **fates, struct error *err);
+    enum status (*await)(struct store_session *session, struct round_outcome *outcome,
+                         struct error *err);
     bool (*has_sent)(struct store_session *session);
 };
 
@@ -80,11 +93,10 @@ MUST_USE static inline enum status store_round_send(struct store_session *sessio
     return store_rounds_of(session)->send(session, err);
 }
 
-/* Gives an `enum round_fate` for each ticket, valid until the next round's first call. */
-MUST_USE static inline enum status store_round_await(struct store_session *session,
-                                                     const uint8_t **fates, struct error *err)
+MUST_USE static inline enum status
+store_round_await(struct store_session *session, struct round_outcome *outcome, struct error *err)
 {
-    return store_rounds_of(session)->await(session, fates, err);
+    return store_rounds_of(session)->await(session, outcome, err);
 }
 
 /* Whether the transaction may have changed a row that no rollback restores. Ask any store. */

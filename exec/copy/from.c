@@ -337,6 +337,8 @@ static enum status load_chunks(struct copy *copy, uint64_t position, struct erro
     if (status != STATUS_OK || table_sink_add_batches(copy->sink, copy->batches.items,
                                                       copy->batches.count, err) != STATUS_OK)
         return locate_refused_row(copy, err);
+    if (faulty != NULL && table_sink_vet(copy->sink, err) != STATUS_OK)
+        return locate_refused_row(copy, err);
     forget_batches(copy);
     return faulty != NULL ? fail_at_fault(copy, faulty, err) : STATUS_OK;
 }

@@ -92,8 +92,8 @@ static void clear_batch(struct held_batch *batch)
 static COLD NO_INLINE void await_abandoned(struct write_rounds *rounds)
 {
     struct error ignored;
-    const uint8_t *fates;
-    if (store_round_await(rounds->execution->session, &fates, &ignored) != STATUS_OK)
+    struct round_outcome outcome;
+    if (store_round_await(rounds->execution->session, &outcome, &ignored) != STATUS_OK)
         rounds->leaving.sent = false;
 }
 
@@ -319,14 +319,16 @@ static enum status refuse_unknown(const struct write_rounds *rounds, struct erro
 static enum status await_round(struct write_rounds *rounds, bool *left, struct error *err)
 {
     struct held_batch *batch = &rounds->leaving;
-    const uint8_t *fates;
+    struct round_outcome outcome;
     bool outdated = false;
     batch->sent = *left = false;
-    TRY(store_round_await(rounds->execution->session, &fates, err));
+    TRY(store_round_await(rounds->execution->session, &outcome, err));
+    rounds->writer->sampled_rows += outcome.sample.rows;
+    rounds->writer->sampled_overwrites += outcome.sample.overwrote;
     for (size_t i = 0; i < batch->rows.count; i++) {
         struct held_row *row = &batch->rows.items[i];
         if (row->state == ROW_APPLIED) {
-            enum round_fate fate = fates[row->ticket];
+            enum round_fate fate = outcome.fates[row->ticket];
             if (fate == FATE_UNKNOWN && rounds->client.use != ROUND_UPSERTS) {
                 rounds->failed = batch->first_ordinal + i;
                 return refuse_unknown(rounds, err);
@@ -370,12 +372,17 @@ static enum status advance(struct write_rounds *rounds, struct error *err)
     return STATUS_OK;
 }
 
+enum status write_rounds_vet(struct write_rounds *rounds, struct error *err)
+{
+    TRY(advance(rounds, err));
+    return apply_rows(rounds, choose_intent(rounds, false), err);
+}
+
 /* A row's key is at fault. An earlier row's fault, if there is one, is the one to report. */
 static COLD NO_INLINE enum status fail_in_order(struct write_rounds *rounds, struct error *err)
 {
     struct error later = *err;
-    TRY(advance(rounds, err));
-    TRY(apply_rows(rounds, choose_intent(rounds, false), err));
+    TRY(write_rounds_vet(rounds, err));
     *err = later;
     rounds->failed = rounds->added;
     return STATUS_ERROR;

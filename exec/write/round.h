@@ -59,6 +59,8 @@ MUST_USE enum status write_rounds_add(struct write_rounds *rounds, const struct 
                                       struct error *err);
 MUST_USE enum status write_rounds_finish(struct write_rounds *rounds, uint64_t *written,
                                          struct error *err);
+/* In place of that, for a statement that is going to fail: fails if a row that is held would. */
+MUST_USE enum status write_rounds_vet(struct write_rounds *rounds, struct error *err);
 /* Waits for what is on its way. A writer that `rebuild` made must be freed before this. */
 void write_rounds_stop(struct write_rounds *rounds);
 /* After a failure: which of the rows was at fault, from 0; UINT64_MAX if that is not known. */

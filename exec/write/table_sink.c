@@ -259,6 +259,11 @@ enum status table_sink_add_batches(struct table_sink *sink, const struct batch *
     return STATUS_OK;
 }
 
+enum status table_sink_vet(struct table_sink *sink, struct error *err)
+{
+    return sink->rounds != NULL ? write_rounds_vet(sink->rounds, err) : pass_held(sink, err);
+}
+
 enum status table_sink_finish(struct table_sink *sink, uint64_t *written, struct error *err)
 {
     TRY(pass_held(sink, err));

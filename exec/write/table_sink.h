@@ -58,6 +58,8 @@ MUST_USE enum status table_sink_add_wide_row(struct table_sink *sink, const stru
                                              const struct dynamic_cell *cells, uint32_t count,
                                              struct error *err);
 
+/* In place of finishing, when the next row is faulty: fails if a row that is held back is too. */
+MUST_USE enum status table_sink_vet(struct table_sink *sink, struct error *err);
 MUST_USE enum status table_sink_finish(struct table_sink *sink, uint64_t *written,
                                        struct error *err);
 

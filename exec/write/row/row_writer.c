@@ -46,7 +46,7 @@ enum status row_writer_create(struct write_scope *scope, const struct write_inte
 
     TRY(write_shape_init(&made->shape, intent, execution->catalog, made->observer != NULL, arena,
                          err));
-    /* On a remote store, the look would cost a blind upsert a second round trip. */
+    /* A remote store samples blind upserts itself, since a look would cost a round trip. */
     made->samples_upserts = execution->count_upserts != NULL &&
                             !(made->shape.blind && store_abilities(execution->store)->remote);
     TRY(make_rows(made, intent->extra_width, err));

@@ -211,7 +211,8 @@ static enum status enter_view(struct hbase_reader *reader, struct store_view *ha
 
 static bool reads_forgotten_time(const struct hbase_reader *reader)
 {
-    return reader->as_of < hbase_space_schema(reader->target.space)->forgotten_until;
+    int64_t until = hbase_space_schema(reader->target.space)->forgotten_until;
+    return until != 0 && reader->as_of < until;
 }
 
 static enum status decode_current(struct hbase_reader *reader, struct store_row *row,

@@ -5,6 +5,7 @@
 
 #define REQUEST_FORMAT 1
 #define MODE_BITS 4
+#define SAMPLED 8
 #define TIME_SIZE 7
 
 struct observed_table {
@@ -27,7 +28,8 @@ static struct stamp read_stamp(struct reader *in)
 
 void write_request_encode(struct buffer *out, const struct write_request *request)
 {
-    buffer_append_byte(out, REQUEST_FORMAT << MODE_BITS | request->mode);
+    buffer_append_byte(out, REQUEST_FORMAT << MODE_BITS | (request->sampled ? SAMPLED : 0) |
+                                request->mode);
     buffer_append_varint(out, request->epoch);
     buffer_append_varint(out, (uint64_t)request->expired_until);
     append_stamp(out, request->stamp);
@@ -41,18 +43,16 @@ static enum status decode_request(struct slice bytes, struct write_request *requ
 {
     struct reader in = {bytes};
     uint64_t first = reader_fixed(&in, 1);
-    uint64_t mode = first & ((1U << MODE_BITS) - 1);
-    if (first >> MODE_BITS != REQUEST_FORMAT || mode > WRITE_CHECKED) {
-        error_format(err, 0, SQLSTATE_PROTOCOL_VIOLATION,
-                     "the region server's coprocessor does not know the format of this write");
-        return error_hint(err, "Install the same version of Bennu on clients and servers.");
-    }
+    uint64_t mode = first & (SAMPLED - 1);
+    if (first >> MODE_BITS != REQUEST_FORMAT || mode > WRITE_CHECKED)
+        return error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "a write request has an unknown format");
     *request = (struct write_request){(enum write_mode)mode, reader_varint(&in)};
     request->expired_until = (int64_t)reader_varint(&in);
     request->stamp = read_stamp(&in);
     if (mode == WRITE_CHECKED)
         request->expected = read_stamp(&in);
     request->changes = in.rest;
+    request->sampled = first & SAMPLED;
     if (in.failed || request->stamp.time == 0)
         return error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "a write request is malformed");
     return STATUS_OK;
@@ -120,6 +120,9 @@ enum status hbase_observe_write(const struct observed_table *table,
                       SLICE(""), err);
     if (request.mode == WRITE_CHECKED && !stamp_equal(stamp_of(stored.anchor), request.expected))
         return answer(verdict, ANSWER_LOST, write->stored, err);
+    if (request.sampled && stored.anchor != NULL &&
+        packed_is_live(stored.anchor, request.expired_until))
+        TRY(answer(verdict, ANSWER_OVERWROTE, SLICE(""), err));
     return write_request_apply(space, &request, write->row, &stored, write->now / MICROS_PER_MILLI,
                                scratch, verdict.cells, err);
 }

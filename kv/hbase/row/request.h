@@ -1,11 +1,11 @@
 /*
  * A client's request to the coprocessor to write one row, and the answer.
  *
- *   request  u8 (format << 4 | mode), varint epoch, varint expired_until, stamp,
+ *   request  u8 (format << 4 | sampled << 3 | mode), varint epoch, varint expired_until, stamp,
  *            with WRITE_CHECKED the expected stamp, then the changes as row_apply() takes them
  *   stamp    u56 time, u48 version, u48 writer
- *   answer   nothing if the row is written; otherwise u8 answer, and with ANSWER_LOST the cells
- *            of the stored row
+ *   answer   nothing if the row is just written; otherwise u8 answer, and with ANSWER_LOST the
+ *            cells of the stored row
  */
 #pragma once
 
@@ -21,8 +21,9 @@ enum write_mode {
 
 enum write_answer {
     ANSWER_LOST = 1,
-    ANSWER_FENCED, /* The request's epoch is older than the region's. */
-    ANSWER_EARLY,  /* It is newer: the region has yet to reopen. */
+    ANSWER_FENCED,    /* The request's epoch is older than the region's. */
+    ANSWER_EARLY,     /* It is newer: the region has yet to reopen. */
+    ANSWER_OVERWROTE, /* The row is written, over a live one. Only if it is `sampled`. */
 };
 
 struct write_request {
@@ -32,6 +33,7 @@ struct write_request {
     struct stamp stamp;
     struct stamp expected;
     struct slice changes;
+    bool sampled;
 };
 
 static inline bool write_mode_reads(enum write_mode mode)

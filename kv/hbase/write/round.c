@@ -74,6 +74,7 @@ static void start_round(struct hbase_writes *writes)
     writes->indexes.count = writes->indexes.capacity = 0;
     writes->table_size = 0;
     writes->ended = false;
+    writes->sample = (struct round_sample){0};
     hbase_batch_clear(writes->batch);
     if (writes->space == NULL)
         return;
@@ -412,6 +413,7 @@ static enum status append_change(struct hbase_writes *writes, struct slot *slot,
         slot->changes_capacity = capacity;
     }
     char *end = slice_write(varint_write(slot->changes + slot->changes_size, change.size), change);
+    slot->change_count++;
     slot->changes_size = (size_t)(end - slot->changes);
     return STATUS_OK;
 }

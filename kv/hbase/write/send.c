@@ -9,6 +9,8 @@
 
 /* In a smaller round, the server's read costs little beside the round trip, and keeps the trail. */
 #define BLIND_ROWS_MIN 32
+/* Of a larger round, the server looks under one blind write in so many, for system.advice. */
+#define SAMPLE_WEIGHT 64
 /* How long the coprocessor is taken for missing before it is tried again. */
 #define UNOBSERVED_TIME (60 * MICROS_PER_SECOND)
 /* A larger request might not fit one cell. */
@@ -46,6 +48,15 @@ static enum write_mode choose_mode(const struct hbase_writes *writes, const stru
                : WRITE_MERGING;
 }
 
+static uint32_t choose_weight(const struct hbase_writes *writes, const struct slot *slot)
+{
+    size_t number = (size_t)(slot - writes->slots.items);
+    if (writes->slots.count < BLIND_ROWS_MIN)
+        return 1;
+    return number % SAMPLE_WEIGHT == 0 ? (uint32_t)MIN(SAMPLE_WEIGHT, writes->slots.count - number)
+                                       : 0;
+}
+
 static enum status prepare_slots(struct hbase_writes *writes, struct error *err)
 {
     int64_t now = writes->clock = MAX(writes->clock + 1, clock_wall());
@@ -59,6 +70,8 @@ static enum status prepare_slots(struct hbase_writes *writes, struct error *err)
         slot->mode = choose_mode(writes, slot);
         slot->stamp = (struct stamp){slot->written_at != 0 ? slot->written_at : now,
                                      (uint64_t)(now / MICROS_PER_MILLI), writes->writer};
+        if (slot->sight == SLOT_UNSEEN)
+            slot->weight = choose_weight(writes, slot);
         if (is_checked(slot)) {
             struct stored_piece room;
             const struct packed *anchor;
@@ -84,7 +97,8 @@ static enum status add_request(struct hbase_writes *writes, const struct slot *s
                                struct error *err)
 {
     struct write_request request = request_of(writes, slot);
-    if (request.mode == WRITE_REPLACING && writes->slots.count < BLIND_ROWS_MIN)
+    request.sampled = slot->weight > 0;
+    if (request.sampled)
         request.mode = WRITE_MERGING;
     buffer_clear(&writes->bytes);
     write_request_encode(&writes->bytes, &request);
@@ -224,11 +238,20 @@ static enum status judge_conflict(struct hbase_writes *writes, struct slot *slot
     return writes_see(writes, slot, cells, err);
 }
 
+static void add_to_sample(struct round_sample *sample, const struct slot *slot, bool overwrote)
+{
+    sample->rows += slot->change_count - 1 + (slot->direct ? 1 : slot->weight);
+    sample->overwrote += slot->change_count - 1 + (overwrote ? slot->weight : 0);
+}
+
 static enum status take_answer(struct hbase_writes *writes, struct slot *slot, struct slice cells,
                                struct pass *pass, struct error *err)
 {
     struct hbase_cell cell = {0};
-    if (slot->direct || !hbase_cell_next(&cells, &cell) || cell.value.size == 0) {
+    bool answered = !slot->direct && hbase_cell_next(&cells, &cell) && cell.value.size > 0;
+    if (!answered || cell.value.data[0] == ANSWER_OVERWROTE) {
+        if (!is_checked(slot))
+            add_to_sample(&writes->sample, slot, answered);
         if (slot->sight == SLOT_GUESSED)
             writes_note_row(writes, 0);
         decide(writes, slot, FATE_DONE, pass);
@@ -246,19 +269,30 @@ static bool lacks_family(const struct hbase_outcome *outcome)
            slice_equal(outcome->exception, SLICE("NoSuchColumnFamilyException"));
 }
 
-/* The coprocessor's own errors come as "bennu:SQLSTATE:message". */
-static enum status report_refusal(const struct hbase_batch *batch, size_t action, struct error *err)
+/* The coprocessor's own errors come as "bennu:SQLSTATE:message". Gives what follows "bennu:". */
+static struct slice own_error_of(const struct hbase_outcome *outcome)
 {
     const struct slice prefix = SLICE("bennu:");
-    char sqlstate[sizeof err->sqlstate] = {0};
-    struct slice message = hbase_batch_outcome(batch, action)->message;
+    struct slice message = outcome->verdict == HBASE_FAILED ? outcome->message : SLICE("");
     while (message.size > 0 && !slice_starts_with(message, prefix))
         message = slice_skip(message, 1);
-    if (message.size <= prefix.size + sizeof sqlstate)
+    return slice_skip(message, MIN(prefix.size, message.size));
+}
+
+/* The coprocessor is of another version, and has written nothing. */
+static bool is_misunderstood(const struct hbase_outcome *outcome)
+{
+    return slice_starts_with(own_error_of(outcome), SLICE(SQLSTATE_PROTOCOL_VIOLATION));
+}
+
+static enum status report_refusal(const struct hbase_batch *batch, size_t action, struct error *err)
+{
+    char sqlstate[sizeof err->sqlstate] = {0};
+    struct slice own = own_error_of(hbase_batch_outcome(batch, action));
+    if (own.size <= sizeof sqlstate)
         return hbase_batch_error(batch, action, err);
-    memcpy(sqlstate, message.data + prefix.size, sizeof sqlstate - 1);
-    return error_set(err, sqlstate, "%.*s",
-                     SLICE_ARGS(slice_skip(message, prefix.size + sizeof sqlstate)));
+    memcpy(sqlstate, own.data, sizeof sqlstate - 1);
+    return error_set(err, sqlstate, "%.*s", SLICE_ARGS(slice_skip(own, sizeof sqlstate)));
 }
 
 static enum status take_outcome(struct hbase_writes *writes, size_t action, struct pass *pass,
@@ -273,7 +307,7 @@ static enum status take_outcome(struct hbase_writes *writes, size_t action, stru
         slot->state = SLOT_UNMET;
     } else if (lacks_family(outcome) && slot->direct) {
         pass->fenced = true;
-    } else if (lacks_family(outcome)) {
+    } else if (lacks_family(outcome) || (!slot->direct && is_misunderstood(outcome))) {
         writes->session->store->unobserved_until = clock_monotonic() + UNOBSERVED_TIME;
         pass->advanced = true;
     } else if (outcome->verdict == HBASE_FAILED) {
@@ -419,7 +453,8 @@ static NO_INLINE void settle_entries(struct hbase_writes *writes)
         hbase_batch_clear(writes->batch);
 }
 
-enum status writes_await(struct store_session *session, const uint8_t **fates, struct error *err)
+enum status writes_await(struct store_session *session, struct round_outcome *outcome,
+                         struct error *err)
 {
     struct hbase_writes *writes = hbase_session_of(session)->writes;
     uint8_t *list;
@@ -436,7 +471,7 @@ enum status writes_await(struct store_session *session, const uint8_t **fates, s
     writes->space->definition->activity->changes += done;
     for (size_t i = 0; i < writes->indexes.count; i++)
         writes->indexes.items[i]->definition->activity->changes += done;
-    *fates = list;
+    *outcome = (struct round_outcome){list, writes->sample};
     writes->ended = true;
     bool paused;
     TRY(pace(writes, done > 0, &paused, err));

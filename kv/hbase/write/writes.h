@@ -42,6 +42,7 @@ struct slot {
     char *changes;       /* As row_apply() takes them. */
     size_t changes_size;
     size_t changes_capacity;
+    uint32_t change_count;
     struct slot_entry *entries;
     struct slot_preview *preview;
     int64_t written_at; /* Or 0. */
@@ -55,8 +56,9 @@ struct slot {
     enum write_mode mode;
     struct stamp stamp;
     struct stamp expected;
-    bool direct;   /* Its last attempt went without the coprocessor. */
-    bool repeated; /* An attempt's reply was lost. */
+    uint32_t weight; /* How many blind writes it stands for in the sample; mostly 0. */
+    bool direct;     /* Its last attempt went without the coprocessor. */
+    bool repeated;   /* An attempt's reply was lost. */
 };
 
 struct hbase_writes {
@@ -89,7 +91,8 @@ struct hbase_writes {
     LIST(struct hbase_space *) indexes;
     int64_t now; /* By which rows have expired, for reads and writes alike. */
     int64_t expired_until;
-    bool marking;           /* The batch that is running marks index entries. */
+    bool marking; /* The batch that is running marks index entries. */
+    struct round_sample sample;
     bool ended;             /* The fates are out, and the next call starts a new round. */
     LIST(uint32_t) tickets; /* Of the batch's actions. */
 
@@ -115,7 +118,7 @@ MUST_USE enum status writes_see(struct hbase_writes *writes, struct slot *slot, 
 void writes_note_row(struct hbase_writes *writes, size_t size);
 
 MUST_USE enum status writes_send(struct store_session *session, struct error *err);
-MUST_USE enum status writes_await(struct store_session *session, const uint8_t **fates,
+MUST_USE enum status writes_await(struct store_session *session, struct round_outcome *outcome,
                                   struct error *err);
 
 /* Adds a put of a block of one row's cells to a batch, with the marker that proves the epoch. */
