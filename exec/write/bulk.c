@@ -238,20 +238,6 @@ static enum status complete_batch(const struct bulk *bulk, struct bulk_worker *w
     return STATUS_OK;
 }
 
-static enum status test_batch(const struct bulk *bulk, const struct constraints *constraints,
-                              const struct batch *rows, struct error *err)
-{
-    bool holds = true;
-    for (size_t i = 0; holds && i < constraints->not_null.count; i++)
-        holds = !vector_has_null(&rows->columns[constraints->not_null.items[i]], rows->selection);
-    for (size_t i = 0; holds && i < constraints->checks.count; i++)
-        TRY(check_holds(constraints->checks.items[i].evaluator, rows, &holds, err));
-    return holds ? STATUS_OK
-                 : error_set(err, SQLSTATE_CHECK_VIOLATION,
-                             "new row for relation \"%s\" violates a constraint",
-                             bulk->site.table->name);
-}
-
 /* Copies the selected values, and their bytes, into `arena`. */
 static enum status keep_vector(const struct vector *vector, struct selection selection,
                                struct arena *arena, struct vector *kept, struct error *err)
@@ -276,7 +262,7 @@ static enum status load_batch(struct bulk *bulk, unsigned index, struct bulk_tas
     const struct batch rows = {worker->columns, task->batch->selection};
     TRY(cancel_check(bulk->execution->context->cancel, err));
     TRY(complete_batch(bulk, worker, task, &rows, err));
-    TRY(test_batch(bulk, &worker->rules.on_insert, &rows, err));
+    TRY(constraints_test_batch(&worker->rules.on_insert, bulk->site.table, &rows, err));
     for (uint32_t i = 0; i < bulk->foreign_columns.count; i++)
         TRY(keep_vector(&rows.columns[bulk->foreign_columns.items[i]], rows.selection,
                         &worker->scratch, &task->foreign[i], err));

@@ -98,11 +98,12 @@ enum status write_statement_init(struct write_statement *statement, const struct
     conflict_add_reads(write, &use.old_reads);
     struct row_writer *rows;
     TRY(row_writer_create(scope, &intent, &rows, err));
-    if (!adds_rows(write) && !repeats && rows->observer == NULL) {
+    if (!adds_rows(write) && rows->observer == NULL) {
         struct column_set targets;
         TRY(column_set_init(&targets, table, &scope->arena, err));
         column_set_add_list(&targets, write->targets.items, write->targets.count);
-        statement->source_suffices = column_set_contains(&targets, &rows->shape.read);
+        statement->source_has_reads = column_set_contains(&targets, &rows->shape.read);
+        statement->source_suffices = statement->source_has_reads && !repeats;
     }
     statement->rows = rows;
     return STATUS_OK;

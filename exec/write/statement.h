@@ -14,7 +14,8 @@ struct write_statement {
     struct value *returned_row;
     bool has_subquery; /* In an assignment, the conflict clause or RETURNING. */
     bool reads_source; /* An expression reads the source's outputs. */
-    /* UPDATE and DELETE: the source gives each row once, with all that writing it needs. */
+    /* UPDATE and DELETE: the source gives all that writing a row needs; and gives each row once. */
+    bool source_has_reads;
     bool source_suffices;
 
     /* A run's. */

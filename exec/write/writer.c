@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "exec/query/runner.h"
+#include "exec/write/bulk_change.h"
 #include "exec/write/statement_rounds.h"
 #include "exec/write/table_sink.h"
 #include "kv/round.h"
@@ -127,6 +128,8 @@ static enum status write_single_row(struct writer *writer, struct error *err)
 
 static enum status write_each_row(struct writer *writer, struct error *err)
 {
+    if (bulk_change_suits(&writer->statement, writer->plan->root))
+        return bulk_change_run(&writer->statement, writer->plan->root, writer->runner, err);
     for (uint64_t count = 1;; count++) {
         const struct value *row;
         TRY(runner_next_row(writer->runner, &row, err));

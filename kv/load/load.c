@@ -26,7 +26,12 @@ static enum status prepare_workers(struct store_load *load, unsigned count, stru
 enum status embedded_load_open(struct store_session *session, uint32_t space, enum load_mode mode,
                                unsigned workers, struct store_load **result, struct error *err)
 {
-    struct store_load *load;
+    struct store_load *load = *result = NULL;
+    bool granted = true;
+    if (load_entry_kind(mode) != ENTRY_FULL)
+        TRY(transaction_try_claim(session, space, &granted, err));
+    if (!granted)
+        return STATUS_OK;
     TRY_ALLOC(load = malloc(sizeof *load), err);
     *load = (struct store_load){
         .backend = &embedded_backend, .session = session, .space = space, .mode = mode};
@@ -70,13 +75,16 @@ void embedded_load_free(struct store_load *load)
 
 /* ---- Appending ---- */
 
-static uint32_t find_busy_columns(const struct space_schema *schema, const struct vector *vectors,
+static uint32_t find_busy_columns(const struct store_load *load, const struct vector *vectors,
                                   uint32_t *busy)
 {
+    const struct space_schema *schema = load->target.schema;
     uint32_t count = 0;
-    for (uint32_t i = 0; i < schema->column_count; i++)
-        if (vectors[i].form != VECTOR_CONSTANT || !vector_is_null(&vectors[i], 0) ||
-            !schema->columns[i].fill.null)
+    for (uint32_t i = 0; i < schema->column_count && load->mode != LOAD_DELETE; i++)
+        if (load->mode == LOAD_MERGE
+                ? vectors[i].data != NULL
+                : vectors[i].form != VECTOR_CONSTANT || !vector_is_null(&vectors[i], 0) ||
+                      !schema->columns[i].fill.null)
             busy[count++] = i;
     return count;
 }
@@ -95,17 +103,18 @@ static enum status encode_key(struct buffer *key, const struct key_layout *layou
     return buffer_check(key, err);
 }
 
-static enum status encode_cells(struct load_worker *worker, const struct space_schema *schema,
+static enum status encode_cells(const struct store_load *load, struct load_worker *worker,
                                 const struct vector *vectors, uint32_t busy_count, uint32_t row,
                                 struct error *err)
 {
+    const struct space_schema *schema = load->target.schema;
     struct buffer *cells = &worker->cells;
     uint32_t next_column = 0;
     buffer_clear(cells);
     for (uint32_t i = 0; i < busy_count; i++) {
         const struct space_column *column = &schema->columns[worker->busy_columns[i]];
         struct value value = vector_get(&vectors[worker->busy_columns[i]], row);
-        if (!cell_is_implied(column, &value))
+        if (load->mode == LOAD_MERGE || !cell_is_implied(column, &value))
             cell_append(cells, &next_column, column->id, column->kind, &value);
     }
     if (UNLIKELY(cells->size > BLOB_SIZE_MAX))
@@ -122,11 +131,11 @@ enum status embedded_load_append(struct store_load *load, unsigned index, const 
     const struct space_schema *schema = load->target.schema;
     const struct vector *vectors = rows->columns + schema->key.count;
     struct load_worker *worker = &load->workers[index];
-    uint32_t busy_count = find_busy_columns(schema, vectors, worker->busy_columns);
+    uint32_t busy_count = find_busy_columns(load, vectors, worker->busy_columns);
     for (uint32_t i = 0; i < rows->selection.count; i++) {
         uint32_t row = selection_row(rows->selection, i);
         TRY(encode_key(&worker->key, &schema->key, rows->columns, row, err));
-        TRY(encode_cells(worker, schema, vectors, busy_count, row, err));
+        TRY(encode_cells(load, worker, vectors, busy_count, row, err));
         struct record record = {buffer_slice(&worker->key), ordinal + i, ENTRY_TIME_PENDING,
                                 buffer_slice(&worker->cells)};
         if (load->keeps_times)

@@ -40,5 +40,10 @@ struct store_load {
     struct arena arena;
 };
 
+static inline enum entry_kind load_entry_kind(enum load_mode mode)
+{
+    return mode == LOAD_MERGE ? ENTRY_PARTIAL : mode == LOAD_DELETE ? ENTRY_TOMBSTONE : ENTRY_FULL;
+}
+
 /* Sets the stretch's runs and outcome. A task for pool_run(), with the load as its context. */
 MUST_USE enum status load_write_stretch(void *load, unsigned index, struct error *err);

@@ -39,7 +39,8 @@ static enum status write_record(struct stretch_writer *writer, const struct reco
         TRY(run_writer_open(target->runs, target->schema, &writer->run, err));
         run_writer_favour_size(writer->run);
     }
-    struct entry entry = {.state = ENTRY_FULL, .time = record->time, .cells = record->cells};
+    struct entry entry = {
+        .state = load_entry_kind(writer->load->mode), .time = record->time, .cells = record->cells};
     return run_writer_add(writer->run, record->key, &entry, err);
 }
 

@@ -17,13 +17,16 @@ struct load_target {
     bool empty;        /* Certainly no row, committed or own: nothing to check keys against. */
 };
 
-/* Makes other writers to the space wait for the transaction, and fills `target`, in `arena`. */
+/* Makes other writers to the space wait for the transaction, unless it has any at present. */
+MUST_USE enum status transaction_try_claim(struct store_session *session, uint32_t space,
+                                           bool *granted, struct error *err);
+/* The same, but waits for them, and fills `target`, in `arena`. */
 MUST_USE enum status transaction_begin_load(struct store_session *session, uint32_t space,
                                             struct arena *arena, struct load_target *target,
                                             struct error *err);
 /*
  * Puts the runs above the transaction's earlier writes, and retains them. They ascend and do not
- * overlap; their entries are full, with ENTRY_TIME_PENDING; their files are synced, the directory
+ * overlap; their entries have ENTRY_TIME_PENDING; their files are synced, the directory
  * is not. For a local space they must still be parted among the regions (merge_job.keep).
  */
 MUST_USE enum status transaction_add_runs(struct store_session *session, uint32_t space,

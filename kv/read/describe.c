@@ -201,6 +201,11 @@ static enum status describe_region(struct describer *describer, const struct reg
     struct key_range keys = keys_of(&describer->space, region);
     *described = (struct scan_region){.reads = &shard->reads};
     TRY(add_runs(describer, region, described, err));
+    /* A scan completes each partial row from the runs below it, until a compaction does. */
+    for (uint32_t i = 0; i < region->run_count && describer->ranges[first].start.size == 0; i++)
+        if (run_summary(region->runs[i].run).partials > 0)
+            upkeep_pay_toll(describer->store, &shard->run_toll,
+                            run_summary(region->runs[i].run).partials);
     if (region_memory_keys(region) == 0 && describer->space.own == NULL)
         return STATUS_OK;
     for (size_t i = first; i < describer->range_count; i++) {

@@ -27,27 +27,47 @@ static const struct page *page_of(const struct store_scanner *scanner,
     return field->chunk != NULL ? &field->chunk->pages[scanner->block] : &run_absent_page;
 }
 
+/* Follows the links from `*next` on that lead to the cursor's block, where they share a page. */
+static enum status follow_links(struct store_scanner *scanner, uint32_t index, bool *absent,
+                                const struct link **next, const struct link *end, struct error *err)
+{
+    const struct space_field *wanted = &scanner->scan->fields[index];
+    const struct run_cursor *cursor = &scanner->cursor;
+    const uint32_t run = (*next)->run, block_begin = cursor->block_begin,
+                   block_end = cursor->block_end;
+    struct vector_buffer buffer = scanner->fields[index].buffer;
+    const struct page *page;
+    TRY(group_page(cursor->group, scan_column_of(&cursor->group->run->layout, wanted),
+                   cursor->block, cursor->group->block_count, &page, err));
+    const struct link *link = *next;
+    for (; link < end && link->run == run && link->position < block_end; link++) {
+        struct value value;
+        if (!absent[link->row] ||
+            page_get(page, link->position - block_begin, &value) == STATE_ABSENT ||
+            (wanted->source == FIELD_DYNAMIC &&
+             (value.null || !dynamic_block_find(value.bytes, wanted->name, &value))))
+            continue;
+        TRY(value_keep(&value, buffer.kind, &scanner->chunk_arena, err));
+        vector_buffer_set(&buffer, link->row, &value);
+        absent[link->row] = false;
+    }
+    *next = link;
+    return STATUS_OK;
+}
+
 /* Gives the rows that are still `absent` their cells from the entries below them. */
 static enum status complete_partials(struct store_scanner *scanner, uint32_t index, bool *absent,
                                      struct error *err)
 {
-    struct scan_field *field = &scanner->fields[index];
-    struct row_fill *fill = &field->lower;
-    if (fill->count == 0)
-        TRY(row_fill_init(fill, &scanner->scan->fields[index], 1, &scanner->arena, err));
-    const struct link *links = (const struct link *)scanner->links.data;
-    for (size_t i = 0; i < scanner->links.size / sizeof *links; i++) {
-        if (!absent[links[i].row])
+    const struct link *link = (const struct link *)scanner->links.data;
+    for (const struct link *end = link + scanner->links.size / sizeof *link; link < end;) {
+        if (!absent[link->row]) {
+            link++;
             continue;
-        TRY(run_cursor_move(&scanner->cursor, &scanner->morsel.region->runs[links[i].run],
-                            links[i].position, err));
-        row_fill_start(fill);
-        TRY(run_cursor_fill(&scanner->cursor, fill, err));
-        if (fill->missing > 0)
-            continue;
-        TRY(value_keep(fill->values, field->kind, &scanner->chunk_arena, err));
-        vector_buffer_set(&field->buffer, links[i].row, fill->values);
-        absent[links[i].row] = false;
+        }
+        TRY(run_cursor_move(&scanner->cursor, &scanner->morsel.region->runs[link->run],
+                            link->position, err));
+        TRY(follow_links(scanner, index, absent, &link, end, err));
     }
     return STATUS_OK;
 }

@@ -201,7 +201,7 @@ struct store_read_counters embedded_scanner_counters(const struct store_scanner 
     return scanner->counters;
 }
 
-static uint32_t column_of(const struct run_layout *layout, const struct space_field *field)
+uint32_t scan_column_of(const struct run_layout *layout, const struct space_field *field)
 {
     switch (field->source) {
     case FIELD_KEY_PART:
@@ -226,7 +226,7 @@ static enum status enter_group(struct store_scanner *scanner, struct error *err)
     for (uint32_t i = 0; i < scanner->scan->field_count; i++) {
         struct scan_field *field = &scanner->fields[i];
         struct chunk *chunk;
-        field->column = column_of(&run->layout, &scanner->scan->fields[i]);
+        field->column = scan_column_of(&run->layout, &scanner->scan->fields[i]);
         TRY(group_chunk(scanner->group, field->column, &chunk, err));
         field->chunk = chunk;
     }

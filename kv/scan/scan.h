@@ -44,8 +44,7 @@ struct scan_field {
     bool ready;                /* `vector` is of the chunk at hand. */
     struct vector vector;
     struct value constant;
-    struct vector_buffer buffer; /* Made when first needed, as `lower` is. */
-    struct row_fill lower;
+    struct vector_buffer buffer; /* Made when first needed. */
 };
 
 /* Where a partial row of the block has an entry in an older run. */
@@ -98,6 +97,8 @@ MUST_USE enum status scanner_select_rows(struct store_scanner *scanner, uint32_t
                                          uint32_t end, struct error *err);
 void scanner_release_overlaps(struct store_scanner *scanner);
 
+/* Where a run has the field, or LAYOUT_NO_COLUMN. */
+uint32_t scan_column_of(const struct run_layout *layout, const struct space_field *field);
 /* Sets the field's vector for the block at hand. */
 MUST_USE enum status scanner_read_block(struct store_scanner *scanner, uint32_t index,
                                         struct error *err);

@@ -263,6 +263,15 @@ static bool is_empty(const struct space *space)
     return true;
 }
 
+enum status transaction_try_claim(struct store_session *session, uint32_t space, bool *granted,
+                                  struct error *err)
+{
+    struct own_space *own;
+    *granted = true;
+    TRY(session_touch_space(session, space, &own, err));
+    return session_claim_space(session, own, granted, err);
+}
+
 enum status transaction_begin_load(struct store_session *session, uint32_t space,
                                    struct arena *arena, struct load_target *target,
                                    struct error *err)

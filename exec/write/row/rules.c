@@ -149,3 +149,16 @@ enum status check_holds(struct evaluator *condition, const struct batch *batch, 
     }
     return STATUS_OK;
 }
+
+enum status constraints_test_batch(const struct constraints *constraints, const struct table *table,
+                                   const struct batch *rows, struct error *err)
+{
+    bool holds = true;
+    for (size_t i = 0; holds && i < constraints->not_null.count; i++)
+        holds = !vector_has_null(&rows->columns[constraints->not_null.items[i]], rows->selection);
+    for (size_t i = 0; holds && i < constraints->checks.count; i++)
+        TRY(check_holds(constraints->checks.items[i].evaluator, rows, &holds, err));
+    return holds ? STATUS_OK
+                 : error_set(err, SQLSTATE_CHECK_VIOLATION,
+                             "new row for relation \"%s\" violates a constraint", table->name);
+}

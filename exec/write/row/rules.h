@@ -55,6 +55,10 @@ MUST_USE static inline enum status column_rules_apply(const column_rule_list *ru
 MUST_USE enum status constraints_test(const struct constraints *constraints,
                                       const struct table *table, const struct value *row,
                                       struct error *err);
+/* The same for many rows, but the error says only that some row is at fault. */
+MUST_USE enum status constraints_test_batch(const struct constraints *constraints,
+                                            const struct table *table, const struct batch *rows,
+                                            struct error *err);
 /* Whether the error is one of those two. */
 bool constraints_refused(const struct error *err);
 /* Adds the whole failing row to such an error. */

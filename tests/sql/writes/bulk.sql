@@ -91,3 +91,45 @@ SELECT count(*), count(*) FILTER (WHERE up = 0) FROM t;
 -- expect: 1001|100
 CHECK TABLE t;
 -- expect: ok
+
+-- case: a large UPDATE changes only its columns, and a large DELETE only its rows
+SET bulk_load_rows = 100;
+CREATE TABLE t (k NUMERIC PRIMARY KEY, a INTEGER, b TEXT DEFAULT 'x', twice INTEGER GENERATED ALWAYS AS (2 * a) STORED) SALT_BUCKETS=3;
+INSERT INTO t (k, a) SELECT n, n FROM generate_series(1, 3000) AS g(n);
+ALTER TABLE t ADD c INTEGER DEFAULT 5;
+UPDATE t SET a = a + c, c = NULL WHERE k > 1000;
+SELECT count(*), sum(a), count(b), count(c), sum(twice) FROM t;
+-- expect: 3000|4511500|3000|1000|9023000
+BEGIN;
+UPDATE t SET b = NULL WHERE k = 7;
+DELETE FROM t WHERE a % 2 = 0;
+SAVEPOINT s;
+UPDATE t SET b = a;
+SELECT count(*), max(b) FROM t;
+-- expect: 1500|999
+ROLLBACK TO s;
+COMMIT;
+-- reopen
+SELECT count(*), count(b), max(b), count(c) FROM t;
+-- expect: 1500|1499|x|500
+CHECK TABLE t;
+-- expect: ok
+
+-- case: a large UPDATE changes a row once however often it is matched, and keeps versions
+SET bulk_load_rows = 100;
+CREATE TABLE t (k INTEGER PRIMARY KEY, a INTEGER NOT NULL CHECK (a < 5000), b INTEGER) VERSIONS=3;
+INSERT INTO t SELECT n, n, 1 FROM generate_series(1, 2000) AS g(n);
+UPDATE t SET a = a + s.step FROM (SELECT n / 3 AS k, 10 AS step FROM generate_series(3, 4502) AS g(n)) AS s WHERE s.k = t.k;
+SELECT sum(a), sum(b) FROM t;
+-- expect: 2016000|2000
+SELECT qualifier, value FROM cells('t') WHERE k = 4 ORDER BY 1, written_at;
+-- expect: a|4 ; a|14 ; b|1
+UPDATE t SET a = nullif(a, 1900);
+-- error: 23502
+UPDATE t SET a = a * 3;
+-- error: 23514
+DELETE FROM t;
+SELECT count(*) FROM t;
+-- expect: 0
+SELECT sum(a) FROM t FOR SYSTEM_TIME AS OF (SELECT min(written_at) FROM cells('t'));
+-- expect: 2001000
