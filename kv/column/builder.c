@@ -17,7 +17,7 @@
 /* A page is sparse when at most one row in this many has a cell. */
 #define SPARSE_RATIO 8
 /* A page with several times this much text is cut into pieces of up to about this much. */
-#define PIECE_TEXT_SIZE ((size_t)4 << 10)
+#define PIECE_TEXT_SIZE ((size_t)3 << 10)
 #define PIECES_MIN 3
 
 void builder_free(struct builder *builder)

@@ -10,7 +10,9 @@
 #define ZONE_OBJECT_SIZE_MAX (HUGE_PAGE_SIZE / 4)
 /* How far the cache's size may move, as a share of the limit, before free memory is given back. */
 #define TRIM_SHARE 16
-#define TRIM_SIZE_MIN ((size_t)8 << 20)
+#define TRIM_SIZE_MIN ((size_t)4 << 20)
+/* Under a larger limit that takes too long for a writer or a lookup, so they leave it to upkeep. */
+#define QUICK_TRIM_LIMIT_MAX ((size_t)512 << 20)
 #define ROOMY_SPARE_MIN ((size_t)256 << 20)
 /*
  * With less than this share free, the cache admits only what is missed twice in one period, which
@@ -211,7 +213,7 @@ static void shrink(void *context, bool may_pause)
     cache_lock(cache);
     make_room(cache, 0, MIN(4 * cache->count, PATIENCE_TO_SHRINK));
     cache_unlock(cache);
-    if (may_pause)
+    if (may_pause || cache->budget->limit <= QUICK_TRIM_LIMIT_MAX)
         cache_trim(cache);
 }
 
@@ -249,6 +251,8 @@ void *cache_allocate(struct cache *cache, struct cache_zone *zone, size_t size)
         *entry = (struct cache_entry){.size = size};
         budget_charge(cache->budget, BUDGET_CACHE, size);
         cache->heap_bytes += size;
+        if (cache->budget->limit <= QUICK_TRIM_LIMIT_MAX)
+            cache_trim(cache);
     }
     return (char *)entry + CACHE_LINE_SIZE;
 }
