@@ -3,6 +3,9 @@ pkg_check_modules(READLINE REQUIRED IMPORTED_TARGET readline)
 # Everything but main(), so that tests and fuzz targets can link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
+if(BENNU_KERNELS)
+  bennu_pin_kernels(${sources})
+endif()
 add_library(bennu_cli STATIC ${sources})
 # The library as users get it, so the program can reach nothing but its API; and its own base/.
 target_link_libraries(bennu_cli PUBLIC bennu_server PkgConfig::READLINE)
