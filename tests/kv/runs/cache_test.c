@@ -46,7 +46,7 @@ TEST(a_long_scan_spares_the_pages_of_lookups)
 
 TEST(it_yields_to_queries_but_keeps_what_is_pinned_and_its_parent)
 {
-    enum { COUNT = 90 };
+    enum { COUNT = 70 }; /* They all fit at first. */
     static struct cache_slot slots[COUNT];
     static struct cache_pin pins[COUNT];
     struct budget budget = {LIMIT};
