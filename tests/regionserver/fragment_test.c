@@ -1,10 +1,10 @@
-#include "base/hash.h"
 #include "base/unused.h"
 #include "exec/fragment/codec.h"
 #include "exec/fragment/page.h"
 #include "regionserver/allowance.h"
 #include "sql/expr/portable.h"
 #include "sql/types/portable.h"
+#include "tests/regionserver/tape.h"
 #include "tests/regionserver/trial.h"
 #include "tests/soak.h"
 #include "tests/test.h"
@@ -13,12 +13,10 @@ TEST(made_up_fragments_are_refused_or_run_safely)
 {
     size_t ends[TRIAL_END_COUNT] = {0};
     const size_t rounds = test_rounds(20000);
-    const uint64_t seed = test_seed();
+    uint64_t seed = test_seed();
     for (size_t round = 0; round < rounds; round++) {
-        uint64_t tape[64];
-        for (size_t i = 0; i < COUNT_OF(tape); i++)
-            tape[i] = hash_combine(hash_combine(seed, round), i);
-        ends[trial_run(slice_make(tape, sizeof tape))]++;
+        uint64_t words[TAPE_WORDS];
+        ends[trial_run(tape_draw(&seed, words))]++;
     }
     for (size_t end = 0; end < TRIAL_END_COUNT; end++)
         assert_true(ends[end] > rounds / 200);

@@ -1,5 +1,6 @@
 #include "tests/regionserver/tape.h"
 
+#include "base/hash.h"
 #include "sql/functions/function.h"
 #include "sql/types/array.h"
 #include "sql/types/portable.h"
@@ -8,6 +9,13 @@
 #define SAMPLES_MAX 16
 #define DEPTH_MAX 4
 #define SLIP_ODDS 100
+
+struct slice tape_draw(uint64_t *seed, uint64_t words[TAPE_WORDS])
+{
+    for (size_t i = 0; i < TAPE_WORDS; i++)
+        words[i] = hash_combine(++*seed, i);
+    return slice_make(words, TAPE_WORDS * sizeof *words);
+}
 
 uint32_t tape_pick(struct tape *tape, uint32_t count)
 {
@@ -82,6 +90,8 @@ struct value tape_value(struct tape *tape, struct type type)
                    ? value
                    : VALUE_NULL;
     }
+    if (type.id == TYPE_JSONB && tape_rarely(tape, 3))
+        type.id = TYPE_JSON; /* Valid, but not in the form that jsonb is kept in. */
     const char *const *samples = samples_of(type.id);
     uint32_t count = 1;
     while (samples[count] != NULL)

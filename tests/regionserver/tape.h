@@ -7,12 +7,15 @@
 #include "sql/types/type.h"
 
 #define TAPE_COLUMNS_MAX 6
+#define TAPE_WORDS 96
 
 struct tape {
     struct reader in;
     struct arena *arena;
 };
 
+/* Fills `words` from the seed, which it moves on. */
+struct slice tape_draw(uint64_t *seed, uint64_t words[TAPE_WORDS]);
 /* A number below `count`; 0 once the tape has run out. */
 uint32_t tape_pick(struct tape *tape, uint32_t count);
 /* True about once in `count` times, and never once the tape has run out. */

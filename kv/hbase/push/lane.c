@@ -122,10 +122,11 @@ enum status push_lane_begin(struct push_lane *lane, struct push_route *route,
     return hbase_scanner_create(&route->caller, &lane->scanner, err);
 }
 
-static struct hbase_scan scan_of(const struct push_route *route, struct key_range range)
+static struct hbase_scan scan_of(const struct push_route *route, struct key_range range,
+                                 const struct hbase_selection *selection)
 {
     return (struct hbase_scan){route->space->table, range.start, range.end, route->request->reverse,
-                               *decoder_selection(route->decoder)};
+                               *selection};
 }
 
 /* ---- Pages that the client makes ---- */
@@ -141,7 +142,8 @@ struct scanned_source {
 static enum status scanned_seek(struct cell_source *base, struct key_range range, struct error *err)
 {
     struct scanned_source *source = (struct scanned_source *)base;
-    struct hbase_scan scan = scan_of(source->route, range);
+    struct hbase_scan scan =
+        scan_of(source->route, range, decoder_selection(source->route->decoder));
     scan.page_rows = source->page_rows;
     return hbase_scanner_begin(source->scanner, &scan, err);
 }
@@ -194,8 +196,8 @@ enum status push_lane_send(struct push_lane *lane, struct push_route *route, str
         return STATUS_OK;
     TRY(next_request(lane, route, &request, err));
     lane->state = LANE_SENT;
-    return page_call_begin(lane->scanner, scan_of(route, request.ranges[0]), &request,
-                           &route->message, err);
+    return page_call_begin(lane->scanner, scan_of(route, request.ranges[0], &route->selection),
+                           &request, &route->message, err);
 }
 
 static enum status receive(struct push_lane *lane, struct push_route *route, bool *found,

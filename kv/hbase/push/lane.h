@@ -12,6 +12,7 @@ struct push_route {
     struct hbase_space *space;
     struct hbase_caller caller;
     struct decoder *decoder;
+    struct hbase_selection selection; /* What the servers read for a page. */
     struct slice encoded_space;
     const struct key_range *ranges; /* Of rowkeys. */
     size_t range_count;

@@ -58,6 +58,20 @@ static enum status keep_busy(struct hbase_push *push, struct error *err)
     return STATUS_OK;
 }
 
+/* HBase reads a whole family faster than it picks columns from it, and ours have at most two. */
+static enum status select_families(struct push_route *route, struct arena *arena, struct error *err)
+{
+    struct hbase_column *families;
+    route->selection = *decoder_selection(route->decoder);
+    if (route->space->mapped)
+        return STATUS_OK;
+    TRY_NEW(families, arena, route->selection.column_count, err);
+    for (size_t i = 0; i < route->selection.column_count; i++)
+        families[i].family = route->selection.columns[i].family;
+    route->selection.columns = families;
+    return STATUS_OK;
+}
+
 static enum status set_up(struct hbase_push *push, struct hbase_view *view, struct error *err)
 {
     const struct push_request *request = &push->request;
@@ -74,6 +88,7 @@ static enum status set_up(struct hbase_push *push, struct hbase_view *view, stru
     TRY(decoder_rowkeys(route->decoder, &push->arena, &route->ranges, &route->range_count, err));
     if (route->range_count == 0)
         return STATUS_OK;
+    TRY(select_families(route, &push->arena, err));
     hbase_space_encode(&push->encoded_space, route->space);
     TRY(buffer_check(&push->encoded_space, err));
     route->encoded_space = buffer_slice(&push->encoded_space);
