@@ -55,7 +55,7 @@ static const struct workload {
     {"indexed",
      "indexed",
      true,
-     "the same upserts with two indexes, and reads through one",
+     "1M such upserts with two indexes, and reads through one",
      {BENNU("-"), SQLITE}},
     {"commits",
      "commits",
@@ -127,7 +127,12 @@ static const struct workload {
      "tpch",
      false,
      "TPC-H at scale factor 1; needs pip and cargo",
-     {BENNU("-"), DUCKDB("-"), POSTGRES}},
+     {BENNU("-"), DUCKDB("-")}},
+    {"tpch-pg",
+     "tpch",
+     false,
+     "the same beside PostgreSQL, which takes minutes",
+     {BENNU("-"), POSTGRES}},
 };
 
 struct bench {

@@ -6,6 +6,8 @@
 #include "base/hash.h"
 #include "tests/bench/workloads/orders.h"
 
+/* Fewer, because SQLite takes minutes over three million. */
+#define INDEXED_ORDER_COUNT 1000000
 #define ORDERS_PER_ITEM 5
 #define FIRST_SECOND INT64_C(1767225600)
 #define SECONDS_PER_WEEK 604800
@@ -86,7 +88,7 @@ void workload_orders(const struct job *job)
 
 void workload_indexed(const struct job *job)
 {
-    size_t count = scaled(job, ORDER_COUNT);
+    size_t count = scaled(job, INDEXED_ORDER_COUNT);
     struct keyed_store *store = keyed_open(job, SCHEMA_INDEXED_ORDERS);
     struct keyed *keyed = keyed_connect(store);
     orders_measure_writes(keyed, "upserts with two indexes", count);
