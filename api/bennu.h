@@ -286,6 +286,10 @@ BENNU_API void bennu_set_log(bennu_conn *conn, bennu_log_fn *log, void *context)
 typedef void bennu_progress_fn(void *context, const char *unit, uint64_t done, uint64_t total);
 BENNU_API void bennu_set_progress(bennu_conn *conn, bennu_progress_fn *progress, void *context);
 
+/* Before the thread waits for a lock or for a commit's sync, so that a pool can start another. */
+typedef void bennu_wait_fn(void *context);
+BENNU_API void bennu_set_wait(bennu_conn *conn, bennu_wait_fn *wait, void *context);
+
 /* For COPY FROM STDIN: fills `buffer`, and returns the bytes, 0 at the end or -1 on failure. */
 typedef ptrdiff_t bennu_read_fn(void *context, char *buffer, size_t size);
 /* For COPY TO STDOUT: returns 0, or -1 on failure. */

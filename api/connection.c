@@ -296,6 +296,14 @@ void bennu_set_log(bennu_conn *conn, bennu_log_fn *log, void *context)
     conn->session->callbacks.log_context = context;
 }
 
+void bennu_set_wait(bennu_conn *conn, bennu_wait_fn *wait, void *context)
+{
+    if (session_or_null(conn) == NULL)
+        return;
+    conn->session->cancel.before_wait = wait;
+    conn->session->cancel.wait_context = context;
+}
+
 void bennu_set_progress(bennu_conn *conn, bennu_progress_fn *progress, void *context)
 {
     if (session_or_null(conn) == NULL)

@@ -1,7 +1,5 @@
 #include "exec/statement.h"
 
-#include <inttypes.h>
-
 #include "exec/appender.h"
 #include "exec/commands/command.h"
 #include "exec/coprocessor/observer.h"
@@ -9,6 +7,7 @@
 #include "exec/system/usage.h"
 #include "exec/write/round.h"
 #include "sql/parse/parser.h"
+#include "sql/types/number.h"
 
 #define PROGRAM_RUNS_MAX 16
 
@@ -423,9 +422,10 @@ void statement_append_tag(const struct statement *statement, struct buffer *out)
     if (statement->tag == NULL)
         return;
     buffer_append_text(out, statement->tag);
-    if (statement->tag_has_count)
-        buffer_printf(out, "%s %" PRIu64, strcmp(statement->tag, "INSERT") == 0 ? " 0" : "",
-                      statement->count);
+    if (!statement->tag_has_count)
+        return;
+    buffer_append(out, strcmp(statement->tag, "INSERT") == 0 ? SLICE(" 0 ") : SLICE(" "));
+    integer_format(out, (int64_t)statement->count);
 }
 
 bool statement_changes_rows(const struct statement *statement)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "server/reply.h"
 #include "server/run.h"
 
@@ -19,7 +20,9 @@ static void release(struct prepared *prepared)
 static struct prepared **find_statement(struct peer *peer, struct slice name)
 {
     struct prepared **link = &peer->statements;
-    while (*link != NULL && !slice_equal(slice_of((*link)->name), name))
+    uint64_t hash = hash_bytes(name);
+    while (*link != NULL &&
+           ((*link)->name_hash != hash || !slice_equal(slice_of((*link)->name), name)))
         link = &(*link)->next;
     struct prepared *found = *link;
     if (found == NULL)
@@ -107,6 +110,7 @@ static enum status parse(struct peer *peer, struct message *message, struct slic
                   calloc(1, sizeof *prepared + count * sizeof(int) + name.size + 1 + sql->size),
               err);
     prepared->references = 1;
+    prepared->name_hash = hash_bytes(name);
     prepared->types = (int *)(prepared + 1);
     while ((size_t)prepared->type_count < count)
         prepared->types[prepared->type_count++] = message_int32(&types);
@@ -222,9 +226,10 @@ static enum status bind(struct peer *peer, struct message *message, struct error
                          "bind message has %zu result formats but query has %d columns", count,
                          bennu_column_count(prepared->stmt));
 
-    TRY_ALLOC(portal = calloc(1, sizeof *portal + name.size + 1 + count), err);
+    TRY_ALLOC(portal = malloc(sizeof *portal + name.size + 1 + count), err);
     *portal = (struct portal){peer->portals, (char *)(portal + 1), prepared, prepared->stmt};
-    char *formats = slice_write(portal->name, name) + 1;
+    char *formats = slice_write(portal->name, name);
+    *formats++ = '\0';
     for (size_t i = 0; i < count; i++)
         formats[i] = codes.data[2 * i + 1];
     portal->formats = slice_make(formats, count);

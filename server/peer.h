@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/limit.h"
+#include "server/dispatch.h"
 #include "server/listen.h"
 #include "server/metrics.h"
 #include "server/server.h"
@@ -25,6 +26,7 @@ struct server {
     SSL_CTX *tls;
     char nonce[32]; /* Makes up salts for names that have no password. */
     struct metrics metrics;
+    struct dispatcher *dispatcher; /* May be NULL. */
     atomic_bool stopping;
 
     pthread_mutex_t mutex;
@@ -37,6 +39,7 @@ struct server {
 /* A statement of the extended protocol. */
 struct prepared {
     struct prepared *next;
+    uint64_t name_hash;
     char *name;
     struct slice sql;
     int *types; /* The parameters', as the client declared them. */
@@ -82,14 +85,21 @@ struct peer {
     struct buffer query; /* The simple query being run, as COPY reads over its message. */
     bool skipping;       /* After an error in the extended protocol, until Sync. */
 
+    struct seat seat;
+    bool waited; /* In this turn at its table. */
+    bool slow;   /* Its last turn was long, and not for a wait that it announced. */
+
     bennu_stmt *running;
     enum copy_state copy;
     struct slice copy_rest; /* Of the last CopyData. */
     bool copy_quoted;
 };
 
-/* Runs one client from its first byte to its last (server/session.c). */
-void peer_serve(struct peer *peer);
+/*
+ * Logs a client in, then serves it and those that share threads with it until one of them ends.
+ * Returns that one, of which only the wire is left (server/session.c).
+ */
+struct peer *peer_serve(struct peer *peer);
 
 /* From server/server.c. */
 PRINTF_LIKE(1, 2) void server_log(const char *format, ...);

@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/pool.h"
 #include "server/peer.h"
 
 #define WATCH_INTERVAL_MILLIS 200
@@ -86,6 +87,8 @@ static enum status prepare(struct server *server, struct error *err)
         return error_set(err, SQLSTATE_INTERNAL_ERROR, "could not get random bytes");
     raise_descriptor_limit(server);
     TRY(load_tls(server, err));
+    /* A table has a second runner when it is busy, so this lets short requests use every core. */
+    TRY(dispatcher_create((pool_default_threads() + 1) / 2, &server->dispatcher, err));
     return listeners_open(&server->listeners, &server->options, err);
 }
 
@@ -118,6 +121,7 @@ int server_port(const struct server *server)
 void server_close(struct server *server)
 {
     listeners_close(&server->listeners);
+    dispatcher_free(server->dispatcher);
     SSL_CTX_free(server->tls);
     pthread_cond_destroy(&server->emptied);
     pthread_mutex_destroy(&server->mutex);
@@ -190,7 +194,7 @@ static void *run_peer(void *argument)
     if (peer->origin == ORIGIN_METRICS)
         metrics_serve(peer);
     else
-        peer_serve(peer);
+        peer = peer_serve(peer);
     remove_peer(peer);
     return NULL;
 }

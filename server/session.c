@@ -8,6 +8,8 @@
 #include "server/run.h"
 
 #define KEPT_QUERY_SIZE ((size_t)64 << 10)
+/* Beside a turn this long, waking another thread costs little. */
+#define SLOW_TURN_MICROS 100
 
 static enum status run_next(struct peer *peer, struct slice sql, size_t *done, struct error *err)
 {
@@ -114,36 +116,83 @@ static enum status handle(struct peer *peer, struct message *message, struct err
     return STATUS_OK;
 }
 
-static enum status converse(struct peer *peer, struct error *err)
+static void step_aside(void *context)
 {
-    TRY(login_run(peer, err));
-    if (peer->conn == NULL)
-        return STATUS_OK;
-    bennu_set_log(peer->conn, reply_notice, peer);
-    bennu_set_copy(peer->conn, copy_read, copy_write, peer);
-    reply_ready(peer);
-    for (;;) {
-        struct message message;
-        enum wire_result result = wire_read(&peer->wire, true, MESSAGE_SIZE_MAX, &message);
-        if (atomic_load(&peer->terminated)) {
-            peer->wire.broken = false; /* Only its reading side was shut. */
-            return error_set(err, SQLSTATE_SHUTTING_DOWN,
-                             "terminating connection due to administrator command");
-        }
-        if (result == WIRE_BAD_LENGTH)
-            return error_set(err, SQLSTATE_PROTOCOL_VIOLATION,
-                             "invalid message length: the limit is %zu MiB",
-                             MESSAGE_SIZE_MAX >> 20);
-        if (result == WIRE_CLOSED || message.type == 'X')
-            return STATUS_OK;
-        TRY(handle(peer, &message, err));
-    }
+    struct peer *peer = context;
+    peer->waited = true;
+    dispatch_step_aside(&peer->seat);
 }
 
-void peer_serve(struct peer *peer)
+static enum status read_message(struct peer *peer, struct message *message, bool *ended,
+                                struct error *err)
+{
+    enum wire_result result = wire_read(&peer->wire, true, MESSAGE_SIZE_MAX, message);
+    if (atomic_load(&peer->terminated)) {
+        peer->wire.broken = false; /* Only its reading side was shut. */
+        return error_set(err, SQLSTATE_SHUTTING_DOWN,
+                         "terminating connection due to administrator command");
+    }
+    if (result == WIRE_BAD_LENGTH)
+        return error_set(err, SQLSTATE_PROTOCOL_VIOLATION,
+                         "invalid message length: the limit is %zu MiB", MESSAGE_SIZE_MAX >> 20);
+    *ended = result == WIRE_CLOSED || message->type == 'X';
+    return STATUS_OK;
+}
+
+/* Sends what is waiting if the session has no input, and says whether its thread may leave it. */
+static bool comes_to_rest(struct peer *peer)
+{
+    if (peer->seat.table == NULL || !wire_is_drained(&peer->wire))
+        return false;
+    wire_flush(&peer->wire);
+    return !peer->wire.broken;
+}
+
+/* Handles messages for as long as there are any. */
+static enum status take_turn(struct peer *peer, bool *ended, struct error *err)
+{
+    struct message message;
+    TRY(read_message(peer, &message, ended, err));
+    if (peer->slow)
+        dispatch_step_aside(&peer->seat);
+    peer->waited = false;
+    for (int64_t start = clock_monotonic(); !*ended;) {
+        TRY(handle(peer, &message, err));
+        if (wire_is_drained(&peer->wire))
+            peer->slow = !peer->waited && clock_monotonic() - start > SLOW_TURN_MICROS;
+        if (comes_to_rest(peer))
+            break;
+        TRY(read_message(peer, &message, ended, err));
+    }
+    return STATUS_OK;
+}
+
+/* `*peer` is then the session that has ended. */
+static enum status converse(struct peer **peer, struct error *err)
+{
+    struct peer *own = *peer;
+    TRY(login_run(own, err));
+    if (own->conn == NULL)
+        return STATUS_OK;
+    bennu_set_log(own->conn, reply_notice, own);
+    bennu_set_copy(own->conn, copy_read, copy_write, own);
+    bennu_set_wait(own->conn, step_aside, own);
+    reply_ready(own);
+    dispatch_join(own->server->dispatcher, &own->seat, own->wire.fd);
+    for (bool ended = false, rests = comes_to_rest(own); !ended; rests = true) {
+        if (rests)
+            *peer = CONTAINER_OF(dispatch_exchange(&(*peer)->seat), struct peer, seat);
+        TRY(take_turn(*peer, &ended, err));
+    }
+    return STATUS_OK;
+}
+
+struct peer *peer_serve(struct peer *peer)
 {
     struct error err;
-    if (converse(peer, &err) != STATUS_OK && !peer->wire.broken) {
+    enum status status = converse(&peer, &err);
+    dispatch_leave(&peer->seat);
+    if (status != STATUS_OK && !peer->wire.broken) {
         if (!atomic_load(&peer->server->stopping))
             server_log("ended a connection from %s: %s", peer->address, err.message);
         reply_error(&peer->wire, "FATAL", &err, SLICE(""));
@@ -155,4 +204,5 @@ void peer_serve(struct peer *peer)
     buffer_free(&peer->query);
     for (size_t i = 0; i < REPORTED_SETTINGS; i++)
         free(peer->reported[i]);
+    return peer;
 }

@@ -95,6 +95,11 @@ enum wire_result wire_read(struct wire *wire, bool typed, size_t size_max, struc
     return WIRE_MESSAGE;
 }
 
+bool wire_is_drained(const struct wire *wire)
+{
+    return wire->consumed == wire->in.size && (wire->tls == NULL || !SSL_has_pending(wire->tls));
+}
+
 char wire_peek(const struct wire *wire)
 {
     return wire->consumed < wire->in.size ? wire->in.data[wire->consumed] : '\0';

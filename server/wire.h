@@ -33,6 +33,8 @@ bool wire_start_tls(struct wire *wire, SSL_CTX *context);
 
 /* Sends what is waiting before it blocks. A start-up message is not `typed`. */
 enum wire_result wire_read(struct wire *wire, bool typed, size_t size_max, struct message *message);
+/* Whether all that has been taken from the socket has been read. */
+bool wire_is_drained(const struct wire *wire);
 /* The type of the next message if it has begun to arrive, or 0. */
 char wire_peek(const struct wire *wire);
 

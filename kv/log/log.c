@@ -88,9 +88,12 @@ static enum status lead_sync(struct log *log, struct error *err)
     log->synced = written;
     log->synced_stamp = log->syncing_stamp;
     /* One of the next group leads the next sync; the rest sleep through it. */
-    log->sync_count++;
-    pthread_cond_signal(&log->synced_conditions[log->sync_count % 2]);
-    pthread_cond_broadcast(&log->synced_conditions[(log->sync_count + 1) % 2]);
+    uint64_t next = ++log->sync_count;
+    /* Woken under the mutex, each would only go to sleep again on that. */
+    pthread_mutex_unlock(&log->mutex);
+    pthread_cond_signal(&log->synced_conditions[next % 2]);
+    pthread_cond_broadcast(&log->synced_conditions[(next + 1) % 2]);
+    pthread_mutex_lock(&log->mutex);
     return STATUS_OK;
 }
 

@@ -43,8 +43,10 @@ static enum status commit_writes(struct store_session *session, bool durable, st
     TRY(status);
     /* Revealing a commit reveals those before it, so it waits for their sync even if not its own.
      */
-    if (durable_stamp > store->visible)
+    if (durable_stamp > store->visible) {
+        cancel_announce_wait(session->cancel);
         TRY(log_sync(store->log, durable_stamp, err));
+    }
     store_reveal(store, stamp);
     return STATUS_OK;
 }

@@ -10,7 +10,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "kv/transaction/condition.h"
+#include "base/condition.h"
 
 #define CHUNK_NODES 1024
 #define BUCKETS_MIN 64
@@ -284,6 +284,7 @@ static COLD enum status wait_for(struct lock_owner *owner, struct lock_node *nod
                                  struct error *err)
 {
     struct lock_table *table = owner->table;
+    cancel_announce_wait(owner->cancel);
     pthread_mutex_lock(&table->wait_mutex);
     owner->ticket = upgrade ? 0 : ++table->tickets;
     owner->awaited = node;

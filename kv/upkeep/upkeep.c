@@ -2,7 +2,7 @@
  */
 #include "kv/upkeep/upkeep.h"
 
-#include "kv/transaction/condition.h"
+#include "base/condition.h"
 
 #define BUSY_TICK (20 * MICROS_PER_MILLI)
 #define IDLE_TICK (250 * MICROS_PER_MILLI)
