@@ -10,6 +10,7 @@
 
 #include "kv/store.h"
 
+struct foreign_table;
 struct store_edition;
 
 /* A NULL `record` is one that was deleted. */
@@ -67,6 +68,13 @@ struct store_sharing {
     /* The others that have the database open, or died less than a minute ago. */
     enum status (*list_others)(struct store_session *session, struct arena *arena,
                                uint64_t **processes, size_t *count, struct error *err);
+    /* Of a table that others keep (kv/foreign.h), in `arena`; 42P01 if there is none. */
+    enum status (*describe_foreign)(struct store_session *session, const char *name,
+                                    struct arena *arena, struct foreign_table *table,
+                                    struct error *err);
+    /* Has such a table name our coprocessor, at once and for good. */
+    enum status (*observe_foreign)(struct store_session *session, const char *name,
+                                   struct arena *arena, struct error *err);
     /* Removes the database and its tables from the cluster. Then only close the store. */
     enum status (*destroy)(struct store_session *session, struct error *err);
 };

@@ -7,6 +7,7 @@
 #include "exec/fragment/page.h"
 #include "kv/hbase/push/serve.h"
 #include "regionserver/allowance.h"
+#include "sql/mapping/mapping.h"
 
 #define INTERFACE_VERSION 1
 #define PAGE_ALLOWANCE ((size_t)96 << 20)
@@ -195,7 +196,7 @@ static enum status run_page(struct java_source *source, struct slice request, st
     if (!stack_has_room(&stack_end, STACK_SIZE_LEAST))
         return serve_decline(reply, err);
     TRY(find_methods(source, err));
-    const struct page_server server = {&source->base, NULL, fragment_run_page};
+    const struct page_server server = {&source->base, &sql_mapper, fragment_run_page};
     allowance_begin(PAGE_ALLOWANCE);
     enum status status = serve_page(&server, request, reply, err);
     allowance_end();

@@ -173,8 +173,15 @@ struct table {
     struct stored_expr expiry;
     /* Not NULL if it only reads an HBase table that others keep: that table's name. */
     const char *mapped_table;
-    struct slice mapping; /* How its rowkeys and cells are read (sql/mapping/). */
+    const char *mapping_options; /* As SQL. */
+    struct slice mapping;        /* How its rowkeys and cells are read (sql/mapping/). */
 };
+
+/* Whether it has rows of its own, which statements can change. A mapped table counts as a view. */
+static inline bool table_is_own(const struct table *table)
+{
+    return table->kind == TABLE_STORED && table->mapped_table == NULL;
+}
 
 /* Finds names for the binder, in one catalog version and with the session's search path. */
 struct resolver {

@@ -53,6 +53,9 @@ static const char *const after_rows[] = {
 static const char views[] =
     "SELECT definition, " TABLE ", table_name FROM system.tables WHERE kind = 'view' ORDER BY id";
 
+static const char mappings[] =
+    "SELECT " TABLE " FROM system.tables WHERE kind = 'view' AND options <> '' ORDER BY id";
+
 static const char *const comments[] = {
     COMMENT_ON("'SCHEMA'", "quote_ident(schema_name)", "NULL", "schemas"),
     COMMENT_ON("'SEQUENCE'", SEQUENCE, "owned_by", "sequences"),
@@ -184,6 +187,15 @@ static enum status write_dump(struct dump *dump, char *const *patterns, struct e
         TRY(write_statements(dump, after_rows, COUNT_OF(after_rows), err));
         TRY(write_views(dump, err));
         TRY(write_statements(dump, comments, COUNT_OF(comments), err));
+    }
+    TRY(client_query(dump->conn, mappings, NULL, &dump->rows, err));
+    for (size_t row = 0; row < dump->rows.row_count; row++) {
+        if (!is_wanted(dump, grid_cell(&dump->rows, row, 0)))
+            continue;
+        buffer_clear(&dump->sql);
+        buffer_printf(&dump->sql, "view %s maps an HBase table, whose rows the dump leaves there",
+                      grid_text(&dump->rows, row, 0));
+        report_notice("WARNING", buffer_text(&dump->sql));
     }
     TRY(client_query(dump->conn, "SELECT 1 FROM system.roles WHERE role_name <> current_user", NULL,
                      &dump->rows, err));

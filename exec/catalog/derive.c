@@ -1,6 +1,7 @@
 #include "exec/catalog/derive.h"
 
 #include "sql/bind/binder.h"
+#include "sql/mapping/mapping.h"
 #include "sql/parse/parser.h"
 #include "sql/rowkey.h"
 #include "sql/types/zone.h"
@@ -98,6 +99,11 @@ static enum status lay_out_table(struct arena *arena, struct table *table, struc
     keyspace->name = table->name;
     TRY(bind_key(arena, table, keyspace->fields, keyspace->field_count, err));
     TRY(lay_out_key(arena, keyspace, 0, err));
+    if (table->mapped_table != NULL) {
+        const struct mapping *mapping;
+        TRY(mapping_decode(table->mapping, arena, &mapping, err));
+        mapping_order(mapping, &keyspace->unsorted, &keyspace->wrapped);
+    }
 
     struct space_family *families;
     TRY_NEW(families, arena, table->family_count, err);

@@ -218,6 +218,11 @@ static void code_table(struct codec *codec, struct table *table)
     code_number(codec, &table->on_commit);
     code_number(codec, &table->keyspace.schema.ttl);
     code_expr(codec, &table->expiry);
+    code_text(codec, &table->mapped_table);
+    if (table->mapped_table == NULL)
+        return;
+    code_text(codec, &table->mapping_options);
+    code_slice(codec, &table->mapping);
 }
 
 static void code_sequence(struct codec *codec, struct sequence *sequence)

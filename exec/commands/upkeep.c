@@ -13,14 +13,21 @@ typedef enum status table_task(struct statement *statement, const struct table *
                                struct error *err);
 typedef enum status space_task(struct store_session *session, uint32_t space, struct error *err);
 
+/* The one task that a mapped table allows. */
+static table_task analyze_table;
+
 /* The tables that the statement names, or all if it names none. */
 static enum status for_tables(struct statement *statement, table_task *task, struct error *err)
 {
     const syntax_name_list *names = &statement->syntax->names;
     for (size_t i = 0; i < names->count; i++) {
-        const struct table *table;
-        TRY(ddl_find_stored(statement, &names->items[i], PRIVILEGE_MAINTAIN, &table, err));
-        TRY(task(statement, table, err));
+        struct catalog_entry entry;
+        TRY(ddl_find(statement, &names->items[i], SYNTAX_OBJECT_TABLE, false, &entry, err));
+        TRY(access_check(statement->session, entry.object, PRIVILEGE_MAINTAIN, err));
+        if (task != analyze_table || ddl_kind(entry) != SYNTAX_OBJECT_VIEW ||
+            entry.object->table.mapped_table == NULL)
+            TRY(ddl_check_kind(entry, SYNTAX_OBJECT_TABLE, err));
+        TRY(task(statement, &entry.object->table, err));
     }
     if (names->count > 0)
         return STATUS_OK;
@@ -28,7 +35,7 @@ static enum status for_tables(struct statement *statement, table_task *task, str
     TRY(ddl_hold_catalog(statement, &catalog, err));
     for (size_t i = 0; i < catalog_count(catalog); i++) {
         const struct object *object = catalog_at(catalog, i);
-        if (object->kind == OBJECT_TABLE && object->table.kind == TABLE_STORED &&
+        if (object->kind == OBJECT_TABLE && table_is_own(&object->table) &&
             names_can_see(statement->session, object) &&
             access_allows(statement->session, object, PRIVILEGE_MAINTAIN))
             TRY(task(statement, &object->table, err));

@@ -33,7 +33,7 @@ enum syntax_object ddl_kind(struct catalog_entry entry)
     if (entry.object->kind == OBJECT_ROLE)
         return SYNTAX_OBJECT_ROLE;
     if (entry.object->kind == OBJECT_TABLE)
-        return entry.object->table.kind == TABLE_STORED ? SYNTAX_OBJECT_TABLE : SYNTAX_OBJECT_VIEW;
+        return table_is_own(&entry.object->table) ? SYNTAX_OBJECT_TABLE : SYNTAX_OBJECT_VIEW;
     return entry.object->kind == OBJECT_SEQUENCE ? SYNTAX_OBJECT_SEQUENCE : SYNTAX_OBJECT_SCHEMA;
 }
 
@@ -86,8 +86,12 @@ enum status ddl_check_kind(struct catalog_entry entry, enum syntax_object kind, 
 {
     if (ddl_kind(entry) == kind)
         return STATUS_OK;
-    return error_set(err, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not %s %s", ddl_name(entry),
-                     kind == SYNTAX_OBJECT_INDEX ? "an" : "a", ddl_noun(kind));
+    error_set(err, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not %s %s", ddl_name(entry),
+              kind == SYNTAX_OBJECT_INDEX ? "an" : "a", ddl_noun(kind));
+    if (ddl_kind(entry) != SYNTAX_OBJECT_VIEW || entry.object->table.mapped_table == NULL)
+        return STATUS_ERROR;
+    return error_detail(err, "It is a read-only view over HBase table \"%s\".",
+                        entry.object->table.mapped_table);
 }
 
 static enum status report_missing(struct statement *statement, const struct syntax_name *name,

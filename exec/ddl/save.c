@@ -97,6 +97,10 @@ static enum status label_table(struct draft *draft, const struct table *table,
     bool ungrouped =
         strcmp(table->schema_name, DEFAULT_SCHEMA) == 0 || schema_is_temporary(table->schema_name);
     *label = (struct space_label){ungrouped ? NULL : table->schema_name, table->name, families};
+    if (table->mapped_table != NULL) {
+        label->foreign_table = slice_of(table->mapped_table);
+        label->mapping = table->mapping;
+    }
     return STATUS_OK;
 }
 

@@ -2,6 +2,7 @@
 
 #include "exec/commands/command.h"
 #include "exec/ddl/drop.h"
+#include "exec/ddl/mapping/mapping.h"
 #include "exec/session/names.h"
 #include "sql/parse/parser.h"
 
@@ -43,6 +44,9 @@ static enum status name_columns(struct statement *statement, const struct query 
 static enum status check_replacement(const struct table *old, const struct table *view,
                                      struct error *err)
 {
+    if (old->mapped_table != NULL)
+        return error_set(err, SQLSTATE_WRONG_OBJECT_TYPE,
+                         "view \"%s\" maps an HBase table, and cannot be replaced", old->name);
     if (view->column_count < old->column_count)
         return error_set(err, SQLSTATE_INVALID_TABLE_DEFINITION, "cannot drop columns from view");
     for (uint32_t i = 0; i < old->column_count; i++) {
@@ -87,6 +91,8 @@ enum status command_create_view(struct statement *statement, struct error *err)
     struct session *session = statement->session;
     struct object draft = {OBJECT_TABLE, .table = {.kind = TABLE_VIEW}};
     struct query *query;
+    if (create->mapping != NULL)
+        return mapping_create(statement, err);
     TRY(bind_locked(statement, create->query, &query, err));
     struct bind_request request = statement_bind_request(statement);
     TRY(bind_pin_view(&request, create->sql, NULL, NULL, &draft.table.view_sql, err));

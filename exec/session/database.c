@@ -11,6 +11,7 @@
 #include "exec/system/system.h"
 #include "exec/system/usage.h"
 #include "planner/planner.h"
+#include "sql/mapping/mapping.h"
 #include "sql/types/zone.h"
 
 const struct catalog *database_hold_catalog(struct database *database)
@@ -184,6 +185,7 @@ static enum status open_parts(struct database *database, struct error *err)
     TRY(registry_create(options->coprocessor_directory, &database->registry, err));
     TRY(delivery_create(database, &database->delivery, err));
     struct store_options store_options = {.cluster = options->cluster,
+                                          .mapper = &sql_mapper,
                                           .fs = options->cluster == NULL ? options->fs : NULL,
                                           .budget = &database->budget,
                                           .pool = database->pool,

@@ -124,6 +124,8 @@ void definition_of_options(struct buffer *out, const struct table *table)
 {
     static const struct space_family usual = {COMPRESSION_NONE, 1};
     size_t start = out->size;
+    if (table->mapped_table != NULL)
+        buffer_append_text(out, table->mapping_options);
     append_keyspace_options(out, start, &table->keyspace.schema, table->keyspace.field_count);
     for (uint32_t i = 0; i < table->family_count; i++)
         if (family_has_columns(table, i))
@@ -326,7 +328,7 @@ void definition_of_table(struct buffer *out, const struct catalog *catalog,
                          const struct table *table, bool alone)
 {
     bool is_view = table->kind != TABLE_STORED;
-    buffer_append_text(out, is_view ? "CREATE VIEW " : "CREATE TABLE ");
+    buffer_append_text(out, table_is_own(table) ? "CREATE TABLE " : "CREATE VIEW ");
     names_append(out, table->schema_name, table->name);
     buffer_append_text(out, " (");
     size_t start = out->size;

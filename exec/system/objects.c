@@ -22,7 +22,7 @@ enum status system_schemas(struct system_rows *rows, const struct object *object
 
 static const char *kind_of_table(const struct table *table)
 {
-    if (table->kind == TABLE_STORED)
+    if (table_is_own(table))
         return schema_is_temporary(table->schema_name) ? "temporary table" : "table";
     return !object_is_built_in(object_of_table(table)) ? "view" : "system view";
 }
@@ -32,7 +32,7 @@ enum status system_tables(struct system_rows *rows, const struct object *object,
     if (object->kind != OBJECT_TABLE)
         return STATUS_OK;
     const struct table *table = &object->table;
-    bool stored = table->kind == TABLE_STORED;
+    bool stored = table_is_own(table);
     struct region_list regions = {0};
     if (stored)
         TRY(system_list_regions(rows, &table->keyspace, &regions, err));

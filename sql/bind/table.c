@@ -71,7 +71,7 @@ enum status table_scan(struct binder *b, struct range *range)
 static enum status find_family(struct binder *b, const struct table *table,
                                const struct syntax_name *name, uint32_t *family)
 {
-    if (table->kind != TABLE_STORED)
+    if (!table_is_own(table))
         return FAIL(name->position, WRONG_OBJECT_TYPE, "\"%s\" cannot have dynamic columns",
                     table->name);
     for (*family = 0; *family < table->family_count; ++*family)
@@ -291,7 +291,7 @@ enum status table_bind_source(struct binder *b, const struct syntax_source *sour
     if (table != NULL && table->kind == TABLE_VIEW)
         TRY(table_bind_view(b, table, name->position, &bound));
     b->inherited_locks = NULL;
-    if (table == NULL || table->kind != TABLE_STORED)
+    if (table == NULL || !table_is_own(table))
         TRY(refuse_modifiers(b, source));
     if (table != NULL && table->kind != TABLE_VIEW) {
         TRY(bind_stored(b, source, table, range));
@@ -378,7 +378,7 @@ enum status table_bind_cells(struct binder *b, const struct syntax_expr *call, c
     name.position = call->args.items[0]->position;
     const struct table *base;
     TRY(table_open_read(b, &name, PIN_STRING, &base));
-    if (base->kind != TABLE_STORED)
+    if (!table_is_own(base))
         return FAIL(name.position, WRONG_OBJECT_TYPE, "\"%s\" is not a table", base->name);
     const struct table *cells;
     TRY(make_cells_table(b, base, &cells));

@@ -251,6 +251,9 @@ enum status bind_write(const struct bind_request *request, const struct syntax_w
         write->view = write->table;
         TRY(view_write_open(b, write->view, &write->table, &syntax));
     }
+    if (write->table->mapped_table != NULL)
+        return FAIL(syntax->table.position, UNSUPPORTED,
+                    "view \"%s\" maps an HBase table, and is read-only", write->table->name);
     TRY(write->kind >= WRITE_UPDATE ? bind_change(w, syntax) : bind_insert(w, syntax));
     if (syntax->returning.count > 0)
         TRY(bind_returning(w, syntax));

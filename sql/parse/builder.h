@@ -123,6 +123,9 @@ enum status build_key(struct parser *p, syntax_key_list *keys, struct syntax_sto
                       const struct syntax_order *order);
 struct syntax_statement *build_create_table(struct parser *p, struct syntax_name name,
                                             struct syntax_query *query);
+/* Without a query, the view maps an HBase table. */
+enum status build_view(struct parser *p, struct syntax_create_view *view, struct syntax_name name,
+                       struct syntax_query *query);
 /* The action takes the options, split points and constraints that have gathered. */
 struct syntax_action *build_action(struct parser *p, enum syntax_action_kind kind,
                                    struct syntax_name name);

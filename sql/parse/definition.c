@@ -165,7 +165,7 @@ static enum status check_elements(struct parser *p, const struct syntax_create_t
                             column->name.name);
     }
     if (!typed && (table->constraints.count > 0 || table->likes.count > 0))
-        return build_error(p, table->name.position, "CREATE TABLE AS takes only column names");
+        return build_error(p, table->name.position, "only column names can come before AS");
     return STATUS_OK;
 }
 
@@ -181,6 +181,30 @@ struct syntax_statement *build_create_table(struct parser *p, struct syntax_name
         return NULL;
     statement->create_table = table;
     return statement;
+}
+
+enum status build_view(struct parser *p, struct syntax_create_view *view, struct syntax_name name,
+                       struct syntax_query *query)
+{
+    struct syntax_create_table *table = &p->definition->table;
+    view->name = table->name = name;
+    view->query = table->query = query;
+    table->options = build_take_options(p);
+    TRY(check_elements(p, table));
+    if (query == NULL) {
+        view->mapping = table;
+        return STATUS_OK;
+    }
+    if (table->options.count > 0 || table->splits.count > 0 ||
+        table->on_commit != SYNTAX_COMMIT_PRESERVE)
+        return build_unsupported(p, name.position, "a view with options");
+    for (size_t i = 0; i < table->columns.count; i++) {
+        struct syntax_name column = table->columns.items[i].name;
+        if (column.qualifier != NULL)
+            return build_error(p, column.position, "the columns of this view have no families");
+        TRY_PUSH(p->arena, &view->columns, p->err, column);
+    }
+    return STATUS_OK;
 }
 
 static enum status add_action(struct parser *p, enum syntax_action_kind kind,

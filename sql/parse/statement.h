@@ -131,6 +131,8 @@ struct syntax_create_view {
     syntax_name_list columns;
     struct syntax_query *query;
     const char *sql; /* The query's text. */
+    /* In place of those three, for a view over an HBase table: its columns, key and options. */
+    const struct syntax_create_table *mapping;
 };
 
 enum syntax_object {

@@ -24,6 +24,8 @@ foreach(suite ${suites})
   add_test(NAME hbase_${name} COMMAND hbase_${name} CONFIGURATIONS hbase)
   set_tests_properties(hbase_${name} PROPERTIES LABELS hbase)
 endforeach()
+target_compile_definitions(hbase_mapping_test PRIVATE
+  MAPPED_TABLES="${CMAKE_CURRENT_SOURCE_DIR}/mapped/tables.txt")
 # It kills the servers that the others use.
 set_tests_properties(hbase_faults_test PROPERTIES RUN_SERIAL ON)
 target_link_libraries(hbase_sharing_test PRIVATE test_program)

@@ -120,7 +120,7 @@ static void check_table(struct oracle *oracle, uint64_t *random, uint32_t size)
 static void small_tables_give_the_same_rows_by_every_path(void **state)
 {
     uint64_t random = test_seed();
-    for (uint64_t round = 0; round < test_rounds(24); round++)
+    for (uint64_t round = 0; round < oracle_rounds(*state, 24); round++)
         check_table(*state, &random, 20 + (uint32_t)random_below(&random, 150));
 }
 
@@ -128,7 +128,7 @@ static void small_tables_give_the_same_rows_by_every_path(void **state)
 static void larger_tables_give_the_same_rows_by_every_path(void **state)
 {
     uint64_t random = test_seed();
-    for (uint64_t round = 0; round < test_rounds(2); round++)
+    for (uint64_t round = 0; round < oracle_rounds(*state, 2); round++)
         check_table(*state, &random, 2500);
 }
 

@@ -125,7 +125,7 @@ static void joins_give_the_same_rows_in_any_order(void **state)
     static const char *const names[TABLE_COUNT] = {"t", "u", "v"};
     static const char *const hints[] = {"", "NO_INDEX", NULL};
     uint64_t random = test_seed();
-    for (uint64_t round = 0; round < test_rounds(5); round++) {
+    for (uint64_t round = 0; round < oracle_rounds(*state, 5); round++) {
         struct joins joins = {.random = &random};
         for (int i = 0; i < TABLE_COUNT; i++) {
             joins.tables[i] = (struct random_table){

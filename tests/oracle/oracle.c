@@ -1,6 +1,8 @@
 #include "tests/oracle/oracle.h"
 
+#include "tests/hbase/database.h"
 #include "tests/scratch.h"
+#include "tests/soak.h"
 
 #define PRINTED_SIZE_MAX 600
 
@@ -30,7 +32,8 @@ int oracle_setup(void **state)
 {
     struct oracle *oracle = *state = calloc(1, sizeof *oracle);
     assert_non_null(oracle);
-    scratch_create(oracle->folder);
+    oracle->on_cluster = getenv("BENNU_ORACLE") != NULL;
+    (oracle->on_cluster ? test_database_name : scratch_create)(oracle->folder);
     if (connect_postgres(oracle) && bennu_open(oracle->folder, &oracle->db) == BENNU_OK &&
         bennu_connect(oracle->db, &oracle->conn) == BENNU_OK)
         return 0;
@@ -46,13 +49,18 @@ int oracle_teardown(void **state)
         return 0;
     bennu_disconnect(oracle->conn);
     int status = oracle->db != NULL ? bennu_close(oracle->db) : BENNU_OK;
-    scratch_remove(oracle->folder);
+    (oracle->on_cluster ? test_database_remove : scratch_remove)(oracle->folder);
     PQfinish(oracle->postgres);
     postgres_stop(&oracle->server);
     scratch_remove(oracle->postgres_folder);
     free(oracle);
     *state = NULL;
     return status != BENNU_OK;
+}
+
+uint64_t oracle_rounds(const struct oracle *oracle, uint64_t rounds)
+{
+    return test_rounds(oracle->on_cluster ? (rounds + 3) / 4 : rounds);
 }
 
 static bool succeeded(const PGresult *result)
@@ -71,6 +79,14 @@ void oracle_run(struct oracle *oracle, const char *bennu_sql, const char *postgr
     }
     if (bennu_sql != NULL && bennu_exec(oracle->conn, bennu_sql) != BENNU_OK)
         test_fail("Bennu: %s\n%.500s", bennu_errmsg(oracle->conn), bennu_sql);
+}
+
+void oracle_switch_scans(struct oracle *oracle, bool other)
+{
+    if (oracle->on_cluster)
+        oracle_run(oracle, other ? "SET pushdown = off" : "RESET pushdown", NULL);
+    else
+        oracle_run(oracle, other ? "SET paged_scans = on" : "RESET paged_scans", NULL);
 }
 
 static void answer_start(struct answer *answer)

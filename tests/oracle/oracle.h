@@ -1,6 +1,8 @@
 /*
  * Asks Bennu and PostgreSQL the same question. A suite passes oracle_setup() and oracle_teardown()
  * to cmocka_run_group_tests(), and its tests then find a `struct oracle` in `*state`.
+ *
+ * With BENNU_ORACLE=hbase in the environment, Bennu's database is on the cluster in BENNU_HBASE.
  */
 #pragma once
 
@@ -15,13 +17,21 @@ struct oracle {
     char postgres_folder[PATH_MAX];
     struct postgres server;
     PGconn *postgres;
-    char folder[PATH_MAX];
+    bool on_cluster;
+    char folder[PATH_MAX]; /* Or the location on the cluster. */
     bennu_db *db;
     bennu_conn *conn;
 };
 
 int oracle_setup(void **state);
 int oracle_teardown(void **state);
+
+/* As test_rounds(), but a quarter of them on a cluster, where tables take long to make. */
+uint64_t oracle_rounds(const struct oracle *oracle, uint64_t rounds);
+
+/* Turns to the other way of running fragments, and back: in pages, or on a cluster by the client.
+ */
+void oracle_switch_scans(struct oracle *oracle, bool other);
 
 /* Runs statements that must succeed. Either may be NULL. */
 void oracle_run(struct oracle *oracle, const char *bennu_sql, const char *postgres_sql);

@@ -238,9 +238,9 @@ void random_query_check(struct random_query *query, const struct random_table *t
     oracle_run(checker.oracle, "SET plain_plans = on", NULL);
     check_written(&checker, "", "plain");
     oracle_run(checker.oracle, "SET plain_plans = off", NULL);
-    oracle_run(checker.oracle, "SET paged_scans = on", NULL);
+    oracle_switch_scans(checker.oracle, true);
     check_prepared(&checker, hints[random_below(table->random, count)]);
-    oracle_run(checker.oracle, "SET paged_scans = off", NULL);
+    oracle_switch_scans(checker.oracle, false);
     check_prepared(&checker, hints[random_below(table->random, count)]);
     buffer_free(&checker.sql);
     answer_free(&checker.expected);

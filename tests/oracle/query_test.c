@@ -303,7 +303,7 @@ static void random_queries_give_the_rows_that_postgresql_does(void **state)
     oracle_run(oracle, NULL, "SET jit = off; SET client_min_messages = error");
     struct answer theirs = {0};
     struct answer ours = {0};
-    size_t rounds = test_rounds(600);
+    size_t rounds = oracle_rounds(oracle, 600);
     size_t answered = 0;
     size_t failures = 0;
     for (size_t round = 0; round < rounds && failures < 5; round++) {
@@ -323,7 +323,7 @@ static void random_queries_give_the_rows_that_postgresql_does(void **state)
         answer_from_postgres(oracle, sql, ROWS_IN_ANY_ORDER, &theirs);
         if (strcmp(theirs.sqlstate, SQLSTATE_UNSUPPORTED) == 0) /* It lacks some FULL joins. */
             continue;
-        oracle_run(oracle, round % 3 == 0 ? "SET paged_scans = on" : "RESET paged_scans", NULL);
+        oracle_switch_scans(oracle, round % 3 == 0);
         answer_from_bennu(oracle, sql, ROWS_IN_ANY_ORDER, &ours);
         answered += theirs.sqlstate[0] == '\0' && theirs.text.size > 0;
         failures += !answers_agree(sql, &theirs, &ours);

@@ -167,7 +167,7 @@ static void create_index(struct random_table *table)
 {
     struct statement statement = {0};
     struct buffer *sql = &statement.bennu;
-    bool local = chance(table->random, 20);
+    bool local = chance(table->random, 20) && !table->oracle->on_cluster;
     uint32_t fields = 1 + (uint32_t)random_below(table->random, MIN(3, table->column_count - 1));
     uint32_t column = random_column(table);
     buffer_printf(sql, "CREATE %sINDEX %s_%u ON %s (", local ? "LOCAL " : "", table->name,

@@ -45,7 +45,7 @@ static const char *relation_kind(const struct pg_relation *relation)
 {
     if (relation->is_index || relation->object->kind == OBJECT_SEQUENCE)
         return relation->is_index ? "i" : "S";
-    return relation->object->table.kind == TABLE_STORED ? "r" : "v";
+    return table_is_own(&relation->object->table) ? "r" : "v";
 }
 
 static int64_t attribute_count(const struct pg_relation *relation)

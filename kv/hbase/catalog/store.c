@@ -3,6 +3,7 @@
 
 #include "kv/hbase/catalog/spaces.h"
 #include "kv/hbase/catalog/turn.h"
+#include "kv/hbase/mapped/foreign.h"
 
 static enum status close_store(struct store *handle, struct error *err)
 {
@@ -201,6 +202,8 @@ static const struct store_sharing sharing = {
     .outwait_others = outwait_others,
     .process = own_process,
     .list_others = list_others,
+    .describe_foreign = hbase_describe_foreign,
+    .observe_foreign = hbase_observe_foreign,
     .destroy = destroy,
 };
 

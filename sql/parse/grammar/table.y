@@ -306,18 +306,17 @@ index_clauses ::= index_clauses WHERE(T) stored(E). {
     INDEX_DEFINITION->predicate = E;
 }
 
-definition(A) ::= view_head(A) if_not_exists(I) name(N) name_group_opt(C) AS here(P) query(Q). {
+definition(A) ::= view_head(A) if_not_exists(I) name(N) table_head AS here(P) query(Q). {
     A->if_exists = I;
-    A->create_view->name = N;
-    A->create_view->columns = C;
-    A->create_view->query = Q;
+    DO(build_view(p, A->create_view, N, Q));
     MAKE(A->create_view->sql, build_span(p, P));
 }
-definition ::= view_head if_not_exists name name_group_opt AS here query WITH(T). {
+definition ::= view_head if_not_exists name table_head AS here query WITH(T). {
     REFUSE(T, "WITH CHECK OPTION");
 }
-definition ::= view_head if_not_exists name name_group_opt WITH(T). {
-    REFUSE(T, "a view with options");
+definition(A) ::= view_head(A) if_not_exists(I) name(N) elements table_clauses. {
+    A->if_exists = I;
+    DO(build_view(p, A->create_view, N, NULL));
 }
 
 %type view_head {struct syntax_statement *}
