@@ -229,7 +229,10 @@ static enum status find_or_add_family(struct arena *arena, struct hbase_table_de
     if (place == table->families.count)
         TRY_PUSH(arena, &table->families, err, (struct hbase_family_descriptor){name});
     *attributes = &table->families.items[place].attributes;
-    return STATUS_OK;
+    if ((*attributes)->count > 0)
+        return STATUS_OK;
+    /* With this, a get finds its row in a block by bisection, not by walking through hundreds. */
+    return set_attribute(arena, *attributes, "DATA_BLOCK_ENCODING", SLICE("ROW_INDEX_V1"), err);
 }
 
 static enum status fill_descriptor(const struct table_job *job, const struct hbase_space *space,
