@@ -5,9 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The cache leaves a quarter of the limit, up to this, for small buffers and the allocator's gaps.
- */
-#define UNCOUNTED_MAX ((size_t)32 << 20)
+/* Of a small limit, the cache leaves a larger share unused. */
+#define SMALL_LIMIT_SLACK ((size_t)32 << 20)
 
 /* The number in a control group's file, or SIZE_MAX if there is none. */
 static size_t read_group_limit(const char *root, const char *group, const char *name)
@@ -81,7 +80,9 @@ size_t budget_ceiling(const struct budget *budget, enum budget_use use)
     size_t least = limit / 8;
     unsigned share = atomic_load_explicit(&budget->cache_share, memory_order_relaxed);
     size_t cache_least = share != 0 ? limit / 100 * share : least;
-    size_t shared = limit - (use == BUDGET_CACHE ? MIN(limit / 4, UNCOUNTED_MAX) : cache_least);
+    /* For what nothing counts: small buffers, and the allocator's gaps. */
+    size_t slack = MAX(MIN(limit / 4, SMALL_LIMIT_SLACK), limit / 8);
+    size_t shared = limit - (use == BUDGET_CACHE ? slack : cache_least);
     if (use == BUDGET_CACHE)
         least = cache_least;
     size_t left = others + least < shared ? shared - others : least;

@@ -13,6 +13,8 @@
 #define BOUND_SIZE_MAX 32
 /* Less text than this is not worth learning symbols for. */
 #define SYMBOL_TEXT_MIN ((size_t)256 << 10)
+/* Small groups share symbols, until they have had this much text. */
+#define SYMBOL_TEXT_PER_LEARNING ((size_t)2 << 20)
 #define SAMPLE_PIECE_SIZE_MAX 256
 /* A page is sparse when at most one row in this many has a cell. */
 #define SPARSE_RATIO 8
@@ -26,7 +28,9 @@ void builder_free(struct builder *builder)
     buffer_free(&builder->gaps);
     buffer_free(&builder->heap);
     free(builder->words);
+    free(builder->symbol_coder);
     builder->words = NULL;
+    builder->symbol_coder = NULL;
     builder->word_capacity = 0;
 }
 
@@ -165,7 +169,7 @@ struct chunk_writer {
     struct buffer words;
     bool coded;
     struct buffer symbols;
-    struct symbol_coder *symbol_coder;
+    const struct symbol_coder *symbol_coder;
     size_t next_gap;
     size_t next_value;
 
@@ -211,14 +215,8 @@ static enum status write_dictionary(struct chunk_writer *writer, struct error *e
     return status;
 }
 
-/* The general compressors do better on plain text. */
-static enum status learn_symbols(struct chunk_writer *writer, struct error *err)
+static enum status learn_symbols(struct builder *builder, struct error *err)
 {
-    const struct builder *builder = writer->builder;
-    const enum compression compression = writer->output->compression;
-    if (!builder->with_symbols || writer->coded || builder->heap.size < SYMBOL_TEXT_MIN ||
-        compression == COMPRESSION_ZLIB || compression == COMPRESSION_ZSTD)
-        return STATUS_OK;
     const uint64_t *offsets = (const uint64_t *)builder->values.data;
     char sample[SYMBOL_SAMPLE_SIZE + SAMPLE_PIECE_SIZE_MAX];
     size_t size = 0;
@@ -233,7 +231,24 @@ static enum status learn_symbols(struct chunk_writer *writer, struct error *err)
                               SAMPLE_PIECE_SIZE_MAX);
         size = (size_t)(slice_write(sample + size, text) - sample);
     }
-    TRY(symbols_learn(slice_make(sample, size), &writer->symbol_coder, err));
+    free(builder->symbol_coder);
+    return symbols_learn(slice_make(sample, size), &builder->symbol_coder, err);
+}
+
+/* The general compressors do better on plain text. */
+static enum status choose_symbols(struct chunk_writer *writer, struct error *err)
+{
+    struct builder *builder = writer->builder;
+    const enum compression compression = writer->output->compression;
+    if (!builder->with_symbols || writer->coded || builder->heap.size < SYMBOL_TEXT_MIN ||
+        compression == COMPRESSION_ZLIB || compression == COMPRESSION_ZSTD)
+        return STATUS_OK;
+    if (builder->text_since_learning == 0)
+        TRY(learn_symbols(builder, err));
+    builder->text_since_learning += builder->heap.size;
+    if (builder->text_since_learning >= SYMBOL_TEXT_PER_LEARNING)
+        builder->text_since_learning = 0;
+    writer->symbol_coder = builder->symbol_coder;
     if (writer->symbol_coder != NULL)
         symbols_write(writer->symbol_coder, &writer->symbols);
     return buffer_check(&writer->symbols, err);
@@ -497,7 +512,7 @@ static enum status write_chunk(struct chunk_writer *writer, const uint32_t *star
     TRY(buffer_check(&builder->gaps, err));
     TRY(buffer_check(&builder->heap, err));
     TRY(write_dictionary(writer, err));
-    TRY(learn_symbols(writer, err));
+    TRY(choose_symbols(writer, err));
     buffer_append_varint(&writer->list, output->offset + output->pending.size);
     for (uint32_t i = 0; i < block_count; i++)
         write_page(writer, starts[i], starts[i + 1]);
@@ -528,7 +543,6 @@ enum status builder_write(struct builder *builder, const uint32_t *starts, uint3
     buffer_free(&writer->bounds);
     buffer_free(&writer->checksums);
     buffer_free(&writer->symbols);
-    free(writer->symbol_coder);
     free(writer);
 
     builder->rows = 0;

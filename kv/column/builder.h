@@ -30,6 +30,8 @@ struct builder {
     uint64_t *words;    /* A hash table of the distinct strings: hash << 32 | offset, or 0. */
     uint32_t word_capacity;
     uint32_t word_count;
+    struct symbol_coder *symbol_coder; /* The last that was learnt, or NULL if that did not pay. */
+    size_t text_since_learning;
 };
 
 void builder_free(struct builder *builder);

@@ -15,10 +15,11 @@
 #define QUICK_TRIM_LIMIT_MAX ((size_t)512 << 20)
 #define ROOMY_SPARE_MIN ((size_t)256 << 20)
 /*
- * With less than this share free, the cache admits only what is missed twice in one period, which
- * lasts for a small part of as many refusals as the cache has objects.
+ * Once it has had to evict, the cache admits only what is missed twice in one period, which lasts
+ * for a small part of as many refusals as it has objects. The room that each flush or compaction
+ * leaves is soon taken again, so that goes on until the cache is down to this share.
  */
-#define FREE_SHARE 32
+#define EMPTY_SHARE 4
 #define BYTES_PER_REFUSAL ((size_t)32 << 10)
 #define PERIOD_MIN 16
 /* How many objects that cannot go an eviction passes over before it gives up for now. */
@@ -69,7 +70,7 @@ void cache_unlock(struct cache *cache)
  * from another of malloc()'s heaps or from the system. Unless the freed memory goes back to the
  * system, it is then resident twice.
  */
-void cache_trim(struct cache *cache)
+static void trim(struct cache *cache)
 {
     size_t size = cache->heap_bytes, before = cache->trimmed_size;
     size_t step = MAX(cache->budget->limit / TRIM_SHARE, TRIM_SIZE_MIN);
@@ -92,7 +93,10 @@ bool cache_is_roomy(const struct cache *cache)
 bool cache_admits(struct cache *cache, struct cache_slot *slot)
 {
     const struct budget *budget = cache->budget;
-    if (budget_has_room(budget, BUDGET_CACHE, budget_ceiling(budget, BUDGET_CACHE) / FREE_SHARE))
+    if (cache->selective &&
+        budget->used[BUDGET_CACHE] < budget_ceiling(budget, BUDGET_CACHE) / EMPTY_SHARE)
+        cache->selective = false;
+    if (!cache->selective)
         return true;
     uint64_t refusals = atomic_load_explicit(&cache->refusals, memory_order_relaxed);
     uint16_t period = (uint16_t)(1 + refusals / (budget->limit / BYTES_PER_REFUSAL + PERIOD_MIN));
@@ -198,6 +202,7 @@ static void make_room(struct cache *cache, size_t size, size_t patience)
     const struct cache_queue *probation = &cache->probation, *proven = &cache->proven;
     size_t refusals = 0, promotions = 0;
     while (refusals < patience && !budget_has_room(cache->budget, BUDGET_CACHE, size)) {
+        atomic_store_explicit(&cache->selective, true, memory_order_relaxed);
         /* Probation keeps a fifth, unless all that is in it turns out to be pinned. */
         bool from_proven = probation->bytes < proven->bytes / 4 || refusals >= patience / 2;
         const struct cache_queue *queue = from_proven && proven->bytes > 0 ? proven : probation;
@@ -207,14 +212,25 @@ static void make_room(struct cache *cache, size_t size, size_t patience)
     }
 }
 
+void cache_tidy(struct cache *cache)
+{
+    if (!budget_has_room(cache->budget, BUDGET_CACHE, 0)) {
+        cache_lock(cache);
+        make_room(cache, 0, MIN(4 * cache->count, PATIENCE_TO_SHRINK));
+        cache_unlock(cache);
+    }
+    trim(cache);
+}
+
 static void shrink(void *context, bool may_pause)
 {
     struct cache *cache = context;
-    cache_lock(cache);
-    make_room(cache, 0, MIN(4 * cache->count, PATIENCE_TO_SHRINK));
-    cache_unlock(cache);
-    if (may_pause || cache->budget->limit <= QUICK_TRIM_LIMIT_MAX)
-        cache_trim(cache);
+    const struct budget *budget = cache->budget;
+    /* Even freeing an object would wait for a trim that another thread has begun. */
+    if (may_pause || budget->limit <= QUICK_TRIM_LIMIT_MAX ||
+        budget->used[BUDGET_CACHE] >
+            budget_ceiling(budget, BUDGET_CACHE) + budget->limit / TRIM_SHARE)
+        cache_tidy(cache);
 }
 
 /* ---- Objects ---- */
@@ -252,7 +268,7 @@ void *cache_allocate(struct cache *cache, struct cache_zone *zone, size_t size)
         budget_charge(cache->budget, BUDGET_CACHE, size);
         cache->heap_bytes += size;
         if (cache->budget->limit <= QUICK_TRIM_LIMIT_MAX)
-            cache_trim(cache);
+            trim(cache);
     }
     return (char *)entry + CACHE_LINE_SIZE;
 }

@@ -40,6 +40,7 @@ struct cache {
     struct budget *budget;
     struct cache_queue probation, proven;
     size_t count;               /* Of objects. */
+    atomic_bool selective;      /* It has had to evict. */
     _Atomic uint64_t refusals;  /* By cache_admits(). */
     atomic_size_t heap_bytes;   /* Those that came from malloc(). */
     atomic_size_t trimmed_size; /* The same when the allocator last gave memory back. */
@@ -53,8 +54,11 @@ bool cache_is_roomy(const struct cache *cache);
 /* Whether an object that a lookup has missed is worth caching: there is room, or it did so lately.
  */
 bool cache_admits(struct cache *cache, struct cache_slot *slot);
-/* Has the allocator give memory back, if the cache's size has moved far. That may take long. */
-void cache_trim(struct cache *cache);
+/*
+ * Evicts what is over the budget, and has the allocator give memory back if the cache's size has
+ * moved far. That may take long, so under a large limit writers leave it to upkeep.
+ */
+void cache_tidy(struct cache *cache);
 
 /* Evicts to make room. `zone` may be NULL. The memory goes to cache_publish() or cache_discard().
  */

@@ -209,10 +209,13 @@ enum status symbols_learn(struct slice sample, struct symbol_coder **result, str
         }
     }
     choose_symbols(coder);
-    if (coder->count > 0)
-        *result = coder;
-    else
+    if (coder->count == 0) {
         free(coder);
+        return STATUS_OK;
+    }
+    /* Most of it was only for learning, and a writer keeps one for each column. */
+    struct symbol_coder *smaller = realloc(coder, offsetof(struct symbol_coder, candidate_count));
+    *result = smaller != NULL ? smaller : coder;
     return STATUS_OK;
 }
 

@@ -226,6 +226,18 @@ enum status group_load_pages(struct run_group *group, uint32_t column, uint32_t 
     return loader_finish(&loader, load_pages(&loader, chunk, block, ahead, err));
 }
 
+void group_drop_block(struct run_group *group, uint32_t block)
+{
+    struct cache *cache = &group->run->pool->cache;
+    cache_lock(cache);
+    for (uint32_t column = 0; column < group->run->layout.column_count; column++) {
+        struct chunk *chunk = cache_peek(&group->chunks[column]);
+        if (chunk != NULL)
+            cache_drop(cache, &chunk->pages[block].slot);
+    }
+    cache_unlock(cache);
+}
+
 void group_drop_cached(struct run_group *group)
 {
     struct cache *cache = &group->run->pool->cache;

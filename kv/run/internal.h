@@ -169,7 +169,8 @@ struct row_span {
  */
 MUST_USE enum status group_read_rows(struct run_group *group, uint32_t column, uint32_t block,
                                      struct row_span *span, char *data, struct error *err);
-/* Empties the slots of a group that nobody else can reach. */
+/* These empty the slots of a group that nobody else can reach: one block's pages, or all. */
+void group_drop_block(struct run_group *group, uint32_t block);
 void group_drop_cached(struct run_group *group);
 
 /* `*chunk` is NULL if the group does not have the column, which may be LAYOUT_NO_COLUMN. */

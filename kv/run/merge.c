@@ -164,6 +164,8 @@ static enum status enter_block(struct input *input, uint32_t position, struct er
     struct run_cursor *cursor = &input->cursor;
     const struct run_layout *layout = &input->ref.run->layout;
     struct run_group *left = cursor->group;
+    if (left != NULL && input->ref.run->passing)
+        group_drop_block(left, cursor->block);
     TRY(run_cursor_move(cursor, &input->ref, position, err));
     if (!cursor->valid)
         run_cursor_release(cursor);

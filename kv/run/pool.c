@@ -62,9 +62,9 @@ void run_pool_set_page_rows(struct run_pool *pool, uint32_t rows)
     atomic_store(&pool->page_rows, rows == 0 ? VECTOR_SIZE : MIN(rows, VECTOR_SIZE));
 }
 
-void run_pool_trim(struct run_pool *pool)
+void run_pool_tidy(struct run_pool *pool)
 {
-    cache_trim(&pool->cache);
+    cache_tidy(&pool->cache);
 }
 
 void run_pool_count_pages(const struct run_pool *pool, uint64_t *hits, uint64_t *misses)

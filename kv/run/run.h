@@ -24,8 +24,8 @@ void run_pool_reserve_number(struct run_pool *pool, uint64_t number);
 /* For runs written from now on; 0 picks the default. */
 void run_pool_set_page_rows(struct run_pool *pool, uint32_t rows);
 
-/* As cache_trim(). */
-void run_pool_trim(struct run_pool *pool);
+/* As cache_tidy(). */
+void run_pool_tidy(struct run_pool *pool);
 
 /* How many pages readers and scans have found in the cache, and how many they waited for. */
 void run_pool_count_pages(const struct run_pool *pool, uint64_t *hits, uint64_t *misses);

@@ -157,7 +157,7 @@ static void *run_flusher(void *argument)
     for (int64_t tick = BUSY_TICK; rest(&store->flusher, failed ? RETRY_TICK : tick, failed);) {
         struct upkeep_round round = {store, &store->closing, clock_monotonic()};
         store_reclaim(store);
-        run_pool_trim(store->runs);
+        run_pool_tidy(store->runs);
         failed = tend_log(store, &watch, round.now, &err) != STATUS_OK;
         round.settle_log = round.now - watch.committed_at >= SETTLE_AFTER;
         size_t spares = MIN(policy_memory_target(store) / 2, SPARE_BYTES_MAX);

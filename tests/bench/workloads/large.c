@@ -1,6 +1,6 @@
 /*
  * The orders at their usual number, at ten times that ("tenfold"), and at ten times with a tenth of
- * their size on disk as memory_limit ("tight"). Every measure is in rows a second, so a ratio of 1
+ * their size on disk as memory_limit ("tight"). Rates are in rows a second, so a ratio of 1
  * to the usual number means that the cost of a row is flat.
  */
 #include "tests/bench/sql.h"

@@ -65,11 +65,32 @@ TEST(it_yields_to_queries_but_keeps_what_is_pinned_and_its_parent)
     cache_close(&cache);
 }
 
+TEST(room_that_comes_and_goes_does_not_open_a_full_cache)
+{
+    enum { COUNT = 200 };
+    static struct cache_slot slots[COUNT], missed[3];
+    static struct cache_pin pins[COUNT];
+    struct budget budget = {LIMIT};
+    struct cache cache;
+    cache_init(&cache, &budget);
+    assert_true(cache_admits(&cache, &missed[0]));
+    budget_charge(&budget, BUDGET_WRITES, LIMIT / 4);
+    for (size_t i = 0; i < COUNT; i++)
+        load(&cache, &slots[i], &pins[i], NULL);
+    budget_release(&budget, BUDGET_WRITES, LIMIT / 4);
+    assert_false(cache_admits(&cache, &missed[1]));
+    assert_true(cache_admits(&cache, &missed[1]));
+    drop_all(&cache, slots, COUNT);
+    assert_true(cache_admits(&cache, &missed[2]));
+    cache_close(&cache);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_scan_spares_the_pages_of_lookups),
         cmocka_unit_test(it_yields_to_queries_but_keeps_what_is_pinned_and_its_parent),
+        cmocka_unit_test(room_that_comes_and_goes_does_not_open_a_full_cache),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
