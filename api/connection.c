@@ -7,6 +7,7 @@
 
 #include "api/handles.h"
 #include "exec/coprocessor/registry.h"
+#include "exec/session/cluster.h"
 
 /* For the calls that have no connection to keep their error in. */
 static _Thread_local struct error thread_error;
@@ -202,6 +203,7 @@ static enum status open_connection(bennu_db *db, const bennu_client *client, ben
                                    struct error *err)
 {
     bennu_conn *opened;
+    TRY(cluster_refresh_database(db->database, err)); /* For what ALTER SYSTEM has set. */
     TRY_ALLOC(opened = calloc(1, sizeof *opened), err);
     if (session_open(db->database, &opened->session, err) != STATUS_OK) {
         free(opened);

@@ -3,6 +3,7 @@
 
 #include "api/handles.h"
 #include "exec/access/secret.h"
+#include "exec/session/cluster.h"
 #include "sql/types/calendar.h"
 
 static_assert(BENNU_SECRET_SIZE == SECRET_SIZE && BENNU_SECRET_ITERATIONS == SECRET_ITERATIONS &&
@@ -13,6 +14,11 @@ int bennu_role_secret(bennu_db *db, const char *role, char *secret)
 {
     if (db == NULL || role == NULL || secret == NULL)
         return api_misuse(NULL, "bennu_role_secret: an argument is NULL");
+    struct error err;
+    secret[0] = '\0';
+    /* Another process may have changed the password. */
+    if (cluster_refresh_database(db->database, &err) != STATUS_OK)
+        return BENNU_ERROR;
     const struct catalog *catalog = database_hold_catalog(db->database);
     const struct object *object = catalog_find_global(catalog, OBJECT_ROLE, role);
     bool valid = object != NULL && object->role.secret != NULL &&

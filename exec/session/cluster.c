@@ -83,16 +83,32 @@ enum status cluster_load_catalog(struct database *database, struct error *err)
     return status;
 }
 
+static enum status poll_catalog(struct database *database, struct store_session *session,
+                                struct error *err)
+{
+    uint64_t number;
+    TRY(database->sharing->poll(session, &number, err));
+    return LIKELY(number == database->edition_number) ? STATUS_OK
+                                                      : cluster_load_catalog(database, err);
+}
+
 enum status cluster_follow_catalog(struct session *session, struct error *err)
 {
-    struct database *database = session->database;
-    uint64_t number;
     /* Its changes lie over the edition that its turn began with, which a commit must still find. */
     if (session->transaction.changes.count > 0)
         return STATUS_OK;
-    TRY(database->sharing->poll(session->store, &number, err));
-    return LIKELY(number == database->edition_number) ? STATUS_OK
-                                                      : cluster_load_catalog(database, err);
+    return poll_catalog(session->database, session->store, err);
+}
+
+enum status cluster_refresh_database(struct database *database, struct error *err)
+{
+    struct store_session *session;
+    if (database->sharing == NULL)
+        return STATUS_OK;
+    TRY(store_session_open(database->store, NULL, &session, err));
+    enum status status = poll_catalog(database, session, err);
+    store_session_close(session);
+    return status;
 }
 
 /* ---- Refusals ---- */

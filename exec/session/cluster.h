@@ -11,6 +11,9 @@ MUST_USE enum status cluster_load_catalog(struct database *database, struct erro
 /* Does so if the lease on the edition has run out and there is a newer one. */
 MUST_USE enum status cluster_follow_catalog(struct session *session, struct error *err);
 
+/* As above, for a caller without a session. It does nothing unless on a cluster. */
+MUST_USE enum status cluster_refresh_database(struct database *database, struct error *err);
+
 /* Sets 0A000, for a `feature` that would need a transaction. `reason` is a sentence. */
 MUST_USE enum status cluster_refuse(const char *feature, const char *reason, struct error *err);
 MUST_USE enum status cluster_check_setting(enum setting_id id, const struct settings *settings,

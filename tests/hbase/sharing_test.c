@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "api/bennu.h"
+#include "kv/hbase/catalog/ledger.h"
 #include "kv/hbase/client/admin.h"
 #include "tests/cli/program.h"
 #include "tests/hbase/database.h"
@@ -236,6 +237,53 @@ static void a_paused_writer_cannot_write_by_the_old_schema(void **state)
     assert_answer(first, "SELECT k, w FROM t", "1|c");
 }
 
+/* Dates the only member's sign of life ahead, so that all who join later seem silent to it. */
+static void advance_only_member(void)
+{
+    struct slice row = slice_of(arena_printf(&arena, "%s/", hbase_client_database(caller.client)));
+    struct hbase_column members = {SLICE("m")};
+    struct hbase_batch *batch;
+    struct hbase_cell cell;
+    assert_ok(hbase_batch_create(&caller, &batch, &err));
+    assert_ok(hbase_batch_get(batch, SLICE(LEDGER_TABLE), row,
+                              &(struct hbase_selection){&members, 1}, &err));
+    assert_ok(hbase_batch_run(batch, &err));
+    struct slice cells = hbase_batch_outcome(batch, 0)->cells;
+    cells.data = arena_copy(&arena, cells.data, cells.size);
+    assert_true(hbase_cell_next(&cells, &cell) && cells.size == 0);
+    cell.timestamp += 3600000;
+    hbase_batch_clear(batch);
+    assert_ok(hbase_batch_mutate(batch, SLICE(LEDGER_TABLE),
+                                 &(struct hbase_mutation){row, &cell, 1}, &err));
+    assert_ok(hbase_batch_run(batch, &err));
+    hbase_batch_free(batch);
+}
+
+static void a_writer_that_was_given_up_for_dead_is_still_fenced(void **state)
+{
+    (void)state;
+    assert_done(first, "CREATE TABLE t (k INTEGER PRIMARY KEY, v TEXT)");
+    advance_only_member();
+    assert_string_equal(write_across("ALTER TABLE t ADD CHECK (v <> 'b')", "b"),
+                        SQLSTATE_CHECK_VIOLATION);
+    assert_answer(second, "SELECT count(*) FROM t", "0");
+}
+
+static void an_idle_server_learns_of_a_changed_password(void **state)
+{
+    (void)state;
+    char secret[BENNU_SECRET_SIZE];
+    bennu_db *db;
+    assert_done(first, "CREATE ROLE ann LOGIN PASSWORD 'old'");
+    assert_int_equal(bennu_open(location, &db), BENNU_OK);
+    assert_int_equal(bennu_role_secret(db, "ann", secret), BENNU_OK);
+    assert_has(secret, "SCRAM-SHA-256");
+    assert_done(first, "ALTER ROLE ann PASSWORD NULL");
+    assert_int_equal(bennu_role_secret(db, "ann", secret), BENNU_OK);
+    assert_string_equal(secret, "");
+    assert_int_equal(bennu_close(db), BENNU_OK);
+}
+
 static void a_process_that_opens_during_a_change_waits_to_write(void **state)
 {
     (void)state;
@@ -389,6 +437,8 @@ int main(int argc, char **argv)
         SHARING_TEST(sequences_and_hidden_keys_never_repeat),
         SHARING_TEST(temporary_tables_belong_to_their_process),
         SHARING_TEST(a_paused_writer_cannot_write_by_the_old_schema),
+        SHARING_TEST(a_writer_that_was_given_up_for_dead_is_still_fenced),
+        SHARING_TEST(an_idle_server_learns_of_a_changed_password),
         SHARING_TEST(a_process_that_opens_during_a_change_waits_to_write),
         SHARING_TEST(a_change_whose_process_is_killed_is_undone),
         SHARING_TEST(a_change_whose_process_is_paused_fails_and_harms_nothing),

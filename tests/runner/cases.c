@@ -96,6 +96,10 @@ static enum status add_line(struct parser *parser, struct slice line, struct err
         current->steps.count > 0 ? &current->steps.items[current->steps.count - 1] : NULL;
     struct slice comment = line;
     bool for_hbase = take_prefix(&comment, "-- hbase");
+    if (for_hbase && step != NULL && take_prefix(&comment, "runs:")) {
+        step->hbase_sql = comment;
+        return STATUS_OK;
+    }
     bool is_comment = for_hbase || take_prefix(&comment, "--");
     for (size_t kind = 0; is_comment && kind < COUNT_OF(prefixes); kind++) {
         if (take_prefix(&comment, prefixes[kind]))

@@ -9,7 +9,8 @@
  *     -- lacks: TEXT              they do not
  *
  * Where HBase's guarantees differ, checks that begin "-- hbase expect:" and so on take the place
- * of a statement's others there.
+ * of a statement's others there. "-- hbase runs: SQL" takes the place of the statement, so that a
+ * case can go on without a part that is refused.
  *
  * A line "-- reopen" closes the database and opens it again. The data of COPY FROM STDIN follows
  * it, up to a line "\.". In a Markdown page, the ```sql blocks together are one case.
@@ -29,7 +30,8 @@ typedef LIST(struct check) check_list;
 
 struct step {
     size_t line;
-    struct slice sql; /* Empty for "-- reopen". */
+    struct slice sql;       /* Empty for "-- reopen". */
+    struct slice hbase_sql; /* Or empty. */
     struct slice copy_data;
     check_list checks;
     check_list hbase_checks;

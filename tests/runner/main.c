@@ -211,7 +211,8 @@ static bool run_step(struct trial *trial, const struct step *step)
     if (step->sql.size == 0)
         return close_database(trial, step) && open_database(trial, step);
     trial->copy_data = step->copy_data;
-    execute(trial, step->sql);
+    execute(trial,
+            trial->refusals != NULL && step->hbase_sql.size > 0 ? step->hbase_sql : step->sql);
     if (was_refused(trial, step)) {
         const struct sql_case *sql_case = trial->sql_case;
         trial->skipped = (size_t)(sql_case->steps.items + sql_case->steps.count - step);
@@ -265,6 +266,7 @@ struct tally {
     int start_folder;
     size_t steps;
     size_t skipped_steps;
+    size_t varied_steps;
     size_t cut_short;
     size_t passed;
     size_t failed;
@@ -300,6 +302,10 @@ static void run_case(const char *path, const struct sql_case *sql_case, size_t m
     *(!passed ? &tally->failed : skipped > 0 ? &tally->cut_short : &tally->passed) += 1;
     tally->steps += sql_case->steps.count;
     tally->skipped_steps += skipped;
+    for (size_t i = 0; i < sql_case->steps.count; i++) {
+        const struct step *step = &sql_case->steps.items[i];
+        tally->varied_steps += step->hbase_sql.size > 0 || step->hbase_checks.count > 0;
+    }
 }
 
 static void run_file(const char *path, struct tally *tally)
@@ -343,9 +349,10 @@ int main(int argc, char **argv)
     for (int i = optind; i < argc; i++)
         run_file(argv[i], &tally);
     printf("%zu passed, %zu failed\n", tally.passed, tally.failed);
-    if (tally.cut_short > 0)
-        printf("%zu more ended at a documented refusal, which skipped %zu of all %zu steps\n",
-               tally.cut_short, tally.skipped_steps, tally.steps);
+    if (tally.refusals != NULL)
+        printf("%zu more ended at a documented refusal; of %zu steps, %zu were skipped and %zu "
+               "have a form for HBase\n",
+               tally.cut_short, tally.steps, tally.skipped_steps, tally.varied_steps);
     buffer_free(&page);
     return tally.failed > 0 || tally.passed + tally.cut_short == 0;
 }

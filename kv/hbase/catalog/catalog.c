@@ -153,8 +153,9 @@ static void *keep(void *argument)
     int64_t renewed_at = clock_monotonic();
     pthread_mutex_lock(&catalog->mutex);
     while (!catalog->stop.requested) {
-        int64_t due =
-            catalog->holder != 0 ? clock_monotonic() + CATALOG_BEAT : renewed_at + MEMBER_BEAT;
+        int64_t due = renewed_at + MEMBER_BEAT;
+        if (catalog->holder != 0)
+            due = MIN(due, clock_monotonic() + CATALOG_BEAT);
         struct timespec until = {due / MICROS_PER_SECOND, due % MICROS_PER_SECOND * 1000};
         if (pthread_cond_timedwait(&catalog->wake, &catalog->mutex, &until) != ETIMEDOUT)
             continue;

@@ -142,8 +142,10 @@ INSERT INTO dept VALUES (1, 'ops', 'york'), (2, 'lab', 'bath'), (3, 'law', NULL)
 INSERT INTO emp VALUES (1, 'ann', 1, 50, NULL), (2, 'bob', 1, 30, 1), (3, 'cy', 2, 30, 1), (4, 'di', NULL, 10.5, 3), (5, 'ed', 9, NULL, 3);
 SELECT e.name FROM emp e LEFT JOIN dept d ON d.id = e.dept WHERE e.id = 1 FOR UPDATE OF e NOWAIT;
 -- expect: ann
+-- hbase error: 0A000
 SELECT * FROM (SELECT id FROM emp WHERE dept IN (SELECT id FROM dept)) s ORDER BY id LIMIT 1 FOR SHARE SKIP LOCKED;
 -- expect: 1
+-- hbase error: 0A000
 SELECT 1 FROM emp e LEFT JOIN dept d ON d.id = e.dept FOR UPDATE;
 -- error: 0A000
 SELECT count(*) FROM emp FOR UPDATE;

@@ -39,14 +39,18 @@ INSERT INTO t (k) VALUES (generate_series(10, 11)) RETURNING k;
 
 -- case: ON CONFLICT
 CREATE TABLE t (k INT PRIMARY KEY, mail TEXT, n INT, CONSTRAINT one_n UNIQUE (n));
+-- hbase runs: CREATE TABLE t (k INT PRIMARY KEY, mail TEXT, n INT);
 CREATE UNIQUE INDEX ON t (lower(mail)) WHERE k > 0;
+-- hbase error: 0A000
 INSERT INTO t VALUES (1, 'A', 1);
 INSERT INTO t VALUES (1, 'b', 5) ON CONFLICT (k) DO UPDATE SET n = t.n + excluded.n WHERE t.n < 9 RETURNING *;
 -- expect: 1|A|6
 INSERT INTO t VALUES (2, 'a', 2) ON CONFLICT (lower(mail)) WHERE k > 0 DO UPDATE SET (mail, n) = (excluded.mail, 3) RETURNING *;
 -- expect: 1|a|3
+-- hbase error: 42P10
 INSERT INTO t SELECT 2, 'c', 3 ON CONFLICT ON CONSTRAINT one_n DO NOTHING RETURNING k;
 -- expect: (no rows)
+-- hbase error: 42704
 INSERT INTO t VALUES (1) ON CONFLICT (k) DO UPDATE SET n = n + 1;
 -- error: 42702
 INSERT INTO t VALUES (1) ON CONFLICT (lower(mail)) DO NOTHING;
@@ -104,12 +108,15 @@ INSERT INTO ops SELECT 8, 'gus' RETURNING who;
 -- expect: gus
 UPDATE ops o SET who = who || '!', number = number + 10 WHERE monthly > 4 RETURNING o.*, old.who;
 -- expect: 11|ann!|5.0000000000000000|ann
+-- hbase runs: UPDATE ops o SET who = who || '!' WHERE monthly > 4 RETURNING o.*, old.who;
+-- hbase expect: 1|ann!|5.0000000000000000|ann
 DELETE FROM staff USING dept WHERE dept.id = team AND city = 'bath' RETURNING who;
 -- expect: cy
 DELETE FROM ops WHERE who IS NULL RETURNING number;
 -- expect: 7
 SELECT id, name, dept FROM emp ORDER BY id;
 -- expect: 2|bob|1 ; 4|di|NULL ; 5|ed|9 ; 6|fay|NULL ; 8|gus|NULL ; 11|ann!|1
+-- hbase expect: 1|ann!|1 ; 2|bob|1 ; 4|di|NULL ; 5|ed|9 ; 6|fay|NULL ; 8|gus|NULL
 UPDATE ops SET monthly = 1;
 -- error: 0A000
 UPDATE ops SET pay = 1;

@@ -49,8 +49,10 @@ SELECT setval('s', 21);
 -- error: 22003
 BEGIN;
 ALTER SEQUENCE s RESTART WITH 7;
+-- hbase error: 0A000
 SELECT nextval('s');
 -- expect: 7
+-- hbase error: 25P02
 ROLLBACK;
 SELECT nextval('s');
 -- expect: 6

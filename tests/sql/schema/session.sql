@@ -30,6 +30,7 @@ SELECT current_setting('lock_timeout'), current_setting('statement_timeout');
 -- case: ALTER SYSTEM lasts, and SET does not
 ALTER SYSTEM SET memory_limit = '256MB';
 SET flush_size = '1MB';
+-- hbase error: 0A000
 -- reopen
 SELECT name, value FROM system.settings WHERE name IN ('memory_limit', 'flush_size') ORDER BY 1;
 -- expect: flush_size|auto ; memory_limit|256MB
@@ -42,7 +43,9 @@ SELECT current_setting('memory_limit') = '256MB';
 CREATE TABLE t (k INT PRIMARY KEY);
 BEGIN;
 INSERT INTO t VALUES (1);
+-- hbase error: 0A000
 SAVEPOINT s;
+-- hbase error: 25P02
 SELEKT 1;
 -- error: 42601
 SELECT 1;
@@ -50,14 +53,18 @@ SELECT 1;
 ROLLBACK TO nope;
 -- error: 3B001
 ROLLBACK TO s;
+-- hbase error: 3B001
 INSERT INTO t VALUES (2);
+-- hbase error: 25P02
 COMMIT;
 BEGIN;
 INSERT INTO t VALUES (3), (1);
 -- error: 23505
+-- hbase error: 0A000
 COMMIT;
 SELECT k FROM t ORDER BY k;
 -- expect: 1 ; 2
+-- hbase expect: (no rows)
 SAVEPOINT s;
 -- error: 25P01
 
@@ -65,9 +72,11 @@ SAVEPOINT s;
 BEGIN ISOLATION LEVEL SERIALIZABLE;
 -- error: 0A000
 BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+-- hbase runs: BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY;
 COMMIT AND CHAIN;
 SHOW transaction_isolation;
 -- expect: repeatable read
+-- hbase expect: read committed
 CREATE TABLE t (k INT);
 -- error: 25006
 ROLLBACK;
@@ -75,6 +84,7 @@ BEGIN;
 SELECT 1;
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
 -- error: 25001
+-- hbase error: 0A000
 ROLLBACK;
 
 -- case: PREPARE and EXECUTE
@@ -101,6 +111,7 @@ BEGIN;
 DECLARE plain CURSOR FOR SELECT k FROM t ORDER BY k;
 DECLARE held SCROLL CURSOR WITH HOLD FOR SELECT k FROM t ORDER BY k;
 DELETE FROM t;
+-- hbase runs: SELECT;
 FETCH 2 FROM plain;
 -- expect: 1 ; 2
 MOVE 1 IN plain;

@@ -168,6 +168,7 @@ INSERT INTO parent VALUES (1, 'a'), (2, 'a');
 INSERT INTO child VALUES (1, 3, NULL);
 ALTER TABLE parent ADD UNIQUE (code);
 -- error: 23505
+-- hbase error: 0A000
 ALTER TABLE child ADD CHECK (parent_id < 3);
 -- error: 23514
 ALTER TABLE child ALTER n SET NOT NULL;
@@ -203,6 +204,7 @@ SELECT k FROM t;
 
 -- case: tables made from a query or like another
 CREATE TABLE t (k SERIAL PRIMARY KEY, v DECIMAL(4,1) DEFAULT 1 CHECK (v > 0), UNIQUE (v));
+-- hbase runs: CREATE TABLE t (k SERIAL PRIMARY KEY, v DECIMAL(4,1) DEFAULT 1 CHECK (v > 0));
 INSERT INTO t (v) VALUES (2), (3);
 CREATE TABLE copied (id) AS SELECT k, v * 2 AS doubled FROM t;
 SELECT id, doubled FROM copied ORDER BY id;
@@ -211,6 +213,7 @@ CREATE TABLE twin (note TEXT, LIKE t INCLUDING ALL);
 INSERT INTO twin (note) VALUES ('a');
 INSERT INTO twin (note) VALUES ('b');
 -- error: 23505
+-- hbase runs: INSERT INTO twin (k, note) VALUES (3, 'b');
 SELECT * FROM twin;
 -- expect: a|3|1.0
 
@@ -221,6 +224,7 @@ INSERT INTO t VALUES ('temporary');
 SELECT (SELECT count(*) FROM public.t), k FROM t;
 -- expect: 0|temporary
 BEGIN;
+-- hbase runs: SELECT;
 CREATE TEMP TABLE brief (k INT) ON COMMIT DROP;
 CREATE TEMP TABLE emptied (k INT) ON COMMIT DELETE ROWS;
 INSERT INTO emptied VALUES (1);
@@ -235,21 +239,26 @@ SELECT count(*) FROM t;
 
 -- case: indexes are disabled, rebuilt and dropped
 CREATE TABLE t (k INT PRIMARY KEY, v INT UNIQUE, w INT);
+-- hbase runs: CREATE TABLE t (k INT PRIMARY KEY, v INT, w INT);
 INSERT INTO t SELECT n, n, n % 3 FROM generate_series(1, 100) AS g(n);
 CREATE INDEX CONCURRENTLY i ON t (w);
 CREATE INDEX i ON t (v);
 -- error: 42P07
 CREATE UNIQUE INDEX CONCURRENTLY bad ON t (w);
 -- error: 23505
+-- hbase error: 0A000
 CREATE INDEX later ON t (w DESC) ASYNC;
 -- reopen
 ALTER INDEX i ON t DISABLE;
 SELECT index_name, state FROM system.indexes ORDER BY 1;
 -- expect: i|disabled ; later|active ; t_v_key|active
+-- hbase expect: i|disabled ; later|active
 ALTER INDEX t_v_key DISABLE;
 -- error: 0A000
+-- hbase error: 42P01
 DROP INDEX t_v_key;
 -- error: 2BP01
+-- hbase error: 42704
 DELETE FROM t WHERE k > 10;
 REINDEX TABLE t;
 SELECT /*+ INDEX(t i) */ count(*) FROM t WHERE w = 1;

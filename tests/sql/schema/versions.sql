@@ -62,6 +62,7 @@ ROLLBACK;
 
 -- case: a key in another order, or with another salt, keeps every version
 CREATE TABLE t (a TEXT, b NUMERIC, v INTEGER UNIQUE, f.w TEXT, PRIMARY KEY (a, b)) VERSIONS=3, TTL=1000;
+-- hbase runs: CREATE TABLE t (a TEXT, b NUMERIC, v INTEGER, f.w TEXT, PRIMARY KEY (a, b)) VERSIONS=3, TTL=1000;
 UPSERT INTO t (a, b, v, f.extra TEXT) VALUES ('x', 1.50, 1, 'e'), ('y', 2, 2, NULL);
 UPSERT INTO t (a, b, v, w) VALUES ('x', 1.50, 3, 'w');
 DELETE FROM t WHERE a = 'y';

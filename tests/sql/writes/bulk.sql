@@ -5,6 +5,7 @@ SET bulk_load_rows = 100;
 CREATE TABLE t (id SERIAL, k NUMERIC PRIMARY KEY, a INTEGER DEFAULT 3, b TEXT, twice INTEGER GENERATED ALWAYS AS (a * id) STORED) SALT_BUCKETS=3;
 CREATE INDEX ON t (upper(b) DESC) INCLUDE (a) WHERE id % 2 = 0;
 CREATE UNIQUE LOCAL INDEX ON t (id);
+-- hbase runs: CREATE INDEX ON t (id);
 INSERT INTO t (k, b) SELECT n / 4.0, nullif('b' || n % 7, 'b0') FROM generate_series(1, 3000) AS g(n);
 INSERT INTO t (k, b) SELECT -n, 'later' FROM generate_series(1, 500) AS g(n);
 SELECT count(*), count(b), sum(twice), max(id) FROM t;
@@ -27,7 +28,7 @@ SELECT count(*) FROM t;
 -- case: a load refuses rows in the same words
 SET bulk_load_rows = 100;
 CREATE TABLE p (id INTEGER PRIMARY KEY);
-CREATE TABLE t (k INTEGER PRIMARY KEY, a INTEGER NOT NULL CHECK (a <> 2500), u TEXT UNIQUE, p INTEGER REFERENCES p);
+CREATE TABLE t (k INTEGER PRIMARY KEY, a INTEGER NOT NULL CHECK (a <> 2500), u TEXT, p INTEGER);
 INSERT INTO p SELECT generate_series(0, 8);
 INSERT INTO t (k, a) SELECT n, nullif(n, 1500) FROM generate_series(1, 2000) AS g(n);
 -- error: 23502
@@ -38,6 +39,15 @@ INSERT INTO t (k, a) SELECT n, n FROM generate_series(1, 3000) AS g(n);
 INSERT INTO t (k, a) SELECT n % 1999, 0 FROM generate_series(1, 2000) AS g(n);
 -- error: 23505
 -- has: Key (k)=(1) already exists.
+SELECT count(*) FROM t;
+-- expect: 0
+-- hbase runs: DELETE FROM t; SELECT count(*) FROM t;
+INSERT INTO t VALUES (700, 0);
+INSERT INTO t (k, a) SELECT n, 0 FROM generate_series(1, 2000) AS g(n);
+-- error: 23505
+-- has: Key (k)=(700) already exists.
+DELETE FROM t WHERE k = 700;
+ALTER TABLE t ADD UNIQUE (u), ADD FOREIGN KEY (p) REFERENCES p;
 INSERT INTO t (k, a, u) SELECT n, 0, n % 1999 FROM generate_series(1, 2000) AS g(n);
 -- error: 23505
 -- has: duplicate key value violates unique constraint "t_u_key"
@@ -46,9 +56,6 @@ INSERT INTO t (k, a, u) SELECT n, 0, repeat('x', n * 5) FROM generate_series(1, 
 INSERT INTO t (k, a, p) SELECT n, 0, n / 200 FROM generate_series(1, 2000) AS g(n);
 -- error: 23503
 INSERT INTO t VALUES (700, 0, 'u300', 1);
-INSERT INTO t (k, a) SELECT n, 0 FROM generate_series(1, 2000) AS g(n);
--- error: 23505
--- has: Key (k)=(700) already exists.
 INSERT INTO t (k, a, u) SELECT n, 0, 'u' || n FROM generate_series(1, 600) AS g(n);
 -- error: 23505
 -- has: Key (u)=(u300) already exists.
@@ -101,12 +108,16 @@ UPDATE t SET a = a + c, c = NULL WHERE k > 1000;
 SELECT count(*), sum(a), count(b), count(c), sum(twice) FROM t;
 -- expect: 3000|4511500|3000|1000|9023000
 BEGIN;
+-- hbase runs: SELECT;
 UPDATE t SET b = NULL WHERE k = 7;
 DELETE FROM t WHERE a % 2 = 0;
 SAVEPOINT s;
+-- hbase runs: BEGIN; SAVEPOINT s;
 UPDATE t SET b = a;
+-- hbase error: 0A000
 SELECT count(*), max(b) FROM t;
 -- expect: 1500|999
+-- hbase error: 25P02
 ROLLBACK TO s;
 COMMIT;
 -- reopen

@@ -15,6 +15,7 @@ UPSERT INTO t (k, b) VALUES (1, NULL);
 -- case: the last write to a key wins
 CREATE TABLE t (k INTEGER PRIMARY KEY, v INTEGER);
 CREATE TABLE indexed (k INTEGER PRIMARY KEY, v INTEGER UNIQUE);
+-- hbase runs: CREATE TABLE indexed (k INTEGER PRIMARY KEY, v INTEGER); CREATE INDEX indexed_v_key ON indexed (v);
 UPSERT INTO t VALUES (1, 1), (1, 2), (2, 3), (1, 4);
 UPSERT INTO indexed SELECT n % 2, n FROM generate_series(1, 9) AS g(n);
 SELECT * FROM t ORDER BY k;
@@ -23,6 +24,7 @@ SELECT /*+ INDEX(indexed indexed_v_key) */ k, v FROM indexed WHERE v > 0 ORDER B
 -- expect: 0|8 ; 1|9
 UPSERT INTO indexed VALUES (0, 9);
 -- error: 23505
+-- hbase error: 00000
 
 -- case: checks and generated columns see the cells that were kept
 CREATE TABLE t (k INTEGER PRIMARY KEY, a INTEGER, b INTEGER, total INTEGER GENERATED ALWAYS AS (a + b) STORED, CHECK (a < b));
@@ -92,8 +94,10 @@ UPSERT INTO t (k, a TEXT) VALUES (1, NULL);
 DELETE FROM t WHERE k = 2;
 INSERT INTO t VALUES (2, 2);
 UPDATE t SET k = k * 10;
+-- hbase error: 0A000
 SELECT k, v, a, z FROM t (a TEXT, z INTEGER) ORDER BY k;
 -- expect: 10|1|NULL|26 ; 20|2|NULL|NULL
+-- hbase expect: 1|1|NULL|26 ; 2|2|NULL|NULL
 
 -- case: compaction keeps the cells of sparse rows, whether they are folded or not
 CREATE TABLE t (k INTEGER PRIMARY KEY, c0 INT, c1 INT, c2 INT, c3 INT, c4 INT, c5 INT, c6 INT, c7 INT, c8 INT, c9 INT, c10 INT, c11 INT, c12 INT, c13 INT, c14 INT, c15 INT, c16 INT, c17 INT, c18 INT, c19 INT, c20 INT, c21 INT, c22 INT, c23 INT, c24 INT, c25 INT, c26 INT, c27 INT, c28 INT, c29 INT, c30 INT, c31 INT, c32 INT, c33 INT, c34 INT, c35 INT, c36 INT, c37 INT, c38 INT, c39 INT, c40 INT, c41 INT, c42 INT, c43 INT, c44 INT, c45 INT, c46 INT, c47 INT, c48 INT, c49 INT, c50 INT, c51 INT, c52 INT, c53 INT, c54 INT, c55 INT, c56 INT, c57 INT, c58 INT, c59 INT, c60 INT, c61 INT, c62 INT, c63 INT, c64 INT, c65 INT, c66 INT, c67 INT, c68 INT, c69 INT, c70 INT, c71 INT, c72 INT, c73 INT, c74 INT, c75 INT, c76 INT, c77 INT, c78 INT, c79 INT, c80 INT, c81 INT, c82 INT, c83 INT, c84 INT, c85 INT, c86 INT, c87 INT, c88 INT, c89 INT, c90 INT, c91 INT, c92 INT, c93 INT, c94 INT, c95 INT, c96 INT, c97 INT, c98 INT, c99 INT, c100 INT, c101 INT, c102 INT, c103 INT, c104 INT, c105 INT, c106 INT, c107 INT, c108 INT, c109 INT, c110 INT, c111 INT, c112 INT, c113 INT, c114 INT, c115 INT, c116 INT, c117 INT, c118 INT, c119 INT, c120 INT, c121 INT, c122 INT, c123 INT, c124 INT, c125 INT, c126 INT, c127 INT, c128 INT, c129 INT, c130 INT, c131 INT, c132 INT, c133 INT, c134 INT, c135 INT, c136 INT, c137 INT, c138 INT, c139 INT, c140 INT, c141 INT, c142 INT, c143 INT, c144 INT, c145 INT, c146 INT, c147 INT, c148 INT, c149 INT, c150 INT, c151 INT, c152 INT, c153 INT, c154 INT, c155 INT, c156 INT, c157 INT, c158 INT, c159 INT);
@@ -133,16 +137,19 @@ SELECT * FROM t;
 
 -- case: a row that has expired by a condition is absent to writers
 CREATE TABLE t (k INTEGER PRIMARY KEY, u INTEGER UNIQUE, note TEXT, until TIMESTAMPTZ) TTL='until < now()';
+-- hbase runs: CREATE TABLE t (k INTEGER PRIMARY KEY, u INTEGER, note TEXT, until TIMESTAMPTZ) TTL='until < now()'; CREATE INDEX ON t (u);
 INSERT INTO t VALUES (1, 1, 'old', now() + interval '0.2 s'), (2, 2, 'old', now() + interval '0.2 s'), (3, 3, 'old', now() + interval '0.2 s');
 SELECT pg_sleep(0.25);
 INSERT INTO t VALUES (1, 2, 'new', NULL);
 UPSERT INTO t (k, u) VALUES (3, 30);
 INSERT INTO t (k, u) VALUES (2, 2);
 -- error: 23505
+-- hbase error: 00000
 UPDATE t SET until = '2000-01-01' WHERE k = 1;
 UPSERT INTO t (k) VALUES (1);
 SELECT k, u, note FROM t ORDER BY k;
 -- expect: 1|NULL|NULL ; 3|30|NULL
+-- hbase expect: 1|NULL|NULL ; 2|2|NULL ; 3|30|NULL
 CHECK TABLE t;
 -- expect: ok
 
