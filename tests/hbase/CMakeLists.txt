@@ -29,3 +29,6 @@ target_compile_definitions(hbase_mapping_test PRIVATE
 # It kills the servers that the others use.
 set_tests_properties(hbase_faults_test PROPERTIES RUN_SERIAL ON)
 target_link_libraries(hbase_sharing_test PRIVATE test_program)
+foreach(function malloc calloc realloc aligned_alloc mmap)
+  target_link_options(hbase_allocation_test PRIVATE LINKER:--wrap=${function})
+endforeach()

@@ -13,8 +13,6 @@
 #include "tests/hbase/database.h"
 
 #define SHELLS 3
-/* It rewrites the table, and takes a second for each row. */
-#define SLOW_CHANGE "ALTER TABLE t ADD COLUMN slow TEXT DEFAULT pg_sleep(1)::text || 'x'"
 
 static struct shell {
     pid_t id;
@@ -122,21 +120,25 @@ static size_t count_tables(void)
     return names.count;
 }
 
-/* Returns once the change has made the table's successor, and keeps writers from the table. */
-static void begin_slow_change(struct shell *shell)
+/* Starts a rewrite that takes `seconds`, and returns once it has made the table's successor. */
+static void begin_slow_change(struct shell *shell, int seconds)
 {
     assert_done(shell, "CREATE TABLE t (k INTEGER PRIMARY KEY, v TEXT)");
     assert_done(shell, "INSERT INTO t VALUES (1, 'a')");
-    send_sql(shell, SLOW_CHANGE);
-    while (count_tables() < 2)
+    send_sql(shell,
+             arena_printf(&arena, "ALTER TABLE t ADD slow TEXT DEFAULT pg_sleep(%d)::text || 'x'",
+                          seconds));
+    for (int tries = 0; count_tables() < 2; tries++) {
+        assert_true(tries < 3000);
         clock_sleep(10 * MICROS_PER_MILLI);
+    }
 }
 
 static void await_fence(struct shell *shell)
 {
     assert_done(shell, "SET lock_timeout = 1");
-    while (strcmp(ask(shell, "UPDATE t SET v = v"), SQLSTATE_LOCK_NOT_AVAILABLE) != 0)
-        assert_string_equal(buffer_text(&answer), "");
+    while (strcmp(ask(shell, "UPDATE t SET v = v RETURNING *"), SQLSTATE_LOCK_NOT_AVAILABLE) != 0)
+        assert_string_equal(buffer_text(&answer), "1|a");
     assert_done(shell, "RESET lock_timeout");
 }
 
@@ -287,7 +289,7 @@ static void an_idle_server_learns_of_a_changed_password(void **state)
 static void a_process_that_opens_during_a_change_waits_to_write(void **state)
 {
     (void)state;
-    begin_slow_change(first);
+    begin_slow_change(first, 1);
     assert_done(second, "INSERT INTO t (k, v) VALUES (2, 'b')");
     assert_string_equal(receive(first), "");
     assert_answer(first, "SELECT * FROM t ORDER BY k", "1|a|x ; 2|b|x");
@@ -298,7 +300,7 @@ static void a_change_whose_process_is_killed_is_undone(void **state)
 {
     (void)state;
     assert_answer(second, "SELECT 1", "1");
-    begin_slow_change(first);
+    begin_slow_change(first, 60);
     await_fence(second);
     stop(first, SIGKILL);
     assert_answer(second, "SELECT * FROM t", "1|a");
@@ -311,7 +313,7 @@ static void a_change_whose_process_is_paused_fails_and_harms_nothing(void **stat
 {
     (void)state;
     assert_answer(second, "SELECT 1", "1");
-    begin_slow_change(first);
+    begin_slow_change(first, 5);
     await_fence(second);
     kill(first->id, SIGSTOP);
     assert_done(second, "ALTER TABLE t ADD COLUMN other.n INTEGER");

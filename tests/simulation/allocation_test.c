@@ -2,48 +2,13 @@
  * Allocation number N fails, for every N. A statement then fails with 53200 or succeeds, and
  * nothing is harmed. AddressSanitizer adds that nothing leaks.
  */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/mman.h>
 
+#include "tests/failing_allocations.h"
 #include "tests/simulation/script.h"
 
 #define STEPS 8
-
-static atomic_int_least64_t countdown; /* The allocation that brings it to 0 fails. */
-static atomic_uint_least64_t allocations;
-
-static bool must_fail(void)
-{
-    allocations++;
-    if (atomic_fetch_sub(&countdown, 1) != 1)
-        return false;
-    errno = ENOMEM;
-    return true;
-}
-
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
-#define WRAP(name, failure, parameters, ...)                       \
-    void *__real_##name parameters;                                \
-    void *__wrap_##name parameters;                                \
-    void *__wrap_##name parameters                                 \
-    {                                                              \
-        return must_fail() ? failure : __real_##name(__VA_ARGS__); \
-    }
-WRAP(malloc, NULL, (size_t size), size)
-WRAP(calloc, NULL, (size_t count, size_t size), count, size)
-WRAP(realloc, NULL, (void *memory, size_t size), memory, size)
-WRAP(aligned_alloc, NULL, (size_t alignment, size_t size), alignment, size)
-WRAP(mmap, MAP_FAILED, (void *at, size_t size, int access, int flags, int file, off_t offset), at,
-     size, access, flags, file, offset)
-// NOLINTEND(bugprone-reserved-identifier)
-
-/* Returns whether the allocation that was to fail has been reached. */
-static bool stop_failing(void)
-{
-    return atomic_exchange(&countdown, 0) <= 0;
-}
 
 static struct rig make_rig(struct store_tuning tuning)
 {

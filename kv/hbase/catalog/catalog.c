@@ -100,10 +100,13 @@ enum status hbase_catalog_refresh(struct hbase_catalog *catalog, struct ledger *
             TRY(fetch_edition(catalog, ledger, err));
     } while (find_self(ledger) == NULL);
 
+    uint64_t closed = 0;
+    for (size_t i = 0; i < state->loose_ends.count; i++)
+        closed |= object_bit(state->loose_ends.items[i].object);
     pthread_mutex_lock(&catalog->mutex);
     if (state->sequence >= catalog->sequence) {
         catalog->sequence = state->sequence;
-        catalog->has_loose_ends = state->loose_ends.count > 0;
+        catalog->closed_objects = closed;
     }
     catalog->lease_end = MAX(catalog->lease_end, asked_at + CATALOG_LEASE);
     pthread_mutex_unlock(&catalog->mutex);

@@ -25,9 +25,9 @@ struct hbase_catalog {
     struct hbase_edition *newest;
     uint64_t sequence; /* Of the newest state that was seen. */
     _Atomic uint64_t newest_number;
-    _Atomic int64_t lease_end;  /* On clock_monotonic(). */
-    atomic_bool has_loose_ends; /* Of another process's DDL. */
-    _Atomic uint64_t holder;    /* This process's number for the turn while it has it, or 0. */
+    _Atomic int64_t lease_end;       /* On clock_monotonic(). */
+    _Atomic uint64_t closed_objects; /* The object_bit() of each whose writers must wait. */
+    _Atomic uint64_t holder;         /* This process's number for the turn while it has it, or 0. */
 
     /* The thread that renews the membership and the turn. */
     pthread_t keeper;
@@ -35,6 +35,11 @@ struct hbase_catalog {
     pthread_cond_t wake;
     struct cancel stop;
 };
+
+static inline uint64_t object_bit(uint32_t object)
+{
+    return object != 0 ? UINT64_C(1) << object % 64 : 0;
+}
 
 /* Makes the database if it is missing and `may_create`. Closing frees what a failure leaves. */
 MUST_USE enum status hbase_catalog_open(struct hbase_store *store, bool may_create,

@@ -310,21 +310,27 @@ static enum status report_unknown(struct error *err)
     return error_detail(err, "HBase's answer was lost: %s.", cause);
 }
 
+/* A swap that seems to have failed may have been made, which only the next read can tell. */
 static enum status swap_edition(struct hbase_change *change, struct hbase_edition *edition,
                                 loose_end_list leftovers, struct error *err)
 {
     struct ledger_state *state = &change->ledger.state;
+    unsigned failures = 0;
     for (bool swapped = false, sent = false; !swapped; sent = true) {
         enum status status = begin_step(change, err);
-        if (sent && state->edition == edition->number)
+        bool changed = sent && state->edition != change->base->number;
+        if (changed && (status == STATUS_OK || state->edition == edition->number)) {
+            edition->number = state->edition;
             return STATUS_OK;
+        }
         if (status != STATUS_OK)
-            return sent && state->edition != change->base->number ? report_unknown(err) : status;
+            return changed ? report_unknown(err) : status;
         edition->number = state->edition = state->sequence;
         state->loose_ends = leftovers;
         TRY(ledger_add_difference(&change->ledger, change->base, edition, err));
-        if (ledger_swap(&change->ledger, &swapped, err) != STATUS_OK)
-            return error_is(err, SQLSTATE_OUT_OF_MEMORY) ? STATUS_ERROR : report_unknown(err);
+        if (ledger_swap(&change->ledger, &swapped, err) != STATUS_OK &&
+            (error_is(err, SQLSTATE_CONNECTION_FAILURE) || ++failures > 1))
+            return report_unknown(err);
     }
     return STATUS_OK;
 }
@@ -404,7 +410,8 @@ enum status hbase_turn_await_object(struct hbase_session *session, uint32_t obje
                                     struct error *err)
 {
     bool waited;
-    if (LIKELY(!session->store->catalog->has_loose_ends) || session->change != NULL)
+    if (LIKELY((session->store->catalog->closed_objects & object_bit(object)) == 0) ||
+        session->change != NULL)
         return STATUS_OK;
     return await_loose_ends(session, 0, object, &waited, err);
 }

@@ -27,7 +27,7 @@ void hbase_batch_clear(struct hbase_batch *batch)
     buffer_clear(&batch->cells);
     batch->actions.items = NULL;
     batch->actions.count = batch->actions.capacity = batch->replies_size = 0;
-    batch->started = batch->broken = false;
+    batch->started = batch->broken = batch->calls.failed = false;
     batch->retry = (struct hbase_retry){0};
 }
 

@@ -33,7 +33,6 @@ UPSERT INTO lossy SELECT n % 100, n FROM generate_series(1, 20000) AS g(n);
 CREATE TABLE wide (k INT PRIMARY KEY, a.a INT, b.b INT, c.c INT, d.d INT);
 SELECT table_name, kind FROM system.advice ORDER BY 1;
 -- expect: long|long_keys ; lossy|frequent_overwrites ; wide|too_many_families
--- hbase expect: long|long_keys ; wide|too_many_families
 ALTER TABLE public.long ADD key_hash text GENERATED ALWAYS AS (md5(k::text)) STORED;
 ALTER TABLE public.long ALTER PRIMARY KEY (key_hash);
 SELECT count(*) FROM system.advice WHERE table_name = 'long';
