@@ -121,7 +121,7 @@ static const struct workload {
     {"phoenix",
      "cluster",
      false,
-     "1M rows on a local HBase: upserts, reads, aggregates, bytes moved; needs Java",
+     "500,000 rows on a local HBase: upserts, reads, aggregates, bytes moved; needs Java",
      {BENNU("-"), {"Phoenix", "phoenix", "-"}}},
     {"tpch",
      "tpch",
@@ -236,8 +236,13 @@ static void run_workload(struct bench *bench, const struct workload *workload)
         bench->failed = true;
         return;
     }
-    for (long run = 0; run < bench->runs; run++) {
-        fprintf(stderr, "bench: %s, run %ld of %ld\n", workload->name, run + 1, bench->runs);
+    /* The cluster's workers repeat their work themselves. */
+    long runs = clustered ? 1 : bench->runs;
+    char repeats[24];
+    snprintf(repeats, sizeof repeats, "%ld", bench->runs);
+    setenv("BENCH_RUNS", repeats, 1);
+    for (long run = 0; run < runs; run++) {
+        fprintf(stderr, "bench: %s, run %ld of %ld\n", workload->name, run + 1, runs);
         for (size_t turn = 0; turn < CONTENDERS_MAX; turn++) {
             size_t index = run % 2 == 0 ? turn : CONTENDERS_MAX - 1 - turn;
             if (takes_part(bench, &workload->contenders[index], run == 0))

@@ -16,7 +16,8 @@ public final class JdbcTest {
 
     private JdbcTest() {}
 
-    private static void expect(String expected, ResultSet rows, String... columns) throws SQLException {
+    private static void expect(String expected, ResultSet rows, String... columns)
+            throws SQLException {
         StringJoiner all = new StringJoiner(" ; ");
         while (rows.next()) {
             StringJoiner row = new StringJoiner("|");
@@ -30,7 +31,8 @@ public final class JdbcTest {
     }
 
     private static void insert(Connection conn, int first, int count) throws SQLException {
-        try (PreparedStatement insert = conn.prepareStatement("INSERT INTO orders VALUES (?, 1, ?, ?)")) {
+        try (PreparedStatement insert =
+                conn.prepareStatement("INSERT INTO orders VALUES (?, 1, ?, ?)")) {
             for (int i = first; i < first + count; i++) {
                 insert.setLong(1, i);
                 insert.setBigDecimal(2, BigDecimal.valueOf(i, 2));
@@ -42,7 +44,8 @@ public final class JdbcTest {
     }
 
     private static void batches(Connection conn, Statement sql) throws SQLException {
-        sql.executeUpdate("INSERT INTO users (name) VALUES ('ann')", Statement.RETURN_GENERATED_KEYS);
+        sql.executeUpdate("INSERT INTO users (name) VALUES ('ann')",
+                Statement.RETURN_GENERATED_KEYS);
         expect("1", sql.getGeneratedKeys(), "id");
         conn.setAutoCommit(false);
         insert(conn, 0, 2000);
@@ -55,7 +58,8 @@ public final class JdbcTest {
             conn.rollback();
         }
         // From its sixth run a statement is prepared on the server, and its values are binary.
-        try (PreparedStatement read = conn.prepareStatement("SELECT * FROM orders WHERE id >= ? ORDER BY id")) {
+        try (PreparedStatement read =
+                conn.prepareStatement("SELECT * FROM orders WHERE id >= ? ORDER BY id")) {
             read.setFetchSize(300);
             for (int run = 0; run < 8; run++) {
                 int next = run;
@@ -74,14 +78,17 @@ public final class JdbcTest {
     }
 
     private static void metadata(DatabaseMetaData meta) throws SQLException {
-        expect("orders ; users", meta.getTables(null, "public", "%", new String[] {"TABLE"}), "TABLE_NAME");
-        expect("id|serial|10|NO|YES ; name|varchar|40|YES|NO", meta.getColumns(null, "public", "users", "%"),
+        expect("orders ; users", meta.getTables(null, "public", "%", new String[] {"TABLE"}),
+                "TABLE_NAME");
+        expect("id|serial|10|NO|YES ; name|varchar|40|YES|NO",
+                meta.getColumns(null, "public", "users", "%"),
                 "COLUMN_NAME", "TYPE_NAME", "COLUMN_SIZE", "IS_NULLABLE", "IS_AUTOINCREMENT");
         expect("id|1", meta.getPrimaryKeys(null, "public", "orders"), "COLUMN_NAME", "KEY_SEQ");
         expect("users|id|user_id", meta.getImportedKeys(null, "public", "orders"),
                 "PKTABLE_NAME", "PKCOLUMN_NAME", "FKCOLUMN_NAME");
         expect("orders_pkey|id|A ; by_user|user_id|A ; by_user|at|D",
-                meta.getIndexInfo(null, "public", "orders", false, true), "INDEX_NAME", "COLUMN_NAME", "ASC_OR_DESC");
+                meta.getIndexInfo(null, "public", "orders", false, true),
+                "INDEX_NAME", "COLUMN_NAME", "ASC_OR_DESC");
         expect("public", meta.getSchemas(null, "pub%"), "TABLE_SCHEM");
         expect("bennu", meta.getCatalogs(), "TABLE_CAT");
         assert meta.getTypeInfo().next() && meta.getDatabaseMajorVersion() == 18;
@@ -89,7 +96,9 @@ public final class JdbcTest {
 
     public static void main(String[] args) throws SQLException {
         String url = "jdbc:postgresql://127.0.0.1:" + System.getenv("PGPORT") + "/bennu";
-        try (Connection conn = DriverManager.getConnection(url, System.getenv("PGUSER"), System.getenv("PGPASSWORD"));
+        try (Connection conn =
+                DriverManager.getConnection(url, System.getenv("PGUSER"),
+                        System.getenv("PGPASSWORD"));
                 Statement sql = conn.createStatement()) {
             sql.execute("CREATE TABLE users (id SERIAL PRIMARY KEY, name VARCHAR(40));"
                     + "CREATE TABLE orders (id BIGINT PRIMARY KEY, user_id INT REFERENCES users,"

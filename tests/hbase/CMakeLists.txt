@@ -32,3 +32,5 @@ target_link_libraries(hbase_sharing_test PRIVATE test_program)
 foreach(function malloc calloc realloc aligned_alloc mmap)
   target_link_options(hbase_allocation_test PRIVATE LINKER:--wrap=${function})
 endforeach()
+target_link_options(hbase_client_test PRIVATE
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free)

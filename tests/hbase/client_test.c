@@ -45,6 +45,40 @@ ssize_t recv(int socket, void *bytes, size_t size, int flags) /* NOLINT(readabil
     return count;
 }
 
+/* The allocations until one fails, or 0; and how many are not yet freed. Of this thread. */
+static _Thread_local long allocations_left, allocations_held;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
+void *__real_realloc(void *memory, size_t size), *__wrap_realloc(void *memory, size_t size);
+void *__wrap_malloc(size_t size), *__wrap_calloc(size_t count, size_t size);
+void __real_free(void *memory), __wrap_free(void *memory);
+
+void *__wrap_realloc(void *memory, size_t size)
+{
+    if (allocations_left > 0 && --allocations_left == 0)
+        return NULL;
+    allocations_held += memory == NULL;
+    return __real_realloc(memory, size);
+}
+
+void *__wrap_malloc(size_t size)
+{
+    return __wrap_realloc(NULL, size);
+}
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    void *memory = __wrap_realloc(NULL, count * size);
+    return memory != NULL ? memset(memory, 0, count * size) : NULL;
+}
+
+void __wrap_free(void *memory)
+{
+    allocations_held -= memory != NULL;
+    __real_free(memory);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 static struct slice key_of(unsigned row)
 {
     return slice_of(arena_printf(&arena, "r%05u", row));
@@ -382,6 +416,55 @@ TEST(a_cancelled_call_leaves_the_client_usable)
     hbase_batch_free(other);
 }
 
+struct errand {
+    struct hbase_caller caller;
+    struct hbase_batch *batch;
+    struct hbase_scanner *scanner;
+    struct arena arena;
+};
+
+static enum status run_errand(struct errand *errand)
+{
+    TRY(hbase_client_open(getenv("BENNU_HBASE"), &errand->caller.client, &err));
+    TRY(hbase_batch_create(&errand->caller, &errand->batch, &err));
+    TRY(hbase_scanner_create(&errand->caller, &errand->scanner, &err));
+    struct hbase_cell cell = put_cell("a", "x", SLICE("1"));
+    struct hbase_condition absent = {SLICE("a"), SLICE("x")};
+    TRY(hbase_batch_get(errand->batch, table, SLICE("r00007"), NULL, &err));
+    TRY(hbase_batch_mutate(errand->batch, scratch_table,
+                           &(struct hbase_mutation){SLICE("errand"), &cell, 1, 0, &absent}, &err));
+    TRY(hbase_batch_run(errand->batch, &err));
+    struct slice cells = hbase_batch_outcome(errand->batch, 0)->cells;
+    assert_row(&cells, 7);
+    struct hbase_scan scan = {table, SLICE("r00999"), .limit = 2, .page_bytes = 1};
+    TRY(hbase_scanner_begin(errand->scanner, &scan, &err));
+    for (unsigned row = 999; row <= 1000; row++) {
+        struct hbase_page page;
+        TRY(hbase_scanner_fetch(errand->scanner, &page, &err));
+        assert_row(&page.cells, row);
+    }
+    struct hbase_table_descriptor descriptor;
+    return hbase_admin_describe_table(&errand->caller, table, &errand->arena, &descriptor, &err);
+}
+
+TEST(any_allocation_may_fail)
+{
+    for (long failing = 1, spared = 0; spared == 0; failing++) {
+        struct errand errand = {0};
+        long held = allocations_held;
+        allocations_left = failing;
+        enum status status = run_errand(&errand);
+        hbase_batch_free(errand.batch);
+        hbase_scanner_destroy(errand.scanner);
+        hbase_client_close(errand.caller.client);
+        arena_free(&errand.arena);
+        spared = allocations_left;
+        allocations_left = 0;
+        assert_true(status == STATUS_OK || (spared == 0 && error_is(&err, "53200")));
+        assert_int_equal(allocations_held, held);
+    }
+}
+
 static enum status read_rows(void *context, unsigned thread, struct error *failure)
 {
     (void)context;
@@ -527,6 +610,7 @@ int main(void)
         cmocka_unit_test(a_lost_reply_is_asked_for_again_and_reported),
         cmocka_unit_test(damaged_replies_give_errors_or_sound_blocks),
         cmocka_unit_test(a_cancelled_call_leaves_the_client_usable),
+        cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(threads_share_a_client),
         cmocka_unit_test(scans_and_gets_follow_splits_moves_and_merges),
         cmocka_unit_test(bad_locations_are_refused),

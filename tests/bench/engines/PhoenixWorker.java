@@ -1,4 +1,5 @@
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -7,6 +8,7 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.sql.Types;
 import java.util.Arrays;
 import java.util.Properties;
 import org.apache.hadoop.conf.Configuration;
@@ -25,7 +27,7 @@ public final class PhoenixWorker {
     private static final String[] STATUSES = {"paid", "shipped", "delivered", "returned"};
     /** Spares a catalog call for each statement, and a walk through a block for each read. */
     private static final String OPTIONS = "UPDATE_CACHE_FREQUENCY='NEVER', BLOOMFILTER='ROW', "
-        + "DATA_BLOCK_ENCODING='" + System.getProperty("encoding", "ROW_INDEX_V1") + "'";
+        + "DATA_BLOCK_ENCODING='ROW_INDEX_V1'";
     private static final String[][] QUERIES = {
         {"count and sum", "SELECT count(*), sum(cents) FROM orders"},
         {"filtered GROUP BY", "SELECT status, count(*), sum(cents), max(item) FROM orders "
@@ -36,6 +38,8 @@ public final class PhoenixWorker {
 
     private final Connection connection;
     private final double scale;
+    /** Nothing is reported until then. */
+    private boolean warm;
 
     private PhoenixWorker(Connection connection, double scale) {
         this.connection = connection;
@@ -57,9 +61,11 @@ public final class PhoenixWorker {
         return Math.max((long) (count * scale / BATCH), 1) * BATCH;
     }
 
-    private static void print(String name, String unit, double value, Long digest) {
+    private void print(String name, String unit, double value, Long digest) {
         String answer = digest == null ? "" : "\t" + Long.toHexString(digest) + " 0 0";
-        System.out.println(name + "\t" + unit + "\t" + value + answer);
+        if (warm) {
+            System.out.println(name + "\t" + unit + "\t" + value + answer);
+        }
     }
 
     private static double secondsSince(long start) {
@@ -85,7 +91,7 @@ public final class PhoenixWorker {
         try (PreparedStatement statement = connection.prepareStatement(sql)) {
             for (int i = 1; i <= 3; i++) {
                 long key = (users * i / 4 * 2 - 1) ^ Long.MIN_VALUE;
-                statement.setBytes(i, java.nio.ByteBuffer.allocate(8).putLong(key).array());
+                statement.setBytes(i, ByteBuffer.allocate(8).putLong(key).array());
             }
             statement.execute();
         }
@@ -135,20 +141,20 @@ public final class PhoenixWorker {
     private static boolean[] textColumns(PreparedStatement query) throws SQLException {
         boolean[] isText = new boolean[query.getMetaData().getColumnCount()];
         for (int i = 0; i < isText.length; i++) {
-            isText[i] = query.getMetaData().getColumnType(i + 1) == java.sql.Types.VARCHAR;
+            isText[i] = query.getMetaData().getColumnType(i + 1) == Types.VARCHAR;
         }
         return isText;
     }
 
-    /** The first half of the reads warm up. With two parameters, a key is an order's number. */
+    /** With two parameters, a key is an order's number. */
     private void read(String name, String sql, long reads, long keys) throws SQLException {
         try (PreparedStatement query = connection.prepareStatement(sql)) {
             boolean[] isText = textColumns(query);
             boolean whole = query.getParameterMetaData().getParameterCount() == 2;
             long start = 0;
             long sum = 0;
-            for (long i = 0; i < 2 * reads; i++) {
-                start = i == reads ? System.nanoTime() : start;
+            for (long i = 0; i < reads + reads / 5; i++) {
+                start = i == reads / 5 ? System.nanoTime() : start;
                 long key = hash(~i) % keys;
                 query.setLong(1, whole ? key / PER_USER * 2 : key * 2);
                 if (whole) {
@@ -186,14 +192,11 @@ public final class PhoenixWorker {
     }
 
     private void run(Admin admin) throws SQLException, IOException {
-        long warming = scaled(50000);
-        long indexed = scaled(200000);
-        long count = scaled(1000000);
-        drop("warm", "indexed", "orders");
-        create("warm", warming, true);
+        long indexed = scaled(100000);
+        long count = scaled(500000);
+        drop("indexed", "orders");
         create("indexed", indexed, true);
         create("orders", count, false);
-        write("warm", warming);
         print("upserts with a covering index", "/s", write("indexed", indexed), null);
         print("upserts, 1,000 to a batch", "/s", write("orders", count), null);
         for (String table : new String[] {"ORDERS", "INDEXED", "INDEXED_ITEM"}) {
@@ -203,12 +206,12 @@ public final class PhoenixWorker {
             aggregate(query[0], query[1]);
         }
         read("point reads", "SELECT item, cents, status, note FROM orders "
-            + "WHERE user_id = ? AND at = ?", scaled(20000), count);
+            + "WHERE user_id = ? AND at = ?", scaled(12000), count);
         read("latest 10 of a user", "SELECT at, item, cents, status FROM orders "
-            + "WHERE user_id = ? ORDER BY at DESC LIMIT 10", scaled(10000), count / PER_USER);
+            + "WHERE user_id = ? ORDER BY at DESC LIMIT 10", scaled(8000), count / PER_USER);
         read("5 rows by a covering index", "SELECT user_id, cents FROM indexed WHERE item = ?",
-            scaled(5000), indexed / PER_ITEM);
-        drop("warm", "indexed", "orders");
+            scaled(4000), indexed / PER_ITEM);
+        drop("indexed", "orders");
     }
 
     /** Takes the scale. */
@@ -216,7 +219,6 @@ public final class PhoenixWorker {
         Configuration configuration = HBaseConfiguration.create();
         Properties settings = new Properties();
         settings.setProperty("phoenix.query.global.metrics.enabled", "false");
-        settings.setProperty("hbase.client.retries.number", "5");
         settings.setProperty("phoenix.schema.dropMetaData", "true");
         String url = "jdbc:phoenix+zk:127.0.0.1:"
             + configuration.get("hbase.zookeeper.property.clientPort");
@@ -224,7 +226,12 @@ public final class PhoenixWorker {
              var cluster = ConnectionFactory.createConnection(configuration);
              Admin admin = cluster.getAdmin()) {
             connection.setAutoCommit(false);
-            new PhoenixWorker(connection, Double.parseDouble(arguments[0])).run(admin);
+            var worker = new PhoenixWorker(connection, Double.parseDouble(arguments[0]));
+            int runs = Integer.parseInt(System.getenv().getOrDefault("BENCH_RUNS", "1"));
+            for (int run = 0; run <= runs; run++) {
+                worker.warm = run > 0;
+                worker.run(admin);
+            }
         }
         System.exit(0);
     }

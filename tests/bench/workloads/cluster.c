@@ -2,8 +2,11 @@
  * Orders on HBase, from one client thread. engines/PhoenixWorker.java repeats these rows, steps and
  * sizes. Both sides write through HBase's log as it is set by default, and read from flushed files.
  *
- * Users and items have even numbers, and regions start at odd ones: Phoenix 5.2.1 fails a scan of
- * the user at whom a region starts.
+ * A worker does all its runs itself, after one that warms up, so that Java has compiled both the
+ * servers and Phoenix's client.
+ *
+ * Users and items have even numbers, and regions start at odd ones. Phoenix pads a split point to a
+ * whole key, so that its scan of a user at whom a region starts would go to two regions.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -29,6 +32,8 @@ static const struct {
                           "WHERE cents >= 20000 GROUP BY status"},
     {"top 10", "SELECT user_id, at, cents FROM orders ORDER BY cents DESC, user_id, at LIMIT 10"},
 };
+
+static bool warm; /* Nothing is reported until then. */
 
 static void check(bennu_conn *conn, int result)
 {
@@ -86,7 +91,7 @@ static void append_order(bennu_conn *conn, bennu_stmt *appender, int64_t number,
     check(conn, bennu_append_row(appender));
 }
 
-/* Each batch is acknowledged before the next begins. `name` is NULL for warming up. */
+/* Each batch is acknowledged before the next begins. */
 static void write_orders(bennu_conn *conn, const char *name, const char *table, int64_t count)
 {
     double start = seconds_now();
@@ -97,7 +102,7 @@ static void write_orders(bennu_conn *conn, const char *name, const char *table, 
             append_order(conn, appender, i * STRIDE % count, count);
         check(conn, bennu_appender_close(appender));
     }
-    if (name != NULL)
+    if (warm)
         measure_rate(name, count, start, NULL);
 }
 
@@ -121,7 +126,8 @@ static uint64_t digest(bennu_conn *conn, bennu_stmt *query)
     return sum;
 }
 
-/* The first half of the reads warm up. With two parameters, a key is an order's number. */
+/* A fifth as many reads come first, to fill the caches. With two parameters, a key is an order's
+ * number. */
 static void read_orders(bennu_conn *conn, const char *name, const char *sql, size_t reads,
                         int64_t keys)
 {
@@ -130,15 +136,16 @@ static void read_orders(bennu_conn *conn, const char *name, const char *sql, siz
     bool whole = bennu_parameter_count(query) == 2;
     struct answer answer = {0};
     double start = 0;
-    for (size_t i = 0; i < 2 * reads; i++) {
-        start = i == reads ? seconds_now() : start;
+    for (size_t i = 0; i < reads + reads / 5; i++) {
+        start = i == reads / 5 ? seconds_now() : start;
         int64_t key = hash_of(~i) % keys;
         bennu_bind_int64(query, 1, whole ? key / PER_USER * 2 : key * 2);
         if (whole)
             bennu_bind_int64(query, 2, time_of(key));
         answer.digest += digest(conn, query);
     }
-    measure_rate(name, reads, start, &answer);
+    if (warm)
+        measure_rate(name, reads, start, &answer);
     bennu_finalize(query);
 }
 
@@ -158,6 +165,8 @@ static uint64_t aggregate(bennu_conn *conn, const char *name, const char *manner
         bytes = MIN(bytes, moved);
     }
     bennu_finalize(query);
+    if (!warm)
+        return answer.digest;
     char label[64];
     snprintf(label, sizeof label, "%s%s", name, manner);
     measure_time(label, median_seconds(times, QUERY_RUNS), &answer);
@@ -177,36 +186,43 @@ static void measure_aggregates(bennu_conn *conn)
     }
 }
 
-void workload_cluster(const struct job *job)
+static void run(bennu_conn *conn, const struct job *job)
 {
-    char location[64];
-    snprintf(location, sizeof location, "hbase://127.0.0.1:%s/bench", getenv("BENNU_HBASE_PORT"));
-    bennu_db *db;
-    bennu_conn *conn;
-    check(NULL, bennu_open(location, &db));
-    check(NULL, bennu_connect(db, &conn));
-    int64_t warming = scaled(job, 50000), indexed = scaled(job, 200000);
-    int64_t count = scaled(job, 1000000);
-    check(conn, bennu_exec(conn, "DROP TABLE IF EXISTS warm, indexed, orders"));
-    create(conn, "warm", warming, true);
+    int64_t indexed = scaled(job, 100000);
+    int64_t count = scaled(job, 500000);
     create(conn, "indexed", indexed, true);
     create(conn, "orders", count, false);
-    write_orders(conn, NULL, "warm", warming);
     write_orders(conn, "upserts with a covering index", "indexed", indexed);
     write_orders(conn, "upserts, 1,000 to a batch", "orders", count);
     check(conn, bennu_exec(conn, "FLUSH"));
     measure_aggregates(conn);
     read_orders(conn, "point reads",
                 "SELECT item, cents, status, note FROM orders WHERE user_id = ? AND at = ?",
-                scaled(job, 20000), count);
+                scaled(job, 12000), count);
     read_orders(conn, "latest 10 of a user",
                 "SELECT at, item, cents, status FROM orders WHERE user_id = ? "
                 "ORDER BY at DESC LIMIT 10",
-                scaled(job, 10000), count / PER_USER);
+                scaled(job, 8000), count / PER_USER);
     read_orders(conn, "5 rows by a covering index",
-                "SELECT user_id, cents FROM indexed WHERE item = ?", scaled(job, 5000),
+                "SELECT user_id, cents FROM indexed WHERE item = ?", scaled(job, 4000),
                 indexed / PER_ITEM);
-    check(conn, bennu_exec(conn, "DROP TABLE warm, indexed, orders"));
+    check(conn, bennu_exec(conn, "DROP TABLE indexed, orders"));
+}
+
+void workload_cluster(const struct job *job)
+{
+    const char *runs = getenv("BENCH_RUNS");
+    char location[64];
+    snprintf(location, sizeof location, "hbase://127.0.0.1:%s/bench", getenv("BENNU_HBASE_PORT"));
+    bennu_db *db;
+    bennu_conn *conn;
+    check(NULL, bennu_open(location, &db));
+    check(NULL, bennu_connect(db, &conn));
+    check(conn, bennu_exec(conn, "DROP TABLE IF EXISTS indexed, orders"));
+    for (long left = runs != NULL ? strtol(runs, NULL, 10) : 1; left >= 0; left--) {
+        run(conn, job);
+        warm = true;
+    }
     bennu_disconnect(conn);
     check(NULL, bennu_close(db));
 }

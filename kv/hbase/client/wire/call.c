@@ -91,7 +91,8 @@ static enum status refuse_connection(const struct hbase_setback *setback, struct
     return error_hint(err, "Bennu offers simple authentication, alone or under mutual TLS.");
 }
 
-enum status hbase_call_decode(struct hbase_call *call, struct slice frame, struct error *err)
+/* `frame` is the reply after its size. */
+static enum status decode(struct hbase_call *call, struct slice frame, struct error *err)
 {
     struct arena *arena = &call->arena;
     arena_reset(arena);
@@ -129,7 +130,7 @@ static enum status complete(struct hbase_call *call, struct error *err)
 {
     if (reply_size(call) != call->reply.size)
         return hbase_malformed(err, "reply");
-    TRY(hbase_call_decode(call, slice_skip(buffer_slice(&call->reply), 4), err));
+    TRY(decode(call, slice_skip(buffer_slice(&call->reply), 4), err));
     /* A server may refuse a request before it has read all of it. */
     if (call->written < call->request.size)
         hbase_connection_free(call->connection);

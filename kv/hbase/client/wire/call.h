@@ -73,7 +73,3 @@ MUST_USE enum status hbase_calls_await(struct hbase_call *const *calls, size_t c
 MUST_USE enum status hbase_call_run(struct hbase_call *call, const struct hbase_caller *caller,
                                     struct hbase_peer *peer, const struct hbase_request *request,
                                     struct error *err);
-
-/* Takes apart a reply, from after its size. Sets the state, and the answer or the setback. */
-MUST_USE enum status hbase_call_decode(struct hbase_call *call, struct slice frame,
-                                       struct error *err);
