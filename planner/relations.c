@@ -111,7 +111,7 @@ static void narrow_sort(const struct planning *planning, const struct plan_node 
                         size_t key_count, int64_t rows)
 {
     if (!planning->request->plain && node->kind == PLAN_SORT && node->limit.count == NULL &&
-        node->limit.offset == NULL && node->rows >= NARROWED_SORT_ROWS_MIN && key_count > 0 &&
+        node->limit.offset == NULL && node->rows >= NARROWED_SORT_ROWS_MIN &&
         key_count < node->limit.order.count && rows > 0 && rows <= GROUP_ROWS_MAX)
         ((struct plan_node *)node)->limit.groups =
             (struct sort_groups){(uint32_t)key_count, (uint32_t)rows};

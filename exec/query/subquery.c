@@ -43,7 +43,7 @@ struct subquery_state {
     struct value *values;
     struct vector *vectors;
     struct key_probe probe;
-    struct operand key; /* The only one of `outer`, over a batch of the subquery's argument. */
+    struct operand *keys; /* The same as `outer`, but over a batch of the subquery's arguments. */
 };
 
 static size_t kept_count(const struct run *run)
@@ -446,18 +446,36 @@ enum status subquery_run(struct eval_env *env, const struct expr *expr, const st
 
 /* ---- Testing a batch ---- */
 
-struct input_column {
+struct input_columns {
     struct arena *arena;
-    uint32_t parameter;
+    id_list parameters;
 };
 
 static enum status input_to_column(void *context, const struct expr *expr,
                                    const struct expr **replacement, struct error *err)
 {
-    const struct input_column *input = context;
-    if (expr->kind != EXPR_PARAMETER || expr->index != input->parameter)
-        return STATUS_OK;
-    return expr_column(input->arena, expr->type, 0, replacement, err);
+    const struct input_columns *inputs = context;
+    for (uint32_t i = 0; expr->kind == EXPR_PARAMETER && i < inputs->parameters.count; i++)
+        if (expr->index == inputs->parameters.items[i])
+            return expr_column(inputs->arena, expr->type, i, replacement, err);
+    return STATUS_OK;
+}
+
+static enum status compute_keys(struct scope *scope, struct subquery_state *state,
+                                const struct key_set *set, id_list inputs, const struct batch *args,
+                                struct error *err)
+{
+    if (state->keys == NULL) {
+        struct operand *keys;
+        TRY_NEW(keys, scope->arena, set->outer.count, err);
+        for (size_t i = 0; i < set->outer.count; i++)
+            TRY(expr_rewrite(scope->arena, set->outer.items[i], input_to_column,
+                             &(struct input_columns){scope->arena, inputs}, &keys[i].expr, err));
+        state->keys = keys;
+    }
+    for (size_t i = 0; i < set->outer.count; i++)
+        TRY(operand_batch(&state->keys[i], scope, args, &state->vectors[i], err));
+    return STATUS_OK;
 }
 
 enum status subquery_test(struct eval_env *env, const struct expr *expr, const struct batch *args,
@@ -466,28 +484,28 @@ enum status subquery_test(struct eval_env *env, const struct expr *expr, const s
     struct scope *scope = CONTAINER_OF(env, struct scope, env);
     const struct subplan *subplan = &scope->run->plan->subplans.items[expr->index];
     struct kept_query *kept = &scope->run->subplans[expr->index];
-    if (subplan->correlated || subplan->kind != SUBQUERY_ANY || subplan->inputs.count != 1)
+    if (subplan->correlated || subplan->kind != SUBQUERY_ANY)
         return STATUS_OK;
     TRY(make_ready(scope->run, kept, subplan->root, subplan, err));
     const struct key_set *set = kept->set;
-    if (set == NULL || set->outer.count != 1 || set->keys.count == 0)
+    if (set == NULL || set->keys.count == 0)
         return STATUS_OK;
     TRY(ensure_state(scope, expr->index, err));
     struct subquery_state *state = scope->subqueries[expr->index];
-    if (state->key.expr == NULL)
-        TRY(expr_rewrite(scope->arena, set->outer.items[0], input_to_column,
-                         &(struct input_column){scope->arena, subplan->inputs.items[0]},
-                         &state->key.expr, err));
-    struct vector keys;
-    TRY(operand_batch(&state->key, scope, args, &keys, err));
-    TRY(key_probe_load(&state->probe, &keys, args->selection, err));
+    const struct vector *keys = state->vectors;
+    TRY(compute_keys(scope, state, set, subplan->inputs, args, err));
+    /* With several keys, NULLs call for a look at the rows. */
+    for (size_t i = 0; set->outer.count > 1 && i < set->outer.count; i++)
+        if (set->has_null || keys[i].nulls != NULL)
+            return STATUS_OK;
+    TRY(key_probe_load(&state->probe, keys, args->selection, err));
     TRY(key_index_find(&set->index, &state->probe, args->selection, err));
     const uint32_t *found = state->probe.found;
     const bool has_null = set->has_null;
     FOR_EACH_SELECTED(args->selection, row, truths[row] = found[row] != ROW_NONE;
                       nulls[row] = has_null & (found[row] == ROW_NONE));
-    if (keys.nulls != NULL)
-        FOR_EACH_SELECTED(args->selection, row, nulls[row] |= vector_is_null(&keys, row));
+    if (keys->nulls != NULL)
+        FOR_EACH_SELECTED(args->selection, row, nulls[row] |= vector_is_null(keys, row));
     *done = true;
     return STATUS_OK;
 }

@@ -15,7 +15,7 @@ MUST_USE enum status subquery_run(struct eval_env *env, const struct expr *expr,
 /* Computes now all that is computed once a run. One that fails is left to fail when it is needed.
  */
 void subquery_compute_kept(struct eval_env *env);
-/* Its `test_subquery`, which answers for an IN whose rows are hashed by one key. */
+/* Its `test_subquery`, which answers for an IN whose rows are hashed. */
 MUST_USE enum status subquery_test(struct eval_env *env, const struct expr *expr,
                                    const struct batch *args, uint8_t *truths, uint8_t *nulls,
                                    bool *done, struct error *err);

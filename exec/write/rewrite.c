@@ -1,10 +1,16 @@
-/* Rows are read in key order, so that a new serial column or hidden key numbers them in it. */
+/*
+ * Rows are read in key order, so that a new serial column or hidden key numbers them in it. Where
+ * neither their order nor their versions matter, they are read and written as vectors.
+ */
 #include "exec/write/rewrite.h"
 
 #include "exec/write/round.h"
 #include "exec/write/table_sink.h"
 #include "index/fetcher.h"
 #include "sql/rowkey.h"
+
+/* A row of this many columns costs about as much again to write by itself. */
+#define COLUMNS_PER_ROW_COST 32
 
 struct rewrite {
     const struct execution *execution;
@@ -26,6 +32,9 @@ struct rewrite {
     bool sinks;
     bool copies;
     struct store_view *view;
+    struct space_field *fields;
+    struct store_scan *scan;
+    struct store_scanner *scanner;
     struct buffer key; /* In the new table. */
 };
 
@@ -53,6 +62,7 @@ static enum status open_source(struct rewrite *rewrite, struct error *err)
     for (uint32_t i = 0; i < from->column_count; i++)
         keyspace_locate(&from->keyspace, from, i, &fields[i]);
     fields[from->column_count].source = FIELD_WRITE_TIME;
+    rewrite->fields = fields;
     TRY(table_site_open_view(site, &rewrite->view, err));
     TRY(table_site_open_reader(site, from->keyspace.space, fields, from->column_count + 1,
                                &rewrite->reader, err));
@@ -208,11 +218,50 @@ static enum status run_pass(struct rewrite *rewrite, struct error *err)
     }
 }
 
+static bool suits_vectors(const struct rewrite *rewrite, const struct expr *const *values)
+{
+    for (uint32_t i = 0; i < rewrite->request.table->column_count; i++)
+        if (values[i] == NULL || (values[i]->traits & (EXPR_VOLATILE | EXPR_SERIAL)))
+            return false;
+    return !rewrite->versioned && !rewrite->with_versions && rewrite->dynamic == NULL &&
+           rewrite->expiry == NULL && !write_needs_rounds(rewrite->execution);
+}
+
+static enum status copy_vectors(struct rewrite *rewrite, struct error *err)
+{
+    const uint32_t width = rewrite->site.table->column_count, count = rewrite->request.count;
+    struct batch stored, copied;
+    TRY_NEW(stored.columns, rewrite->site.arena, width + 1, err);
+    TRY_NEW(copied.columns, rewrite->site.arena, count + 1, err);
+    TRY(store_scan_open(rewrite->view, rewrite->site.table->keyspace.space,
+                        &(struct key_range){{0}}, 1, rewrite->fields, width + 1, &rewrite->scan,
+                        err));
+    TRY(store_scanner_open(rewrite->scan, &rewrite->scanner, err));
+    TRY(table_sink_expect(
+        rewrite->sink, store_scan_rows(rewrite->scan) * (1 + count / COLUMNS_PER_ROW_COST), err));
+    for (uint64_t rows = 0;; rows += stored.selection.count) {
+        TRY(store_scanner_next(rewrite->scanner, &stored.selection, err));
+        if (stored.selection.count == 0)
+            return table_sink_finish(rewrite->sink, &rows, err);
+        for (uint32_t i = 0; i <= width; i++)
+            TRY(store_scanner_read(rewrite->scanner, i, &stored.columns[i], err));
+        for (uint32_t i = 0; i < count; i++)
+            TRY(evaluate_batch(rewrite->evaluators[i], &stored, &copied.columns[i], err));
+        copied.columns[count] = stored.columns[width];
+        copied.selection = stored.selection;
+        TRY(table_sink_add_batches(rewrite->sink, &copied, 1, err));
+        if (rewrite->execution->report_progress != NULL)
+            rewrite->execution->report_progress(rewrite->execution, "rows", rows, 0);
+    }
+}
+
 static enum status copy_rows(struct rewrite *rewrite, const struct table *to,
                              const struct expr *const *values, struct error *err)
 {
     TRY(open_source(rewrite, err));
     TRY(open_target(rewrite, to, values, err));
+    if (suits_vectors(rewrite, values))
+        return copy_vectors(rewrite, err);
     rewrite->sinks = true;
     rewrite->copies = !write_needs_rounds(rewrite->execution);
     TRY(run_pass(rewrite, err));
@@ -233,6 +282,8 @@ enum status table_rewrite(const struct execution *execution, const struct table 
                               {execution->store, execution->session, from, &env, &arena},
                               .with_versions = with_versions};
     enum status status = copy_rows(&rewrite, to, values, err);
+    store_scanner_free(rewrite.scanner);
+    store_scan_free(rewrite.scan);
     table_sink_free(rewrite.sink);
     buffer_free(&rewrite.key);
     arena_free(&rewrite.scratch);

@@ -4,6 +4,7 @@
 
 /* A chunk of memory rows ends early when their bytes pass this. */
 #define MEMORY_CHUNK_SIZE ((size_t)1 << 20)
+#define WALKED_KEYS_MIN 8
 
 static enum status prepare_buffer(struct store_scanner *scanner, struct scan_field *field,
                                   struct error *err)
@@ -15,7 +16,11 @@ static enum status prepare_buffer(struct store_scanner *scanner, struct scan_fie
 
 static void use_buffer(struct scan_field *field, uint32_t rows)
 {
-    field->vector = vector_of_buffer(&field->buffer, memchr(field->buffer.nulls, 1, rows) != NULL);
+    field->constant = VALUE_NULL;
+    field->vector =
+        memchr(field->buffer.nulls, 0, rows) == NULL
+            ? vector_constant(field->kind, &field->constant)
+            : vector_of_buffer(&field->buffer, memchr(field->buffer.nulls, 1, rows) != NULL);
 }
 
 /* ---- Blocks of a run ---- */
@@ -159,6 +164,21 @@ struct field_bounds embedded_scanner_bounds(struct store_scanner *scanner, uint3
 
 /* ---- Rows in memory ---- */
 
+/*
+ * Where all rows are in memory, a cursor is far quicker than a search for each key. `*row` is the
+ * one that it has reached, if it is `walking`; the key has no row if that is another.
+ */
+static enum status walk_to_key(struct store_scanner *scanner, struct slice key, bool walking,
+                               struct store_row *row, struct error *err)
+{
+    if (walking && row->found && key_compare(row->key, key) < 0)
+        TRY(embedded_next(scanner->reader, row, err));
+    if (walking && (!row->found || key_compare(row->key, key) >= 0))
+        return STATUS_OK;
+    TRY(embedded_seek(scanner->reader, scanner->scan->view, (struct key_range){key}, false, err));
+    return embedded_next(scanner->reader, row, err);
+}
+
 enum status scanner_read_memory(struct store_scanner *scanner, struct error *err)
 {
     const struct store_scan *scan = scanner->scan;
@@ -172,21 +192,27 @@ enum status scanner_read_memory(struct store_scanner *scanner, struct error *err
         memset(scanner->fields[i].buffer.nulls, true,
                MIN(morsel->end - morsel->begin, VECTOR_SIZE));
     }
+    const uint32_t first = morsel->begin;
+    const bool walks = morsel->region->run_count == 0 && morsel->end - first >= WALKED_KEYS_MIN;
+    struct store_row row = {0};
     uint32_t count = 0;
     size_t size_limit = scanner->chunk_arena.size + MEMORY_CHUNK_SIZE;
     while (morsel->begin < morsel->end && count < VECTOR_SIZE &&
            scanner->chunk_arena.size <= size_limit) {
-        struct store_row row;
-        TRY(embedded_get(scanner->reader, scan->view,
-                         morsel->region->memory_keys.items[morsel->begin++], &row, err));
-        for (uint32_t i = 0; row.found && i < scan->field_count; i++) {
+        const struct slice key = morsel->region->memory_keys.items[morsel->begin];
+        TRY(walks ? walk_to_key(scanner, key, morsel->begin > first, &row, err)
+                  : embedded_get(scanner->reader, scan->view, key, &row, err));
+        morsel->begin++;
+        if (!row.found || (walks && !slice_equal(row.key, key)))
+            continue;
+        for (uint32_t i = 0; i < scan->field_count; i++) {
             if (row.values[i].null)
                 continue;
             struct value value = row.values[i];
             TRY(value_keep(&value, scanner->fields[i].kind, &scanner->chunk_arena, err));
             vector_buffer_set(&scanner->fields[i].buffer, count, &value);
         }
-        count += row.found;
+        count++;
     }
     embedded_reader_release(scanner->reader);
     for (uint32_t i = 0; i < scan->field_count; i++) {

@@ -341,7 +341,7 @@ enum status node_batch(struct evaluator *evaluator, struct node *node, struct ba
         return batch_case(evaluator, node, batch, result, err);
     if (node->kind == EXPR_COALESCE)
         return batch_coalesce(evaluator, node, batch, result, err);
-    if (node->kind == EXPR_SUBQUERY && type_is(expr->type, TYPE_BOOLEAN) && expr->count == 1 &&
+    if (node->kind == EXPR_SUBQUERY && type_is(expr->type, TYPE_BOOLEAN) &&
         !(expr->traits & EXPR_VOLATILE) && evaluator->env->test_subquery != NULL)
         return batch_subquery(evaluator, node, batch, result, err);
     if (node_is_selectable(node) && expr->depth <= CONDITION_DEPTH_MAX &&

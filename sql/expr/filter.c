@@ -1,7 +1,11 @@
 /* Narrows selections by conditions. Asking for the false rows as well as the true carries NOT down.
  */
+#include <stdlib.h>
+
 #include "sql/expr/node.h"
 #include "sql/expr/test.h"
+#include "sql/types/decimal.h"
+#include "sql/types/order.h"
 
 /* Once so few rows of a batch are undecided, a list of them is quicker than masks. */
 #define SPARSE_SHARE 16
@@ -35,6 +39,26 @@ KERNEL static void order_integers(const int64_t *restrict left, const int64_t *r
                       marks[row] = (uint8_t)((left[row] >= right[row]) + (left[row] > right[row])));
 }
 
+KERNEL static void order_reals(const double *restrict left, const double *restrict right,
+                               struct selection selection, uint8_t *restrict marks)
+{
+    FOR_EACH_SELECTED(selection, row,
+                      marks[row] = (uint8_t)(1 + COMPARE(order_normalize_real(left[row]),
+                                                         order_normalize_real(right[row]))));
+}
+
+/* For decimals' units, of which the left have `zeros` fewer digits of fraction; or the right, if
+ * negative. */
+static void order_units(const int64_t *restrict left, const int64_t *restrict right, int zeros,
+                        struct selection selection, uint8_t *restrict marks)
+{
+    const int64_t left_factor = (int64_t)decimal_powers[MAX(zeros, 0)];
+    const int64_t right_factor = (int64_t)decimal_powers[MAX(-zeros, 0)];
+    FOR_EACH_SELECTED(selection, row,
+                      marks[row] = (uint8_t)(1 + COMPARE((int128)left[row] * left_factor,
+                                                         (int128)right[row] * right_factor)));
+}
+
 /* Sizes and last bytes settle most rows without a call. */
 static void mark_equal_bytes(const struct vector *vector, struct slice bound,
                              struct selection selection, uint8_t *restrict marks)
@@ -49,23 +73,34 @@ static void mark_equal_bytes(const struct vector *vector, struct slice bound,
     });
 }
 
-static bool is_whole_numbers(const struct vector *left, const struct vector *right)
+static bool are_words(const struct vector *left, const struct vector *right)
 {
+    if (left->kind == KIND_REAL)
+        return left->form == VECTOR_FLAT && right->form == VECTOR_FLAT;
     return left->kind == KIND_INTEGER ||
            (left->form == VECTOR_PACKED && right->form == VECTOR_PACKED &&
-            left->scale == right->scale);
+            (left->scale == right->scale ||
+             (MIN(left->scale, right->scale) >= 0 &&
+              abs(left->scale - right->scale) <= DECIMAL_INT64_DIGITS)));
 }
 
-static enum status compare_whole_numbers(struct evaluator *evaluator, struct node *node,
-                                         struct vector *sides, struct selection selection,
-                                         struct error *err)
+static enum status compare_words(struct evaluator *evaluator, struct node *node,
+                                 struct vector *sides, struct selection selection,
+                                 struct error *err)
 {
+    const enum value_kind kind = sides[0].kind;
+    const int zeros = kind == KIND_DECIMAL ? sides[1].scale - sides[0].scale : 0;
     TRY(node_prepare_arguments(evaluator, node, err));
     for (int i = 0; i < 2; i++) {
         sides[i].kind = KIND_INTEGER;
         sides[i] = vector_flatten(&sides[i], selection, &node->state->spares[i]);
     }
-    order_integers(sides[0].data, sides[1].data, selection, node->state->marks);
+    if (kind == KIND_REAL)
+        order_reals(sides[0].data, sides[1].data, selection, node->state->marks);
+    else if (zeros != 0)
+        order_units(sides[0].data, sides[1].data, zeros, selection, node->state->marks);
+    else
+        order_integers(sides[0].data, sides[1].data, selection, node->state->marks);
     sides[0].nulls = merge_nulls(sides, 2, selection, node->state->spares[0].nulls);
     return STATUS_OK;
 }
@@ -77,8 +112,8 @@ static enum status test_vectors(struct evaluator *evaluator, struct node *node,
     struct type type = node->expr->args[0]->type;
     TRY(prepare_marks(evaluator, node, err));
     uint8_t *marks = node->state->marks;
-    if (compare < COMPARE_DISTINCT && is_whole_numbers(&sides[0], &sides[1])) {
-        TRY(compare_whole_numbers(evaluator, node, sides, selection, err));
+    if (compare < COMPARE_DISTINCT && are_words(&sides[0], &sides[1])) {
+        TRY(compare_words(evaluator, node, sides, selection, err));
         *test = test_order(marks, compare);
         test->nulls = sides[0].nulls;
     } else if (compare <= COMPARE_NE && sides[1].form == VECTOR_CONSTANT &&

@@ -295,8 +295,12 @@ static bool sign_loop(struct loop *loop, bool only_negatives)
     int64_t *restrict out = loop->out;
     struct words words;
     uint64_t trouble = 0;
-    if (loop->result.kind == KIND_REAL || !loop_varying(loop, 0, &words))
+    if (!loop_varying(loop, 0, &words))
         return false;
+    if (loop->result.kind == KIND_REAL) {
+        LOOP_UNARY(loop, int64_t, words, out[row] = only_negatives ? a & INT64_MAX : a ^ INT64_MIN);
+        return true;
+    }
     LOOP_UNARY(loop, int64_t, words, int64_t number; trouble |= subtract(0, a, &number);
                trouble |= excess(number, max); out[row] = only_negatives ? MAX(a, number) : number);
     if (result_id(loop->call) == TYPE_NUMERIC)
@@ -314,14 +318,26 @@ static bool absolute_loop(struct loop *loop)
     return sign_loop(loop, true);
 }
 
-#define DEFINE_BIT_OPERATOR(name, symbol)                                    \
-    SCALAR(name)                                                             \
-    {                                                                        \
-        return give_integer(result, args[0].integer symbol args[1].integer); \
+/* `expression` is of `a` and `b`, in a `call`. */
+#define DEFINE_BIT_OPERATOR(name, expression)                             \
+    SCALAR(name)                                                          \
+    {                                                                     \
+        const int64_t a = args[0].integer, b = args[1].integer;           \
+        return give_integer(result, expression);                          \
+    }                                                                     \
+    static bool name##_loop(struct loop *loop)                            \
+    {                                                                     \
+        UNUSED const struct call *call = loop->call;                      \
+        int64_t *restrict out = loop->out;                                \
+        struct words left, right;                                         \
+        if (!loop_pair(loop, &left, &right))                              \
+            return false;                                                 \
+        LOOP_BINARY(loop, int64_t, left, right, out[row] = (expression)); \
+        return true;                                                      \
     }
-DEFINE_BIT_OPERATOR(bit_and, &)
-DEFINE_BIT_OPERATOR(bit_or, |)
-DEFINE_BIT_OPERATOR(bit_xor, ^)
+DEFINE_BIT_OPERATOR(bit_and, (a & b))
+DEFINE_BIT_OPERATOR(bit_or, (a | b))
+DEFINE_BIT_OPERATOR(bit_xor, (a ^ b))
 
 SCALAR(bit_not)
 {
@@ -329,22 +345,19 @@ SCALAR(bit_not)
 }
 
 /* As the processor shifts: by the count modulo the register's width. */
-static int shift_count(const struct call *call, const struct value *args)
+static int shift_count(const struct call *call, int64_t count)
 {
-    return (int)(args[1].integer & (result_id(call) == TYPE_BIGINT ? 63 : 31));
+    return (int)(count & (result_id(call) == TYPE_BIGINT ? 63 : 31));
 }
 
-SCALAR(shift_left)
+static int64_t shifted_left(const struct call *call, int64_t bits, int64_t count)
 {
     int unused = __builtin_clzll((uint64_t)integer_max(result_id(call))) - 1;
-    uint64_t bits = (uint64_t)args->integer << shift_count(call, args);
-    return give_integer(result, (int64_t)(bits << unused) >> unused);
+    return (int64_t)((uint64_t)bits << shift_count(call, count) << unused) >> unused;
 }
 
-SCALAR(shift_right)
-{
-    return give_integer(result, args->integer >> shift_count(call, args));
-}
+DEFINE_BIT_OPERATOR(shift_left, shifted_left(call, a, b))
+DEFINE_BIT_OPERATOR(shift_right, a >> shift_count(call, b))
 
 /* The fields after `name` go to the first overload only, as a summary should. */
 #define INTEGERS(name, body, loops, ...)                                    \
@@ -368,24 +381,24 @@ SCALAR(shift_right)
     }
 #define UNARY_NUMBERS(name, body, loops, ...)                                                 \
     UNARY_INTEGERS(name, body, loops, __VA_ARGS__), {name, FLOAT4, {FLOAT4}, .scalar = body}, \
-        {name, FLOAT8, {FLOAT8}, .scalar = body},                                             \
+        {name, FLOAT8, {FLOAT8}, .scalar = body, .loop = loops},                              \
     {                                                                                         \
         name, NUMERIC, {NUMERIC}, .scalar = body, .loop = loops                               \
     }
-#define SHIFTS(name, body, ...)                              \
-    {name, INT2, {INT2, INT4}, .scalar = body, __VA_ARGS__}, \
-        {name, INT4, {INT4, INT4}, .scalar = body},          \
-    {                                                        \
-        name, INT8, {INT8, INT4}, .scalar = body             \
+#define SHIFTS(name, body, ...)                                                   \
+    {name, INT2, {INT2, INT4}, .scalar = body, .loop = body##_loop, __VA_ARGS__}, \
+        {name, INT4, {INT4, INT4}, .scalar = body, .loop = body##_loop},          \
+    {                                                                             \
+        name, INT8, {INT8, INT4}, .scalar = body, .loop = body##_loop             \
     }
 
 /* clang-format off */
 static const struct function functions[] = {
-    INTEGERS("#", bit_xor, NULL, .summary = "Bitwise exclusive or."),
+    INTEGERS("#", bit_xor, bit_xor_loop, .summary = "Bitwise exclusive or."),
     INTEGERS("%", integer_modulo, modulo_loop,
              .summary = "The remainder, with the dividend's sign."),
     {"%", NUMERIC, {NUMERIC, NUMERIC}, .scalar = numeric_modulo},
-    INTEGERS("&", bit_and, NULL, .summary = "Bitwise and."),
+    INTEGERS("&", bit_and, bit_and_loop, .summary = "Bitwise and."),
     INTEGERS("*", integer_multiply, multiply_loop, .summary = "The product."),
     REALS("*", real_multiply),
     {"*", NUMERIC, {NUMERIC, NUMERIC}, .scalar = numeric_multiply, .loop = multiply_loop},
@@ -407,7 +420,7 @@ static const struct function functions[] = {
     UNARY_NUMBERS("abs", absolute, absolute_loop, .summary = "The absolute value."),
     INTEGERS("mod", integer_modulo, modulo_loop, .summary = "The same as %."),
     {"mod", NUMERIC, {NUMERIC, NUMERIC}, .scalar = numeric_modulo},
-    INTEGERS("|", bit_or, NULL, .summary = "Bitwise or."),
+    INTEGERS("|", bit_or, bit_or_loop, .summary = "Bitwise or."),
     UNARY_INTEGERS("~", bit_not, NULL, .summary = "Bitwise not."),
 };
 /* clang-format on */

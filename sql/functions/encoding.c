@@ -240,6 +240,13 @@ DEFINE_BASE(to_bin, 1)
 DEFINE_BASE(to_oct, 3)
 DEFINE_BASE(to_hex, 4)
 
+/* One system call serves several UUIDs. */
+struct uuid_source {
+    uint64_t last_time;
+    size_t left;
+    char random[16][UUID_SIZE];
+};
+
 /* RFC 9562. Version 7 starts with the time, to a 4,096th of a millisecond, and ascends in one call.
  */
 static enum status make_uuid(struct call *call, int version, struct value *result,
@@ -247,11 +254,16 @@ static enum status make_uuid(struct call *call, int version, struct value *resul
 {
     char *bytes;
     TRY(call_reserve(call, UUID_SIZE, result, &bytes, err));
-    TRY(random_fill(bytes, UUID_SIZE, err));
+    if (call->state == NULL)
+        TRY_ALLOC(call->state = arena_calloc(call->lasting, 1, sizeof(struct uuid_source)), err);
+    struct uuid_source *source = call->state;
+    if (source->left == 0) {
+        TRY(random_fill(source->random, sizeof source->random, err));
+        source->left = COUNT_OF(source->random);
+    }
+    memcpy(bytes, source->random[--source->left], UUID_SIZE);
     if (version == 7) {
-        if (call->state == NULL)
-            TRY_ALLOC(call->state = arena_calloc(call->lasting, 1, sizeof(uint64_t)), err);
-        uint64_t *last = call->state;
+        uint64_t *last = &source->last_time;
         uint64_t now = (uint64_t)clock_wall();
         *last = MAX(*last + 1, now / 1000 << 12 | now % 1000 * 4096 / 1000);
         store_u64(bytes, __builtin_bswap64(*last >> 12 << 16 | (*last & 0xfff)));

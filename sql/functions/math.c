@@ -150,6 +150,17 @@ SCALAR(real_sqrt)
                           : give_real(result, sqrt(args->real));
 }
 
+KERNEL static bool sqrt_loop(struct loop *loop)
+{
+    double *restrict out = loop->out;
+    struct words words;
+    uint64_t negative = 0;
+    if (loop->result.kind != KIND_REAL || !loop_varying(loop, 0, &words))
+        return false;
+    LOOP_UNARY(loop, double, words, out[row] = sqrt(a); negative |= a < 0);
+    return !negative;
+}
+
 SCALAR(real_power)
 {
     double base = args[0].real;
@@ -502,7 +513,7 @@ static const struct function functions[] = {
     REAL(sin, "The sine of radians."),
     REAL(sind, "The sine of degrees."),
     REAL(sinh, "The hyperbolic sine."),
-    BOTH("sqrt", sqrt, NULL, "The square root."),
+    BOTH("sqrt", sqrt, sqrt_loop, "The square root."),
     REAL(tan, "The tangent of radians."),
     REAL(tand, "The tangent of degrees."),
     REAL(tanh, "The hyperbolic tangent."),

@@ -210,6 +210,8 @@ TEST(subqueries_and_set_operations_agree)
         "  tag NOT IN (SELECT 't' || a FROM small WHERE a > 0), count(*) FROM big GROUP BY 1, 2, 3",
         "SELECT few, sum((SELECT d FROM small WHERE id = many)), count(*) FILTER (WHERE EXISTS"
         "  (SELECT FROM small WHERE b = many)) FROM big WHERE id < 4000 GROUP BY 1",
+        "SELECT (id % 9, far % 4) NOT IN (SELECT id, id % 3 FROM small), count(*) FROM big GROUP "
+        "BY 1",
         "SELECT max((SELECT d FROM small WHERE small.id = many)) FROM big",
         "SELECT count(*) FROM big WHERE price > (SELECT avg(price) FROM big WHERE few = 1)",
         "SELECT id, (SELECT max(id) FROM big WHERE many = s.b) FROM small s WHERE id < 20",
@@ -248,6 +250,8 @@ TEST(large_partitions_have_the_same_windows)
         "SELECT * FROM (SELECT id, avg(price) OVER (PARTITION BY day ORDER BY few) AS a FROM big) "
         "AS s WHERE a > 3",
         /* Rows that cannot be among the first of their group are dropped before the sort. */
+        "SELECT * FROM (SELECT id, rank() OVER (ORDER BY price DESC) AS n FROM big) AS s WHERE n < "
+        "9",
         "SELECT * FROM (SELECT id, row_number() OVER (PARTITION BY day, tag ORDER BY x DESC, id) "
         "AS n"
         "  FROM big) AS s WHERE n <= 3",

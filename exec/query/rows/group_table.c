@@ -10,6 +10,7 @@
 #define STATE_SHARE 4
 #define STATE_SIZE_ALWAYS_ALLOWED ((size_t)4 << 20)
 #define STATES_KEPT VECTOR_SIZE
+#define SET_CACHES 8
 #define PARALLEL_MERGE_GROUPS 32768
 
 struct group_table {
@@ -21,8 +22,9 @@ struct group_table {
     struct row_buffer keys;      /* Normalised. */
     struct row_buffer spellings; /* The keys that are not plain, as their first row had them. */
     struct key_index index;
-    struct key_probe probe; /* Its `found` has the located rows' groups. */
-    struct code_cache cache;
+    struct key_probe probe;    /* Its `found` has the located rows' groups. */
+    struct code_cache *caches; /* Grouping sets have their own, as their codes differ. */
+    uint32_t cache_count;
     struct vector *columns; /* Room for the keys, and the states or results. */
     struct vector *spelled;
 
@@ -72,7 +74,10 @@ static enum status set_up_keys(struct group_table *table, struct error *err)
             kinds[spelled_count++] = table->layout->partial_kinds[i];
     }
     TRY_NEW(table->spelled, arena, spelled_count, err);
-    TRY_NEW(table->cache.parts, arena, count, err);
+    const uint32_t cache_count = table->layout->has_sets ? SET_CACHES : 1;
+    TRY_NEW(table->caches, arena, cache_count, err);
+    for (; table->cache_count < cache_count; table->cache_count++)
+        TRY_NEW(table->caches[table->cache_count].parts, arena, count, err);
     TRY(row_buffer_init(&table->keys, table->probe.kinds, count, arena, err));
     TRY(row_buffer_init(&table->spellings, kinds, spelled_count, arena, err));
     return key_index_init(&table->index, &table->keys, count, arena, err);
@@ -129,7 +134,8 @@ void group_table_free(struct group_table *table)
     if (table == NULL)
         return;
     memory_hold(&table->memory, 0);
-    code_cache_free(&table->cache);
+    for (uint32_t i = 0; i < table->cache_count; i++)
+        code_cache_free(&table->caches[i]);
     free(table->states);
     arena_free(&table->state_bytes);
     arena_free(&table->result_bytes);
@@ -151,7 +157,8 @@ void group_table_clear(struct group_table *table)
     row_buffer_clear(&table->keys);
     row_buffer_clear(&table->spellings);
     key_index_clear(&table->index);
-    code_cache_forget(&table->cache);
+    for (uint32_t i = 0; i < table->cache_count; i++)
+        code_cache_forget(&table->caches[i]);
     table->count = 0;
     if (table->capacity > STATES_KEPT) {
         free(table->states);
@@ -197,18 +204,18 @@ static enum status locate_by_value(struct group_table *table, const struct vecto
     return grow_states(table, table->keys.count, err);
 }
 
-static enum status locate_by_code(struct group_table *table, const struct vector *keys,
-                                  const uint32_t *codes, struct selection selection,
-                                  struct error *err)
+static enum status locate_by_code(struct group_table *table, struct code_cache *cache,
+                                  const struct vector *keys, const uint32_t *codes,
+                                  struct selection selection, struct error *err)
 {
     uint16_t rows[VECTOR_SIZE];
     uint32_t *groups = table->probe.found;
-    if (code_cache_find(&table->cache, codes, selection, groups))
+    if (code_cache_find(cache, codes, selection, groups))
         return STATUS_OK;
-    struct selection unknown = code_cache_ask(&table->cache, codes, selection, rows);
+    struct selection unknown = code_cache_ask(cache, codes, selection, rows);
     TRY(locate_by_value(table, keys, unknown, err));
-    FOR_EACH_SELECTED(unknown, row, table->cache.groups[codes[row]] = groups[row]);
-    code_cache_find(&table->cache, codes, selection, groups);
+    FOR_EACH_SELECTED(unknown, row, cache->groups[codes[row]] = groups[row]);
+    code_cache_find(cache, codes, selection, groups);
     return STATUS_OK;
 }
 
@@ -220,8 +227,11 @@ enum status group_table_locate(struct group_table *table, const struct vector *k
     if (key_count == 0)
         return STATUS_OK;
     uint32_t codes[VECTOR_SIZE];
-    if (table->index.hashed && code_cache_encode(&table->cache, keys, key_count, selection, codes))
-        TRY(locate_by_code(table, keys, codes, selection, err));
+    struct code_cache *cache = table->caches;
+    if (keys[key_count - 1].form == VECTOR_CONSTANT && table->layout->has_sets)
+        cache += vector_get(&keys[key_count - 1], 0).integer % SET_CACHES;
+    if (table->index.hashed && code_cache_encode(cache, keys, key_count, selection, codes))
+        TRY(locate_by_code(table, cache, keys, codes, selection, err));
     else
         TRY(locate_by_value(table, keys, selection, err));
     /* The updates' loops branch on what they load, and so would wait for one miss at a time. */

@@ -14,6 +14,7 @@ struct group_layout {
     const struct expr *const *calls;
     uint32_t call_count;
     const struct aggregate *const *aggregates; /* By call. */
+    bool has_sets;                             /* The last key is the number of a grouping set. */
     /* group_layout_complete() sets the rest. */
     size_t *offsets;
     size_t stride;

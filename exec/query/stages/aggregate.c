@@ -419,6 +419,7 @@ static enum status plan_groups(struct aggregate_stage *stage, struct error *err)
     stage->base.types = types;
     stage->base.width = key_count + call_count;
     stage->layout = (struct group_layout){types, key_count, calls, call_count, aggregates};
+    stage->layout.has_sets = aggregation->set_count > 0;
     TRY(group_layout_complete(&stage->layout, scope->arena, err));
 
     stage->scratch_width = key_count;

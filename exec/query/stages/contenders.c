@@ -43,11 +43,13 @@ static void forget_groups(struct contenders *contenders)
 static enum status find_groups(struct contenders *contenders, const struct batch *batch,
                                struct error *err)
 {
-    struct selection added;
+    /* Without keys all rows are of group 0, as `found` says from the start. */
+    struct selection added = {NULL, contenders->heaps.size == 0};
     for (uint32_t i = 0; i < contenders->probe.width; i++)
         contenders->keys[i] = batch->columns[contenders->ordering.keys[i].column];
     TRY(key_probe_load(&contenders->probe, contenders->keys, batch->selection, err));
-    TRY(key_index_add(&contenders->index, &contenders->probe, batch->selection, &added, err));
+    if (contenders->probe.width > 0)
+        TRY(key_index_add(&contenders->index, &contenders->probe, batch->selection, &added, err));
     const size_t count = (size_t)added.count * contenders->wanted;
     int64_t *heaps;
     TRY_ALLOC(heaps = (int64_t *)buffer_reserve(&contenders->heaps, count * sizeof *heaps), err);
@@ -145,6 +147,7 @@ enum status contenders_add(struct stage **stage, struct ordering ordering, uint3
     TRY_ALLOC(made->ranks = arena_alloc(scope->arena, VECTOR_SIZE * sizeof *made->ranks), err);
     TRY_ALLOC(made->passed = arena_alloc(scope->arena, VECTOR_SIZE * sizeof *made->passed), err);
     TRY(key_probe_init(&made->probe, types, width, scope->arena, err));
+    memset(made->probe.found, 0, VECTOR_SIZE * sizeof *made->probe.found);
     TRY(row_buffer_init(&made->groups, made->probe.kinds, width, scope->arena, err));
     TRY(key_index_init(&made->index, &made->groups, width, scope->arena, err));
     TRY(normalizer_init(&made->normalizer, types[width], scope->arena, err));

@@ -144,3 +144,20 @@ SELECT count(*) FROM t;
 -- expect: 0
 SELECT sum(a) FROM t FOR SYSTEM_TIME AS OF (SELECT min(written_at) FROM cells('t'));
 -- expect: 2001000
+
+-- case: a rewrite as a load keeps values, NULLs, later defaults and write times
+SET bulk_load_rows = 100;
+CREATE TABLE t (k NUMERIC PRIMARY KEY, a INTEGER, b TEXT, never INTEGER);
+CREATE INDEX ON t (b);
+INSERT INTO t (k, a, b) SELECT n / 2.0, n, nullif('b' || n % 9, 'b0') FROM generate_series(1, 2000) AS g(n);
+ALTER TABLE t ADD c INTEGER DEFAULT 5;
+UPDATE t SET c = NULL WHERE a <= 10;
+DELETE FROM t WHERE a = 2000;
+CREATE TABLE times AS SELECT k, max(written_at) AS at FROM cells('t') GROUP BY k;
+ALTER TABLE t ALTER a TYPE TEXT USING a || '!';
+SELECT count(*), max(a), count(b), count(never), sum(c), min(k) FROM t;
+-- expect: 1999|999!|1777|0|9945|0.50000000000000000000
+SELECT count(*) FROM (SELECT k, max(written_at) FROM cells('t') WHERE k > 5 GROUP BY k EXCEPT TABLE times) AS s;
+-- expect: 0
+CHECK TABLE t;
+-- expect: ok
