@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/search.h"
 #include "kv/hbase/catalog/catalog.h"
 #include "kv/hbase/client/admin.h"
 #include "kv/hbase/client/scan.h"
@@ -35,20 +36,12 @@ static int compare_loads(const void *a, const void *b)
                          ((const struct hbase_region_load *)b)->name);
 }
 
-static struct hbase_region_load find_load(const hbase_server_list *servers, struct slice name)
+static struct hbase_region_load find_load(const hbase_load_list *loads, struct slice name)
 {
-    struct hbase_region_load wanted = {name};
-    for (size_t i = 0; i < servers->count; i++) {
-        const struct hbase_server_status *server = &servers->items[i];
-        const struct hbase_region_load *load =
-            server->regions.count == 0
-                ? NULL
-                : bsearch(&wanted, server->regions.items, server->regions.count, sizeof wanted,
-                          compare_loads);
-        if (load != NULL)
-            return *load;
-    }
-    return wanted;
+    size_t place = LOWER_BOUND(at, 0, loads->count, slice_compare(loads->items[at].name, name) < 0);
+    return place < loads->count && slice_equal(loads->items[place].name, name)
+               ? loads->items[place]
+               : (struct hbase_region_load){name};
 }
 
 enum status hbase_list_regions(struct store_view *handle, uint32_t id, struct arena *arena,
@@ -58,18 +51,16 @@ enum status hbase_list_regions(struct store_view *handle, uint32_t id, struct ar
     struct hbase_caller caller = {view->store->client, view->cancel};
     struct hbase_space *space;
     hbase_region_list regions;
-    hbase_server_list servers = {0};
+    hbase_load_list loads;
     TRY(hbase_find_space(view->edition, id, &space, err));
     TRY(fresh_regions(&caller, space->table, arena, &regions, err));
-    TRY(hbase_admin_servers(&caller, arena, &servers, err));
-    for (size_t i = 0; i < servers.count; i++)
-        if (servers.items[i].regions.count > 0)
-            qsort(servers.items[i].regions.items, servers.items[i].regions.count,
-                  sizeof(struct hbase_region_load), compare_loads);
+    TRY(hbase_admin_loads(&caller, space->table, arena, &loads, err));
+    if (loads.count > 0)
+        qsort(loads.items, loads.count, sizeof *loads.items, compare_loads);
     TRY_NEW(*infos, arena, regions.count, err);
     for (size_t i = 0; i < regions.count; i++) {
         const struct hbase_region *region = &regions.items[i];
-        struct hbase_region_load load = find_load(&servers, region->name);
+        struct hbase_region_load load = find_load(&loads, region->name);
         struct key_range range = {region->start, region->end};
         struct store_estimate estimate = {0};
         /* A mapped table's bounds are not our keys. */

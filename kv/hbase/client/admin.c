@@ -227,9 +227,15 @@ static enum status read_server(const Pb__LiveServer *live, struct arena *arena,
                                            live->server->start_code};
     for (size_t i = 0; i < load->n_coprocessors; i++)
         TRY_PUSH(arena, &server->coprocessors, err, hbase_slice(load->coprocessors[i]->value));
-    for (size_t i = 0; i < load->n_regions; i++) {
-        const Pb__RegionLoad *region = load->regions[i];
-        TRY_PUSH(arena, &server->regions, err,
+    return hbase_master_add_loads(load->regions, load->n_regions, arena, &server->regions, err);
+}
+
+enum status hbase_master_add_loads(Pb__RegionLoad *const *regions, size_t count,
+                                   struct arena *arena, hbase_load_list *loads, struct error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        const Pb__RegionLoad *region = regions[i];
+        TRY_PUSH(arena, loads, err,
                  (struct hbase_region_load){hbase_slice(region->region->value), region->files,
                                             (uint64_t)region->file_mebibytes << 20,
                                             (uint64_t)region->uncompressed_mebibytes << 20,

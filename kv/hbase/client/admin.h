@@ -24,7 +24,6 @@ struct hbase_table_descriptor {
     LIST(struct hbase_family_descriptor) families;
 };
 
-/* As of the server's last report to the master, which is a few seconds old. */
 struct hbase_region_load {
     struct slice name;
     uint32_t files;
@@ -35,12 +34,15 @@ struct hbase_region_load {
     uint64_t writes;
 };
 
+typedef LIST(struct hbase_region_load) hbase_load_list;
+
+/* As of the server's last report to the master, which is a few seconds old. */
 struct hbase_server_status {
     const char *host;
     unsigned port;
     uint64_t start_code;
     hbase_name_list coprocessors; /* Those that it has loaded so far, by their simple names. */
-    LIST(struct hbase_region_load) regions;
+    hbase_load_list regions;
 };
 
 typedef LIST(struct hbase_server_status) hbase_server_list;
@@ -108,6 +110,10 @@ MUST_USE enum status hbase_admin_move(const struct hbase_caller *caller, struct 
 MUST_USE enum status hbase_admin_compact(const struct hbase_caller *caller, struct slice table,
                                          struct error *err);
 
+/* Asks the table's servers for its regions' loads, as they are now. One that is moving may lack. */
+MUST_USE enum status hbase_admin_loads(const struct hbase_caller *caller, struct slice table,
+                                       struct arena *arena, hbase_load_list *loads,
+                                       struct error *err);
 /* The live region servers. */
 MUST_USE enum status hbase_admin_servers(const struct hbase_caller *caller, struct arena *arena,
                                          hbase_server_list *servers, struct error *err);

@@ -20,6 +20,14 @@ struct surgery {
 
 typedef enum status operation(struct surgery *surgery, struct error *err);
 
+static void end_surgery(struct surgery *surgery)
+{
+    hbase_place_release(surgery->place);
+    hbase_place_release(surgery->next);
+    hbase_call_free(&surgery->call);
+    arena_free(&surgery->arena);
+}
+
 static enum status perform(operation *operate, const struct hbase_caller *caller,
                            struct slice table, struct slice row, struct error *err)
 {
@@ -27,10 +35,7 @@ static enum status perform(operation *operate, const struct hbase_caller *caller
     hbase_client_forget(caller->client, table);
     enum status status = operate(&surgery, err);
     hbase_client_forget(caller->client, table);
-    hbase_place_release(surgery.place);
-    hbase_place_release(surgery.next);
-    hbase_call_free(&surgery.call);
-    arena_free(&surgery.arena);
+    end_surgery(&surgery);
     return status;
 }
 
@@ -223,4 +228,56 @@ enum status hbase_admin_compact(const struct hbase_caller *caller, struct slice 
                                 struct error *err)
 {
     return perform(compact, caller, table, SLICE(""), err);
+}
+
+static enum status add_loads(struct surgery *surgery, struct arena *arena, hbase_load_list *loads,
+                             struct error *err)
+{
+    Pb__RegionLoads *reply;
+    struct slice message = surgery->call.message;
+    TRY_ALLOC(message.data = arena_copy(arena, message.data, message.size), err);
+    TRY(hbase_message_unpack(&pb__region_loads__descriptor, message, arena, &reply, err));
+    return hbase_master_add_loads(reply->regions, reply->n_regions, arena, loads, err);
+}
+
+static enum status ask_servers(struct surgery *surgery, struct arena *arena, hbase_load_list *loads,
+                               struct error *err)
+{
+    Pb__TableName table = hbase_message_table(surgery->spot.table);
+    Pb__RegionLoadRequest message = PB__REGION_LOAD_REQUEST__INIT;
+    message.table = &table;
+    struct hbase_request request = {HBASE_SERVICE_ADMIN, "GetRegionLoad", &message.base};
+    struct hbase_retry retry = {0};
+    LIST(const struct hbase_peer *) asked = {0};
+    struct slice row = SLICE("");
+    for (bool more = true; more;) {
+        TRY(locate(surgery, row, &surgery->place, err));
+        size_t known = 0;
+        while (known < asked.count && asked.items[known] != surgery->place->peer)
+            known++;
+        if (known == asked.count) {
+            TRY(hbase_call_run(&surgery->call, surgery->caller, surgery->place->peer, &request,
+                               err));
+            if (surgery->call.state != HBASE_CALL_ANSWERED) {
+                hbase_place_evict(surgery->caller->client, surgery->place);
+                TRY(hbase_retry_after(&retry, surgery->caller, &surgery->call.setback, err));
+                continue;
+            }
+            TRY(add_loads(surgery, arena, loads, err));
+            TRY_PUSH(&surgery->arena, &asked, err, surgery->place->peer);
+        }
+        TRY(copy_end(surgery, &row, err));
+        more = row.size > 0;
+    }
+    return STATUS_OK;
+}
+
+enum status hbase_admin_loads(const struct hbase_caller *caller, struct slice table,
+                              struct arena *arena, hbase_load_list *loads, struct error *err)
+{
+    struct surgery surgery = {caller, {hbase_table_canonical(table)}};
+    *loads = (hbase_load_list){0};
+    enum status status = ask_servers(&surgery, arena, loads, err);
+    end_surgery(&surgery);
+    return status;
 }

@@ -28,3 +28,8 @@ uint64_t hbase_master_nonce(void);
 /* Pauses between looks at work that began at `start`, for longer as that lasts. */
 MUST_USE enum status hbase_master_pause(const struct hbase_caller *caller, int64_t start,
                                         struct error *err);
+
+/* The loads point into the messages. */
+MUST_USE enum status hbase_master_add_loads(Pb__RegionLoad *const *regions, size_t count,
+                                            struct arena *arena, hbase_load_list *loads,
+                                            struct error *err);

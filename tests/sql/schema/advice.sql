@@ -10,7 +10,7 @@ SELECT count(*) FROM system.advice;
 
 -- case: one heavy user under a partial salt calls for a whole one
 CREATE TABLE t (u INT, n INT, PRIMARY KEY (u, n)) SALT_BUCKETS=8, SALT_COLUMNS=1;
-INSERT INTO t SELECT CASE WHEN n % 10 < 7 THEN 1 ELSE n END, n FROM generate_series(1, 16000) n;
+INSERT INTO t SELECT CASE WHEN n % 10 < 7 THEN 1 ELSE n END, n FROM generate_series(1, 24000) n;
 SELECT message FROM system.advice WHERE kind = 'skewed_regions';
 -- has: ALTER TABLE public.t ALTER PRIMARY KEY (u, n) SALT_BUCKETS=8
 
