@@ -72,7 +72,7 @@ system_reader system_settings, system_functions, system_keywords, system_session
 
 static inline bool system_is_stored(const struct object *object)
 {
-    return object->kind == OBJECT_TABLE && object->table.kind == TABLE_STORED;
+    return object->kind == OBJECT_TABLE && table_is_own(&object->table);
 }
 
 /* For the views that show keys, or what follows from them. */

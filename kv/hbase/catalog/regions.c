@@ -62,10 +62,8 @@ enum status hbase_list_regions(struct store_view *handle, uint32_t id, struct ar
         const struct hbase_region *region = &regions.items[i];
         struct hbase_region_load load = find_load(&loads, region->name);
         struct key_range range = {region->start, region->end};
-        struct store_estimate estimate = {0};
-        /* A mapped table's bounds are not our keys. */
-        if (!space->mapped)
-            TRY(store_estimate(handle, id, range, &estimate, err));
+        struct store_estimate estimate;
+        TRY(store_estimate(handle, id, range, &estimate, err));
         (*infos)[i] = (struct region_info){.id = hash_bytes(region->name) >> 16,
                                            .range = range,
                                            .row_estimate = estimate.rows,
