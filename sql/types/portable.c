@@ -1,6 +1,8 @@
 /* A type is its id and a byte of flags. If it is constrained, its length and scale follow. */
 #include "sql/types/portable.h"
 
+#include <math.h>
+
 #include "base/bounded.h"
 #include "sql/types/array.h"
 #include "sql/types/decimal.h"
@@ -123,6 +125,8 @@ enum status value_validate(struct type type, const struct value *value, struct e
         return validate_array(type, value->bytes, err);
     if (type_kind(type) == KIND_INTEGER)
         valid = integer_is_valid(type.id, value->integer);
+    else if (type.id == TYPE_REAL)
+        valid = isnan(value->real) || value->real == (float)value->real;
     else if (type.id == TYPE_NUMERIC)
         valid = decimal_is_valid(value_as_decimal(value));
     else if (type.id == TYPE_INTERVAL)
@@ -139,7 +143,7 @@ enum status vector_validate(struct type type, const struct vector *vector, uint3
 {
     if (vector->kind != type_kind(type))
         return invalid(type, err);
-    if (vector->kind == KIND_REAL || type_is(type, TYPE_BIGINT) || type_is(type, TYPE_BYTEA))
+    if (type_is(type, TYPE_DOUBLE) || type_is(type, TYPE_BIGINT) || type_is(type, TYPE_BYTEA))
         return STATUS_OK;
     if (vector->kind == KIND_DECIMAL && vector->form == VECTOR_PACKED && vector->scale >= 0)
         return vector->scale <= DECIMAL_SCALE_MAX ? STATUS_OK : invalid(type, err);
