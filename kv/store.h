@@ -383,7 +383,7 @@ MUST_USE enum status store_scan_open(struct store_view *view, uint32_t space,
 /* An upper bound on the rows, to size parallelism and hash tables by. */
 uint64_t store_scan_rows(const struct store_scan *scan);
 /*
- * For a scan of a whole space that has no scanner yet: a remote store then gives only about `rows`
+ * For a scan of a whole space that has no scanner yet: the store then gives only about `rows`
  * rows, in stretches that are spread over the space.
  */
 MUST_USE enum status store_scan_sample(struct store_scan *scan, uint64_t rows, struct error *err);

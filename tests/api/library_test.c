@@ -320,6 +320,30 @@ FIXTURE_TEST(notices_reach_the_log_callback)
                         "no transaction in progress\n");
 }
 
+static void count_wait(void *count)
+{
+    ++*(int *)count;
+}
+
+FIXTURE_TEST(only_locks_and_syncs_reach_the_wait_callback)
+{
+    int waits = 0;
+    bennu_conn *other;
+    fixture_run(fixture, "CREATE TABLE t (k INTEGER PRIMARY KEY)");
+    assert_int_equal(bennu_connect(fixture->db, &other), BENNU_OK);
+    bennu_set_wait(other, count_wait, &waits);
+    assert_int_equal(bennu_exec(other, "BEGIN; INSERT INTO t VALUES (1); SELECT * FROM t"),
+                     BENNU_OK);
+    assert_int_equal(waits, 0);
+    assert_int_equal(bennu_exec(other, "COMMIT"), BENNU_OK);
+    assert_int_equal(waits, 1);
+    fixture_run(fixture, "BEGIN; DELETE FROM t WHERE k = 1");
+    assert_int_equal(bennu_exec(other, "SET lock_timeout = 1; DELETE FROM t WHERE k = 1"),
+                     BENNU_ERROR);
+    assert_int_equal(waits, 2);
+    bennu_disconnect(other);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -337,6 +361,7 @@ int main(void)
         fixture_test(an_appender_refuses_a_time_of_day_in_a_date_key),
         fixture_test(arrow_batches_hold_every_row_once),
         fixture_test(notices_reach_the_log_callback),
+        fixture_test(only_locks_and_syncs_reach_the_wait_callback),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
