@@ -232,7 +232,7 @@ static void run_workload(struct bench *bench, const struct workload *workload)
         return;
     }
     bool clustered = strcmp(workload->code, "cluster") == 0;
-    if (clustered && !command_cluster("start --phoenix")) {
+    if (clustered && !command_cluster("start --phoenix --owner=$PPID")) {
         bench->failed = true;
         return;
     }

@@ -21,13 +21,13 @@ static int command_cluster(const char *command)
 static int start_with_tls(void **state)
 {
     (void)state;
-    return command_cluster("start --plain --tls");
+    return command_cluster("start --plain --tls --owner=$PPID");
 }
 
 static int start_with_kerberos(void **state)
 {
     (void)state;
-    return command_cluster("start --plain --kerberos");
+    return command_cluster("start --plain --kerberos --owner=$PPID");
 }
 
 static int erase(void **state)

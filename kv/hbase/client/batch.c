@@ -21,8 +21,13 @@ enum status hbase_batch_create(const struct hbase_caller *caller, struct hbase_b
 void hbase_batch_clear(struct hbase_batch *batch)
 {
     hbase_batch_end_round(batch);
-    for (size_t i = 0; i < call_count(batch); i++)
-        flight_at(batch, i)->cells_in_use = false;
+    for (size_t i = 0; i < call_count(batch); i++) {
+        struct hbase_flight *flight = flight_at(batch, i);
+        flight->cells_in_use = false;
+        hbase_buffer_trim(&flight->call.request);
+        hbase_buffer_trim(&flight->call.reply);
+    }
+    hbase_buffer_trim(&batch->cells);
     arena_reset(&batch->arena);
     buffer_clear(&batch->cells);
     batch->actions.items = NULL;

@@ -115,7 +115,7 @@ static enum status greet(struct hbase_call *call, struct hbase_client *client,
     error_format(err, 0, SQLSTATE_CANNOT_CONNECT, "could not connect to HBase at %s",
                  call->setback.message);
     return error_hint(err,
-                      "Name the RPC port of a master or a region server of HBase 2.5 or later, "
+                      "Name the RPC port of a master or a region server of HBase 2.6, "
                       "not ZooKeeper's or a web page's. %s",
                       client->location.tls ? "It must have TLS turned on."
                                            : "A cluster with TLS needs the option sslrootcert.");

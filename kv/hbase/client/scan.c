@@ -129,6 +129,9 @@ void hbase_scanner_end(struct hbase_scanner *scanner)
     stop(scanner);
     hbase_place_release(scanner->page_place);
     scanner->page_place = NULL;
+    hbase_buffer_trim(&scanner->cells);
+    hbase_buffer_trim(&scanner->part);
+    hbase_buffer_trim(&scanner->call.reply);
 }
 
 static enum status describe_opening(struct hbase_scanner *scanner, struct error *err)

@@ -15,6 +15,7 @@
 #define READ_SIZE_MIN 4096
 /* Memory is taken as the bytes come, not on the word of the reply's size. */
 #define READ_SIZE_MAX ((size_t)4 << 20)
+#define KEPT_SIZE_MAX ((size_t)4 << 20)
 #define PRIORITY_SYSTEM 200
 #define CALLS_ON_STACK 16
 /* The call that a server names when it refuses a whole connection. */
@@ -38,6 +39,12 @@ void hbase_call_free(struct hbase_call *call)
     buffer_free(&call->request);
     buffer_free(&call->reply);
     arena_free(&call->arena);
+}
+
+void hbase_buffer_trim(struct buffer *buffer)
+{
+    if (buffer->capacity > KEPT_SIZE_MAX)
+        buffer_free(buffer);
 }
 
 static int64_t patience_of(const struct hbase_call *call)

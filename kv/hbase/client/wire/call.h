@@ -57,6 +57,8 @@ struct hbase_call {
 };
 
 void hbase_call_free(struct hbase_call *call);
+/* Frees a buffer that an unusually large call has left, which an idle session would keep. */
+void hbase_buffer_trim(struct buffer *buffer);
 /* Makes the call idle. The server may still carry it out. */
 void hbase_call_abandon(struct hbase_call *call);
 
