@@ -350,7 +350,10 @@ enum status transaction_commit(struct session *session, struct error *err)
     enum status status = STATUS_OK;
     if (transaction->begun) {
         bool durable = session->settings.numbers[SETTING_SYNCHRONOUS_COMMIT] != 0;
-        if (session->has_temporaries && drop_at_commit(session, err) != STATUS_OK) {
+        /* On a cluster, ON COMMIT is DDL, which what has only read need not and may not do. */
+        bool acts =
+            session->has_temporaries && (session->database->sharing == NULL || transaction->writes);
+        if (acts && drop_at_commit(session, err) != STATUS_OK) {
             transaction_rollback(session);
             return STATUS_ERROR;
         }

@@ -245,7 +245,7 @@ static void advance_only_member(void)
     struct slice row = slice_of(arena_printf(&arena, "%s/", hbase_client_database(caller.client)));
     struct hbase_column members = {SLICE("m")};
     struct hbase_batch *batch;
-    struct hbase_cell cell;
+    struct hbase_cell cell = {0};
     assert_ok(hbase_batch_create(&caller, &batch, &err));
     assert_ok(hbase_batch_get(batch, SLICE(LEDGER_TABLE), row,
                               &(struct hbase_selection){&members, 1}, &err));

@@ -10,7 +10,7 @@ endforeach()
 
 if(BENNU_HBASE)
   add_dependencies(hbase_tests sql_runner)
-  foreach(file ${scripts} ${PROJECT_SOURCE_DIR}/docs/hbase.md)
+  foreach(file ${scripts} ${pages})
     file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${file})
     add_test(NAME hbase:${name} COMMAND sql_runner -H ${PROJECT_SOURCE_DIR}/docs/hbase.md ${file}
              CONFIGURATIONS hbase)

@@ -92,11 +92,11 @@ static enum status add_line(struct parser *parser, struct slice line, struct err
                         : error_at(err, parser->line, SQLSTATE_SYNTAX_ERROR,
                                    "SQL stands before the first case");
     struct sql_case *current = &parser->cases->items[parser->cases->count - 1];
-    struct step *step =
-        current->steps.count > 0 ? &current->steps.items[current->steps.count - 1] : NULL;
+    bool has_step = current->steps.count > 0;
+    struct step *step = has_step ? &current->steps.items[current->steps.count - 1] : NULL;
     struct slice comment = line;
     bool for_hbase = take_prefix(&comment, "-- hbase");
-    if (for_hbase && step != NULL && take_prefix(&comment, "runs:")) {
+    if (for_hbase && has_step && take_prefix(&comment, "runs:")) {
         step->hbase_sql = comment;
         return STATUS_OK;
     }
@@ -105,13 +105,13 @@ static enum status add_line(struct parser *parser, struct slice line, struct err
         if (take_prefix(&comment, prefixes[kind]))
             return add_check(parser, step, for_hbase, (enum check_kind)kind, comment, err);
     }
-    if (step != NULL && parser->place == IN_COPY_DATA) {
+    if (has_step && parser->place == IN_COPY_DATA) {
         if (slice_equal(line, SLICE("\\.")))
             parser->place = BETWEEN_STATEMENTS;
         else
             step->copy_data.size += line.size + 1;
     } else if (!is_blank) {
-        if (step == NULL || parser->place == BETWEEN_STATEMENTS) {
+        if (!has_step || parser->place == BETWEEN_STATEMENTS) {
             TRY_PUSH(parser->arena, &current->steps, err,
                      (struct step){.line = parser->line, .sql.data = line.data});
             step = &current->steps.items[current->steps.count - 1];

@@ -207,6 +207,19 @@ static enum status report_absent(const struct hbase_catalog *catalog, struct err
                      "there is no database \"%s\" on the HBase cluster", catalog->database);
 }
 
+/* Another process may be making the table just now. */
+static enum status read_new_table(struct ledger *ledger, struct error *err)
+{
+    int64_t end = clock_monotonic() + hbase_client_retry_time(ledger->caller.client);
+    TRY(ledger_create_table(ledger, err));
+    while (ledger_read(ledger, false, err) != STATUS_OK) {
+        if (!error_is(err, SQLSTATE_UNDEFINED_TABLE) || clock_monotonic() > end)
+            return STATUS_ERROR;
+        clock_sleep(CATALOG_LEASE);
+    }
+    return STATUS_OK;
+}
+
 static enum status find_database(struct hbase_catalog *catalog, struct ledger *ledger,
                                  bool may_create, struct error *err)
 {
@@ -216,8 +229,7 @@ static enum status find_database(struct hbase_catalog *catalog, struct ledger *l
             return STATUS_ERROR;
         if (!may_create)
             return report_absent(catalog, err);
-        TRY(ledger_create_table(ledger, err));
-        TRY(ledger_read(ledger, false, err));
+        TRY(read_new_table(ledger, err));
     }
     while (state->stored.size == 0) {
         bool swapped;

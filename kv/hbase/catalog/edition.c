@@ -94,7 +94,7 @@ enum status hbase_find_space(const struct hbase_edition *edition, uint32_t id,
 
 static enum status reserve(struct hbase_edition *edition, size_t count, struct error *err)
 {
-    if (count <= edition->capacity)
+    if (edition->items != NULL && count <= edition->capacity)
         return STATUS_OK;
     size_t capacity = count + count / 2;
     struct catalog_item **items;
@@ -112,7 +112,7 @@ static enum status make_private(struct hbase_edition **edition, struct error *er
         return reserve(from, from->count + 1, err);
     TRY(hbase_edition_create(from->number, &copy, err));
     if (reserve(copy, from->count + 1, err) != STATUS_OK) {
-        hbase_edition_unref(copy);
+        free(copy);
         return STATUS_ERROR;
     }
     for (; copy->count < from->count; copy->count++) {
@@ -162,15 +162,17 @@ enum status hbase_edition_set_space(struct hbase_edition **edition, const struct
 enum status hbase_edition_compare(const struct hbase_edition *from, const struct hbase_edition *to,
                                   item_visitor *visit, void *context, struct error *err)
 {
-    size_t from_count = from != NULL ? from->count : 0;
-    for (size_t i = 0, k = 0; i < from_count || k < to->count;) {
-        uint64_t from_key = i < from_count ? from->items[i]->key : UINT64_MAX;
-        uint64_t to_key = k < to->count ? to->items[k]->key : UINT64_MAX;
-        const struct catalog_item *before = from_key <= to_key ? from->items[i++] : NULL;
-        const struct catalog_item *after = to_key <= from_key ? to->items[k++] : NULL;
+    for (size_t i = 0, k = 0;;) {
+        const struct catalog_item *before = from != NULL && i < from->count ? from->items[i] : NULL;
+        const struct catalog_item *after = k < to->count ? to->items[k] : NULL;
+        if (before == NULL && after == NULL)
+            return STATUS_OK;
+        if (before != NULL && after != NULL && before->key != after->key)
+            *(before->key < after->key ? &after : &before) = NULL;
+        i += before != NULL;
+        k += after != NULL;
         if (before != after &&
             (before == NULL || after == NULL || !slice_equal(before->bytes, after->bytes)))
             TRY(visit(context, before, after, err));
     }
-    return STATUS_OK;
 }

@@ -231,8 +231,10 @@ INSERT INTO emptied VALUES (1);
 COMMIT;
 SELECT * FROM brief;
 -- error: 42P01
+BEGIN;
 SELECT count(*) FROM emptied;
 -- expect: 0
+COMMIT;
 -- reopen
 SELECT count(*) FROM t;
 -- expect: 0
