@@ -46,7 +46,11 @@ static enum status start_stand_in(struct shipped_scan *scan, struct error *err)
 /* A settled part such as 1 / $1 must fail the query only if some row needs it. */
 static bool may_be_spared(const struct error *err)
 {
-    return err->sqlstate[0] == '2' || err->sqlstate[0] == '4';
+    static const char *const of_surroundings[] = {"08", "40", "53", "57", "58"};
+    for (size_t i = 0; i < COUNT_OF(of_surroundings); i++)
+        if (strncmp(err->sqlstate, of_surroundings[i], 2) == 0)
+            return false;
+    return true;
 }
 
 /* Each range lies in one bucket, unless it is the only one and has all keys. */

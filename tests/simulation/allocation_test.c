@@ -169,6 +169,13 @@ static const char *const statements[] = {
     "DROP TABLE p CASCADE",
 };
 
+static const char *const paged[] = {
+    "SELECT id % 3, avg(n), count(DISTINCT note), min(note) FROM p GROUP BY 1 ORDER BY 1",
+    "SELECT id FROM p WHERE n > 1 AND CASE WHEN n < 0 THEN id = (SELECT id FROM p) END ORDER BY id",
+    "SELECT id, n FROM p WHERE n > 1 ORDER BY id DESC LIMIT 3",
+    "SELECT doc, tags FROM c WHERE at::timestamptz > '2026-01-15' ORDER BY at LIMIT 2",
+};
+
 static const char *const upkeep[] = {"FLUSH", "ALTER TABLE p SPLIT", "ALTER TABLE p MERGE REGIONS",
                                      "COMPACT", "ANALYZE p"};
 
@@ -184,6 +191,10 @@ TEST(every_kind_of_statement_survives_each_failed_allocation)
     must(rig.conn, "FLUSH TABLE p");
     for (size_t i = 0; i < COUNT_OF(statements); i++)
         sweep_statement(&rig, statements[i], true);
+    must(rig.conn, "SET paged_scans = on");
+    for (size_t i = 0; i < COUNT_OF(paged); i++)
+        sweep_statement(&rig, paged[i], false);
+    must(rig.conn, "RESET paged_scans");
     for (size_t i = 0; i < COUNT_OF(upkeep); i++)
         sweep_statement(&rig, upkeep[i], false);
     must_give(rig.conn, "SELECT count(*), sum(children) FROM v", "20|20");

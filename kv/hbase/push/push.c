@@ -4,6 +4,7 @@
  * keeps its place until it is done if order matters, and otherwise goes to the back.
  */
 #include "kv/hbase/push/lane.h"
+#include "kv/hbase/push/support.h"
 
 #define LANES_PER_SERVER 4
 #define LANES_MAX 256
@@ -29,15 +30,8 @@ struct hbase_push {
 
 static size_t count_lanes(hbase_region_list regions)
 {
-    const char *servers[LANES_MAX / LANES_PER_SERVER];
-    size_t count = 0;
-    for (size_t i = 0; i < regions.count && count < COUNT_OF(servers); i++) {
-        size_t place = 0;
-        while (place < count && strcmp(servers[place], regions.items[i].server) != 0)
-            place++;
-        if (place == count)
-            servers[count++] = regions.items[i].server;
-    }
+    const struct hbase_region *firsts[LANES_MAX / LANES_PER_SERVER];
+    const size_t count = regions_by_server(regions, firsts, COUNT_OF(firsts));
     return MIN(count * LANES_PER_SERVER, regions.count);
 }
 

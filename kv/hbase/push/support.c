@@ -16,6 +16,19 @@ static void remember(struct hbase_space *space, enum push_support support)
     atomic_store(&space->push_support, (until & ~SUPPORT_MASK) | support);
 }
 
+size_t regions_by_server(hbase_region_list regions, const struct hbase_region **firsts, size_t most)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < regions.count && count < most; i++) {
+        size_t place = 0;
+        while (place < count && strcmp(firsts[place]->server, regions.items[i].server) != 0)
+            place++;
+        if (place == count)
+            firsts[count++] = &regions.items[i];
+    }
+    return count;
+}
+
 enum status page_call_begin(struct hbase_scanner *scanner, struct hbase_scan scan,
                             const struct page_request *request, struct buffer *scratch,
                             struct error *err)
@@ -69,20 +82,13 @@ static enum status ask(struct inquiry *inquiry, struct slice row, struct page_re
 static enum status ask_servers(struct inquiry *inquiry, struct error *err)
 {
     hbase_region_list regions = {0};
-    const char *asked[SERVERS_ASKED];
-    size_t count = 0;
+    const struct hbase_region *asked[SERVERS_ASKED];
     TRY(hbase_client_regions(&inquiry->caller, inquiry->space->table, SLICE(""), SLICE(""),
                              &inquiry->arena, &regions, err));
     TRY(hbase_scanner_create(&inquiry->caller, &inquiry->scanner, err));
-    for (size_t i = 0; i < regions.count && count < SERVERS_ASKED; i++) {
-        size_t place = 0;
-        while (place < count && strcmp(asked[place], regions.items[i].server) != 0)
-            place++;
-        if (place < count)
-            continue;
+    for (size_t i = 0, count = regions_by_server(regions, asked, SERVERS_ASKED); i < count; i++) {
         struct page_reply reply;
-        asked[count++] = regions.items[i].server;
-        TRY(ask(inquiry, regions.items[i].start, &reply, err));
+        TRY(ask(inquiry, asked[i]->start, &reply, err));
         if (reply.outcome <= PAGE_DECLINED)
             return STATUS_OK;
     }
