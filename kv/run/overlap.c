@@ -11,7 +11,7 @@
 struct matcher {
     struct run_ref target;
     bool target_is_own;
-    struct buffer *matches;
+    struct match *next; /* There is room for one for each of the driver's rows. */
     struct run_cursor cursor;
     uint32_t next_row; /* Of the cursor's block: no key still to come is before it. */
     uint32_t gap;      /* About how many rows of the target lie between two such keys. */
@@ -19,11 +19,10 @@ struct matcher {
     struct buffer key;
 };
 
-ALWAYS_INLINE void add_match(struct matcher *matcher, uint32_t in_driver, uint32_t in_target)
+ALWAYS_INLINE struct match make_match(bool target_is_own, uint32_t in_driver, uint32_t in_target)
 {
-    const struct match match = matcher->target_is_own ? (struct match){in_target, in_driver}
-                                                      : (struct match){in_driver, in_target};
-    buffer_append(matcher->matches, slice_make(&match, sizeof match));
+    return target_is_own ? (struct match){in_target, in_driver}
+                         : (struct match){in_driver, in_target};
 }
 
 /* ---- Keys of any kind ---- */
@@ -79,7 +78,8 @@ static enum status match_block(struct matcher *matcher, struct run_group *group,
         }
         if (!equal)
             continue;
-        add_match(matcher, position, matcher->cursor.block_begin + matcher->next_row++);
+        *matcher->next++ = make_match(matcher->target_is_own, position,
+                                      matcher->cursor.block_begin + matcher->next_row++);
     }
     return STATUS_OK;
 }
@@ -89,6 +89,35 @@ static enum status match_block(struct matcher *matcher, struct run_group *group,
 static bool has_number_keys(const struct run_layout *layout)
 {
     return layout->integer_key && layout->key.count == 1 && !layout->key.parts->descending;
+}
+
+/* A block of the target, and the driver's keys that lie within its bounds. */
+struct number_block {
+    const struct page *keys;
+    uint32_t start; /* The position of the first of `keys`. */
+    uint32_t first; /* That of the block's first row. */
+    int64_t least;
+    int64_t most;
+};
+
+/* Takes keys from `row` on, and returns the next. `page` is NULL if the block leaves no gap. */
+ALWAYS_INLINE uint32_t match_in_block(struct matcher *matcher, const struct number_block block,
+                                      const struct page *page, uint32_t row, uint32_t end)
+{
+    const struct run_ref target = matcher->target;
+    const bool target_is_own = matcher->target_is_own;
+    struct match *next = matcher->next;
+    for (int64_t key; row < end && (key = page_number(block.keys, row)) <= block.most; row++) {
+        const uint32_t found =
+            page == NULL
+                ? (uint32_t)((uint64_t)key - (uint64_t)block.least)
+                : (uint32_t)LAST_REACHED(i, 0, page->count, page_number(page, (uint32_t)i) <= key);
+        *next = make_match(target_is_own, block.start + row, block.first + found);
+        next += (page == NULL ? key >= block.least : page_number(page, found) == key) &&
+                block.first + found - target.begin < target.end - target.begin;
+    }
+    matcher->next = next;
+    return row;
 }
 
 /*
@@ -104,29 +133,21 @@ static enum status match_numbers_in_group(struct matcher *matcher, struct run_gr
     TRY(group_chunk(group, 0, &chunk, err));
     if (chunk == NULL)
         return run_error_damaged(group->run, 0, "a group has no keys", err);
-    for (uint32_t block = group_block_at(group, target->begin), at = *row;
-         block < group->block_count && target->begin < target->end; block++) {
-        const uint32_t first = group_block_start(group, block);
-        const int64_t least = chunk->details[block].least, most = chunk->details[block].most;
-        const bool has_gaps = (uint64_t)most - (uint64_t)least >= group_block_rows(group, block);
-        const struct page *page = NULL;
-        for (int64_t key; at < end && (key = page_number(keys, at)) <= most; at++) {
-            if (key < least)
-                continue;
-            if (has_gaps && page == NULL)
-                TRY(group_page(group, 0, block, matcher->gap < VECTOR_SIZE ? group->block_count : 0,
-                               &page, err));
-            const uint32_t found =
-                has_gaps ? (uint32_t)LAST_REACHED(i, 0, page->count,
-                                                  page_number(page, (uint32_t)i) <= key)
-                         : (uint32_t)(key - least);
-            if ((!has_gaps || page_number(page, found) == key) &&
-                first + found - target->begin < target->end - target->begin)
-                add_match(matcher, start + at, first + found);
+    for (uint32_t i = group_block_at(group, target->begin);
+         i < group->block_count && target->begin < target->end; i++) {
+        const struct number_block block = {keys, start, group_block_start(group, i),
+                                           chunk->details[i].least, chunk->details[i].most};
+        const struct page *page;
+        if ((uint64_t)block.most - (uint64_t)block.least < group_block_rows(group, i)) {
+            *row = match_in_block(matcher, block, NULL, *row, end);
+        } else if (page_number(keys, *row) <= block.most) {
+            TRY(group_page(group, 0, i, matcher->gap < VECTOR_SIZE ? group->block_count : 0, &page,
+                           err));
+            *row = match_in_block(matcher, block, page, *row, end);
         }
-        if ((*row = at) == end)
+        if (*row == end)
             break;
-        target->begin = MIN(group_block_start(group, block + 1), target->end);
+        target->begin = MIN(group_block_start(group, i + 1), target->end);
     }
     return STATUS_OK;
 }
@@ -166,29 +187,37 @@ static enum status match_keys(struct matcher *matcher, struct run_ref driver, st
         TRY(status);
         driver.begin = end;
     }
-    return buffer_check(matcher->matches, err);
+    return STATUS_OK;
 }
 
-static enum status keep_matches(struct overlap *overlap, struct slice matches, struct run_ref own,
-                                struct error *err)
+static size_t bit_words(struct run_ref group)
 {
-    const size_t count = matches.size / sizeof(struct match);
-    const size_t all_words = (own.end - own.begin + 63) / 64;
-    const size_t words = count >= all_words ? all_words : 0;
-    overlap->size = words * sizeof(uint64_t) + matches.size;
-    if (count == 0)
-        return STATUS_OK;
-    uint64_t *bits;
-    TRY_ALLOC(bits = overlap->memory = malloc(overlap->size), err);
-    const struct match *kept = memcpy(bits + words, matches.data, matches.size);
-    overlap->matches = kept;
+    return (group.end - group.begin + 63) / 64;
+}
+
+/* Lays the bits after the matches, if those are many, and gives back the rest of the memory. */
+static void keep_matches(struct overlap *overlap, size_t count, struct run_ref own)
+{
+    const size_t words = count >= bit_words(own) ? bit_words(own) : 0;
+    const size_t size = count * sizeof(struct match) + words * sizeof(uint64_t) + 1;
+    void *shrunk = realloc(overlap->memory, size);
+    if (shrunk != NULL) {
+        overlap->memory = shrunk;
+        overlap->size = size;
+    }
+    struct match *matches = overlap->memory;
+    overlap->matches = matches;
     overlap->count = count;
     if (words == 0)
-        return STATUS_OK;
-    overlap->bits = memset(bits, 0, words * sizeof *bits);
-    for (size_t i = 0; i < count; i++)
-        bits[(kept[i].own - own.begin) / 64] |= UINT64_C(1) << (kept[i].own - own.begin) % 64;
-    return STATUS_OK;
+        return;
+    uint64_t *bits = memset(matches + count, 0, words * sizeof *bits);
+    uint64_t word = 0;
+    for (size_t i = 0, last = 0; i < count; i++) {
+        const size_t row = matches[i].own - own.begin;
+        word = (row / 64 == last ? word : 0) | UINT64_C(1) << row % 64;
+        bits[last = row / 64] = word;
+    }
+    overlap->bits = bits;
 }
 
 static enum status compute(struct run_group *group, struct run *other, struct overlap *overlap,
@@ -204,20 +233,21 @@ static enum status compute(struct run_group *group, struct run *other, struct ov
     struct run_ref near = run_whole(other);
     TRY(run_narrow(&near, range, err));
 
-    struct buffer matches = {0};
+    const size_t most = MIN(near.end - near.begin, own.end - own.begin);
+    overlap->size = most * sizeof(struct match) + bit_words(own) * sizeof(uint64_t) + 1;
+    TRY_ALLOC(overlap->memory = malloc(overlap->size), err);
     struct matcher *matcher;
     TRY_ALLOC(matcher = calloc(1, sizeof *matcher), err);
     matcher->target_is_own = near.end - near.begin < own.end - own.begin;
     matcher->target = matcher->target_is_own ? own : near;
-    matcher->matches = &matches;
+    matcher->next = overlap->memory;
     enum status status = match_keys(matcher, matcher->target_is_own ? near : own, err);
+    if (status == STATUS_OK)
+        keep_matches(overlap, (size_t)(matcher->next - (struct match *)overlap->memory), own);
     run_cursor_free(&matcher->cursor);
     key_probe_free(&matcher->probe);
     buffer_free(&matcher->key);
     free(matcher);
-    if (status == STATUS_OK)
-        status = keep_matches(overlap, buffer_slice(&matches), own, err);
-    buffer_free(&matches);
     return status;
 }
 

@@ -5,6 +5,7 @@
  *   EXISTS                 elsewhere: a mark join
  *   scalar                 a single join
  *   scalar aggregate       a left join with the aggregate, grouped by what was correlated
+ *   LATERAL aggregate      the same, unless a key or an index serves it
  *
  * A subquery stays one if the join would have no equality: run for each row, it can at least use a
  * key range and stop early.
@@ -158,6 +159,13 @@ static enum status mark_inputs(struct rewriter *r, const struct candidate *c)
     return STATUS_OK;
 }
 
+/* Whether it gives one row, by calls that read no marked column. */
+static bool is_lone_aggregate(struct rewriter *r, struct relation *relation)
+{
+    return relation->kind == RELATION_AGGREGATE && relation->aggregate.keys.count == 0 &&
+           relation->aggregate.sets.count == 0 && !rewriter_reads_marked(r, relation, false);
+}
+
 /* Leaves its inputs marked as the left, and its own columns as the right. */
 static enum status examine(struct rewriter *r, const struct expr *use, struct candidate *c)
 {
@@ -171,9 +179,7 @@ static enum status examine(struct rewriter *r, const struct expr *use, struct ca
             return STATUS_OK;
     TRY(peel(r, c));
     TRY(mark_inputs(r, c));
-    if (subquery->kind == SUBQUERY_SCALAR && c->relation->kind == RELATION_AGGREGATE &&
-        c->relation->aggregate.keys.count == 0 && c->relation->aggregate.sets.count == 0 &&
-        !rewriter_reads_marked(r, c->relation, false)) {
+    if (subquery->kind == SUBQUERY_SCALAR && is_lone_aggregate(r, c->relation)) {
         c->aggregate = c->relation;
         c->relation = c->relation->input;
     }
@@ -352,35 +358,46 @@ static enum status group_by_conditions(struct rewriter *r, struct candidate *c)
 }
 
 /* A row that matches no group has counted nothing. */
+static enum status count_or_zero(struct rewriter *r, const struct aggregate_call *call,
+                                 const struct expr **count)
+{
+    const struct expr *args[2];
+    struct type type = call->call->type;
+    TRY(expr_column(r->arena, type, call->id, &args[0], r->err));
+    TRY(expr_constant(r->arena, type, value_integer(0), &args[1], r->err));
+    return expr_make(r->arena, &(struct expr){EXPR_COALESCE, type, .count = 2, .args = args}, count,
+                     r->err);
+}
+
 static enum status restore_counts(struct rewriter *r, struct candidate *c)
 {
     computed_list counts = {0};
     for (size_t i = 0; i < c->aggregate->aggregate.calls.count; i++) {
         const struct aggregate_call *call = &c->aggregate->aggregate.calls.items[i];
+        struct computed_column count = {call->id};
         if (!is_count(call))
             continue;
-        const struct expr *args[2];
-        struct type type = call->call->type;
-        struct computed_column count = {call->id};
-        TRY(expr_column(r->arena, type, call->id, &args[0], r->err));
-        TRY(expr_constant(r->arena, type, value_integer(0), &args[1], r->err));
-        TRY(expr_make(r->arena, &(struct expr){EXPR_COALESCE, type, .count = 2, .args = args},
-                      &count.expr, r->err));
+        TRY(count_or_zero(r, call, &count.expr));
         PUSH(&counts, count);
     }
     return rewriter_substitute(r, &counts, &c->result, 1);
+}
+
+static bool can_group(const struct rewriter *r, const struct candidate *c, bool few_rows)
+{
+    for (size_t i = 0; i < c->aggregate->aggregate.calls.count; i++)
+        if (!has_known_start(&c->aggregate->aggregate.calls.items[i]))
+            return false;
+    /* The join computes every group, where a few lookups may do. */
+    return count_equalities(r, &c->conditions) == c->conditions.count &&
+           !(few_rows && can_look_up(r, c));
 }
 
 static enum status try_aggregate_join(struct site *site, struct candidate *c,
                                       const struct expr **replacement)
 {
     struct rewriter *r = site->rewriter;
-    for (size_t i = 0; i < c->aggregate->aggregate.calls.count; i++)
-        if (!has_known_start(&c->aggregate->aggregate.calls.items[i]))
-            return STATUS_OK;
-    /* The join computes every group, where a few lookups may do. */
-    if (count_equalities(r, &c->conditions) < c->conditions.count ||
-        (site->few_rows && can_look_up(r, c)))
+    if (!can_group(r, c, site->few_rows))
         return STATUS_OK;
     TRY(commit(r, c));
     TRY(group_by_conditions(r, c));
@@ -388,6 +405,67 @@ static enum status try_aggregate_join(struct site *site, struct candidate *c,
     TRY(attach(site, c, JOIN_LEFT));
     *replacement = c->result;
     return STATUS_OK;
+}
+
+/* Gives each count a new id, and stacks a projection that gives it under the old one. */
+static enum status project_counts(struct rewriter *r, struct relation *aggregate,
+                                  struct relation **top)
+{
+    computed_list counts = {0};
+    for (size_t i = 0; i < aggregate->aggregate.calls.count; i++) {
+        struct aggregate_call *call = &aggregate->aggregate.calls.items[i];
+        struct computed_column count = {call->id};
+        if (!is_count(call))
+            continue;
+        TRY(query_add_column(r->arena, r->query, r->query->columns.items[count.id], &call->id,
+                             r->err));
+        TRY(count_or_zero(r, call, &count.expr));
+        PUSH(&counts, count);
+    }
+    if (counts.count == 0)
+        return STATUS_OK;
+    struct relation *project;
+    TRY_NEW(project, r->arena, 1, r->err);
+    *project = (struct relation){.kind = RELATION_PROJECT, .input = *top, .project = counts};
+    *top = project;
+    return STATUS_OK;
+}
+
+enum status decorrelate_lateral(struct rewriter *r, struct relation **slot)
+{
+    struct relation *join = *slot;
+    const struct expr *on = join->join.condition;
+    struct candidate c = {.aggregate = join->join.right};
+    while (c.aggregate->kind == RELATION_PROJECT)
+        c.aggregate = c.aggregate->input;
+    if (c.aggregate->kind != RELATION_AGGREGATE || lift_is_volatile(r, join->join.right) ||
+        (join->join.kind != JOIN_INNER && join->join.kind != JOIN_LEFT) ||
+        (on != NULL && (on->kind != EXPR_CONSTANT || on->constant.null || !on->constant.integer)))
+        return STATUS_OK;
+    TRY(rewriter_unmark(r));
+    TRY(rewriter_mark(r, join->input, SIDE_LEFT));
+    c.relation = c.aggregate->input;
+    TRY(lift_conditions(r, &c.relation, false, &c.conditions, &c.viable));
+    if (!c.viable || c.conditions.count == 0 || !is_lone_aggregate(r, c.aggregate))
+        return STATUS_OK;
+    TRY(rewriter_mark(r, c.relation, SIDE_RIGHT));
+    if (!can_group(r, &c, true))
+        return STATUS_OK;
+    TRY(rewriter_unmark(r));
+    TRY(rewriter_mark(r, join->input, SIDE_LEFT));
+    TRY(lift_conditions(r, &c.relation, true, &c.conditions, &c.viable));
+    TRY(rewriter_mark(r, c.relation, SIDE_RIGHT));
+    TRY(group_by_conditions(r, &c));
+    TRY(rewriter_conjoin(r, &c.conditions, &join->join.condition));
+    /* The right's projections move above the join, which always has their one row. */
+    *slot = join->join.right;
+    while (*slot != c.aggregate)
+        slot = &(*slot)->input;
+    *slot = join;
+    join->join.right = c.aggregate;
+    join->join.kind = JOIN_LEFT;
+    join->join.lateral = false;
+    return project_counts(r, c.aggregate, slot);
 }
 
 /* ---- Subqueries inside expressions ---- */

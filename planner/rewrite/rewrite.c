@@ -8,6 +8,10 @@ static enum status reshape_join(struct rewriter *r, struct relation **slot, bool
     struct relation *join = *slot;
     if (join->join.lateral)
         TRY(lift_lateral(r, join));
+    if (join->join.lateral)
+        TRY(decorrelate_lateral(r, slot));
+    if (*slot != join)
+        return STATUS_OK;
     bool left_unit = relation_is_unit(join->input);
     if (join->join.kind == JOIN_INNER && (left_unit || relation_is_unit(join->join.right))) {
         *slot = left_unit ? join->join.right : join->input;

@@ -72,6 +72,9 @@ enum status decorrelate_prepare(struct rewriter *r);
 /* Turns the relation's own subqueries into joins below it. `limited`: a LIMIT is above. */
 enum status decorrelate_relation(struct rewriter *r, struct relation **slot, bool limited);
 
+/* Turns a lateral join with one row of aggregates into a join with their groups, below `*slot`. */
+enum status decorrelate_lateral(struct rewriter *r, struct relation **slot);
+
 /* ---- lift.c ---- */
 
 /*

@@ -7,6 +7,7 @@
 #include "sql/types/decimal.h"
 
 #define FEW_SHARE 16
+#define SEARCHED_LANES 32
 
 /* Where a bound lies among whole numbers: at `floor`, or else between it and the next. */
 struct place {
@@ -220,6 +221,25 @@ static struct selection select_listed(const struct test *test, struct selection 
     return (struct selection){rows, (uint32_t)passed};
 }
 
+/* Keeps those of `rows` that the selection has. Each can lie only among `missing` + 1 places. */
+KERNEL static uint32_t keep_selected(uint16_t *rows, uint32_t count, struct selection selection,
+                                     uint32_t missing)
+{
+    const size_t places = MIN((missing / SEARCHED_LANES + 1) * SEARCHED_LANES, selection.count);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint16_t row = rows[i];
+        const uint16_t *near =
+            selection.rows + MIN(row - MIN(row, missing), selection.count - places);
+        uint16_t found = 0;
+        for (size_t at = 0; at < places; at++)
+            found |= near[at] == row;
+        rows[kept] = row;
+        kept += found;
+    }
+    return kept;
+}
+
 /*
  * For a selection that leaves out few of `extent` rows, as a scan's does after some were replaced.
  * Tests them all, which is far quicker. If few pass, each is then looked up in the selection.
@@ -235,15 +255,7 @@ NO_INLINE static bool select_few(const struct test *test, struct selection *sele
     if (count > extent / FEW_SHARE)
         return false;
     list_sparse(mask, extent, passing);
-    const uint32_t missing = extent - selection->count;
-    uint32_t passed = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        const uint16_t row = passing[i];
-        const uint16_t *near =
-            selection->rows + MIN(row - MIN(row, missing), selection->count - 1 - missing);
-        passing[passed] = row;
-        passed += near[LAST_REACHED(at, 0, missing + 1, near[at] <= row)] == row;
-    }
+    const uint32_t passed = keep_selected(passing, count, *selection, extent - selection->count);
     *selection = (struct selection){memcpy(rows, passing, passed * sizeof *rows), passed};
     return true;
 }

@@ -191,6 +191,12 @@ TEST(joins_pair_the_same_rows)
         "SELECT count(*) FROM small s LEFT JOIN small o ON s.a <> 0 AND o.b < 20 / s.a",
         "SELECT count(*), sum(c.id) FROM big a JOIN big b ON b.id = a.many JOIN small c ON c.id = "
         "b.many",
+        "SELECT s.id, l.*, m.n FROM small s, LATERAL (SELECT count(*), max(x) + s.e FROM small o, "
+        "big"
+        "  WHERE many = s.b * 999 AND o.id = big.id % 150 AND big.id < 2000) AS l LEFT JOIN LATERAL"
+        "  (SELECT count(c) + 1 AS n FROM small WHERE b = l.count) AS m ON true WHERE m.n < 9",
+        "SELECT s.id, l.* FROM small s LEFT JOIN LATERAL (SELECT count(*) AS n, sum(e) FROM small"
+        "  WHERE b = s.id) AS l ON l.n > 0 OR s.a = 1",
         "SELECT a.id, l.id FROM small a, LATERAL"
         "  (SELECT id FROM big WHERE id > a.b ORDER BY id LIMIT a.a) AS l WHERE a.a IS NOT NULL",
     };

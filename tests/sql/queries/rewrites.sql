@@ -45,3 +45,11 @@ EXPLAIN SELECT DISTINCT ON (g) g, k FROM t ORDER BY g, v;
 -- has: KEEPING 1 OF EACH GROUP
 EXPLAIN SELECT * FROM (SELECT lead(k) OVER w, rank() OVER w AS n FROM t WINDOW w AS (PARTITION BY g ORDER BY v)) AS s WHERE n < 3;
 -- lacks: KEEPING
+
+-- case: a lateral aggregate that no key serves is grouped once
+CREATE TABLE t (k INTEGER PRIMARY KEY, g INTEGER);
+INSERT INTO t VALUES (1, 1), (2, 1), (3, 2);
+EXPLAIN SELECT k, n FROM t a, LATERAL (SELECT count(*) AS n FROM t WHERE g = a.k) AS s;
+-- has: HASH JOIN
+SELECT k, n, most FROM t a, LATERAL (SELECT count(*) AS n, max(k) AS most FROM t WHERE g = a.k) AS s ORDER BY k;
+-- expect: 1|2|2 ; 2|1|3 ; 3|0|NULL
