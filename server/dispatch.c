@@ -24,6 +24,7 @@ struct dispatch_table {
     struct seat *first_ready;
     struct seat *last_ready;
     uint32_t ready_count;
+    uint32_t held_up; /* The first so many have waited for a stuck runner, and each get a thread. */
 
     uint64_t shift; /* Raising it stops all present runners from counting. Never 0. */
     uint32_t runners;
@@ -171,6 +172,7 @@ static void watch_runners(struct dispatch_table *table)
         if (idle > 0 && !table->waiting && clock_monotonic() >= until) {
             table->shift++;
             table->runners = 0;
+            table->held_up = table->ready_count;
         } else if (idle >= IDLE_WATCHES_MAX && table->waiting) {
             table->watcher = WATCHER_DOZING;
             pthread_cond_wait(&table->wake_watcher, &table->mutex);
@@ -203,6 +205,10 @@ static struct seat *take_ready_seat(struct dispatch_table *table)
     table->turns++;
     seat->state = SEAT_SERVED;
     seat->shift = table->shift;
+    if (table->held_up > 0) {
+        table->held_up--;
+        stop_running(table, seat);
+    }
     return seat;
 }
 
