@@ -271,14 +271,33 @@ static uint32_t count_declared(const struct table *table)
 }
 
 /* Whether what was bound to the one fits the other. */
-static bool has_same_columns(const struct table *bound, const struct table *newest)
+static bool fits(const struct table *bound, const struct table *newest, bool takes_new_columns)
 {
-    bool same = bound->keyspace.space == newest->keyspace.space &&
-                count_declared(bound) == newest->column_count;
-    for (uint32_t i = 0; same && i < newest->column_count; i++)
+    uint32_t count = count_declared(bound);
+    bool same =
+        bound->keyspace.space == newest->keyspace.space &&
+        (count == newest->column_count ||
+         (takes_new_columns && count == bound->column_count && count < newest->column_count));
+    for (uint32_t i = 0; same && i < count; i++)
         same = bound->columns[i].id == newest->columns[i].id &&
                type_equal(bound->columns[i].type, newest->columns[i].type);
     return same;
+}
+
+/* Replaces `*table` with a copy that also has the dynamic columns that end `bound`. */
+static enum status keep_dynamic_columns(struct arena *arena, const struct table *bound,
+                                        const struct table **table, struct error *err)
+{
+    struct table *copy;
+    struct column *columns;
+    TRY_ALLOC(copy = arena_copy(arena, *table, sizeof *copy), err);
+    TRY_ALLOC(columns = arena_copy(arena, bound->columns, bound->column_count * sizeof *columns),
+              err);
+    memcpy(columns, copy->columns, copy->column_count * sizeof *columns);
+    copy->columns = columns;
+    copy->column_count = bound->column_count;
+    *table = copy;
+    return STATUS_OK;
 }
 
 static enum status follow_definition(struct write_rounds *rounds, struct error *err)
@@ -287,20 +306,13 @@ static enum status follow_definition(struct write_rounds *rounds, struct error *
     const struct table *bound = rounds->writer->site.table;
     const struct table *newest;
     TRY(execution->refresh_table(execution, bound, &rounds->tables, &newest, err));
-    if (newest == NULL || !has_same_columns(bound, newest))
+    if (newest == NULL || !fits(bound, newest, rounds->client.takes_new_columns))
         return error_set(err, SQLSTATE_SERIALIZATION_FAILURE,
                          "table \"%s\" was changed by another session during the statement",
                          bound->name);
-    struct table *table;
-    struct column *columns;
-    TRY_ALLOC(table = arena_copy(&rounds->tables, newest, sizeof *newest), err);
-    TRY_ALLOC(columns = arena_copy(&rounds->tables, bound->columns,
-                                   bound->column_count * sizeof *columns),
-              err);
-    memcpy(columns, newest->columns, newest->column_count * sizeof *columns);
-    table->columns = columns;
-    table->column_count = bound->column_count;
-    TRY(rounds->client.rebuild(rounds->client.context, table, &rounds->writer, err));
+    if (bound->column_count > newest->column_count)
+        TRY(keep_dynamic_columns(&rounds->tables, bound, &newest, err));
+    TRY(rounds->client.rebuild(rounds->client.context, newest, &rounds->writer, err));
     return begin_round(rounds, true, err);
 }
 

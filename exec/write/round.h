@@ -30,13 +30,14 @@ struct round_client {
     const struct type *result_types;
     uint32_t result_width;
     bool one_batch; /* `apply` reads the table's other rows, and must not see what it wrote. */
+    bool takes_new_columns; /* It stays right if columns are added to the table. */
 
     /* Starts the writer's next row and writes it. `*result`, if any, is kept for `accept`. */
     enum status (*apply)(void *context, const struct value *source, bool *written,
                          const struct value **result, struct error *err);
     /* Called in the source's order for each row that was written in the end. May be NULL. */
     enum status (*accept)(void *context, const struct value *result, struct error *err);
-    /* Replaces the writer with one for `table`, which has the same columns. */
+    /* Replaces the writer with one for `table`, which has the same columns, or more. */
     enum status (*rebuild)(void *context, const struct table *table, struct row_writer **writer,
                            struct error *err);
     void *context;

@@ -11,11 +11,13 @@ struct work_row_use {
     bool returning; /* Elsewhere the new row is the proposed one, which needs nothing stored. */
     bool source;
     bool subquery;
+    bool beyond_stored;
 };
 
 static void note_use(void *context, uint32_t position)
 {
     struct work_row_use *use = context;
+    use->beyond_stored |= position >= use->width;
     if (position < use->width)
         column_set_add(&use->old_reads, position);
     else if (position >= 2 * use->width)
@@ -81,6 +83,7 @@ enum status write_statement_init(struct write_statement *statement, const struct
     TRY(column_set_init(&use.new_reads, table, &scope->arena, err));
     TRY(compile_all(statement, scope, &use, &assigned, err));
     statement->reads_source = use.source;
+    statement->reads_beyond_stored = use.beyond_stored;
 
     struct write_intent intent = {
         table,

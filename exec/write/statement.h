@@ -12,8 +12,9 @@ struct write_statement {
     struct evaluator *condition;  /* The recheck, or the conflict clause's WHERE; or NULL. */
     struct evaluator **returning;
     struct value *returned_row;
-    bool has_subquery; /* In an assignment, the conflict clause or RETURNING. */
-    bool reads_source; /* An expression reads the source's outputs. */
+    bool has_subquery;        /* In an assignment, the conflict clause or RETURNING. */
+    bool reads_beyond_stored; /* An expression reads the new row or the source. */
+    bool reads_source;        /* An expression reads the source's outputs. */
     /* UPDATE and DELETE: the source gives all that writing a row needs; and gives each row once. */
     bool source_has_reads;
     bool source_suffices;

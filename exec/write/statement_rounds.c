@@ -105,6 +105,7 @@ static enum status start(struct statement_rounds *rounds, const struct plan *pla
                                   rounds->returned_types,
                                   (uint32_t)write->returning.count,
                                   statement->has_subquery && subplan_scans(plan, write->table),
+                                  !statement->reads_beyond_stored,
                                   apply,
                                   statement->returned != NULL ? accept_row : NULL,
                                   rebuild,

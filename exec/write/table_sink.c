@@ -76,6 +76,7 @@ static enum status start_rounds(struct table_sink *sink, struct error *err)
                                   sink->held.width,
                                   request->columns,
                                   request->count,
+                                  .takes_new_columns = true,
                                   .apply = apply_in_round,
                                   .rebuild = make_writer,
                                   .context = sink};

@@ -1,7 +1,7 @@
 /*
  * An encoded space, in varints and sized bytes:
  *
- *   format, id, flags (1 index, 2 mapped), epoch, table, marker, mapping,
+ *   format, id, flags (1 index, 2 mapped, 4 ages), epoch, [longest TTL], table, marker, mapping,
  *   the definition (kv/state/definition.c), its stamp, expired before, each family's name
  */
 #include "kv/hbase/space.h"
@@ -12,15 +12,18 @@
 
 #define SPACE_FORMAT 1
 
-enum { FLAG_INDEX = 1, FLAG_MAPPED = 2 };
+enum { FLAG_INDEX = 1, FLAG_MAPPED = 2, FLAG_AGES = 4 };
 
 void hbase_space_encode(struct buffer *out, const struct hbase_space *space)
 {
     buffer_append_varint(out, SPACE_FORMAT);
     buffer_append_varint(out, space->id);
-    buffer_append_varint(out,
-                         (space->is_index ? FLAG_INDEX : 0) | (space->mapped ? FLAG_MAPPED : 0));
+    buffer_append_varint(out, (space->is_index ? FLAG_INDEX : 0) |
+                                  (space->mapped ? FLAG_MAPPED : 0) |
+                                  (space->longest_ttl != 0 ? FLAG_AGES : 0));
     buffer_append_varint(out, space->epoch);
+    if (space->longest_ttl != 0)
+        buffer_append_varint(out, (uint64_t)space->longest_ttl);
     buffer_append_sized(out, space->table);
     buffer_append_sized(out, space->marker);
     buffer_append_sized(out, space->mapping);
@@ -48,6 +51,7 @@ static enum status decode(struct hbase_space *space, struct slice encoded, struc
     space->is_index = flags & FLAG_INDEX;
     space->mapped = flags & FLAG_MAPPED;
     space->epoch = reader_varint(&in);
+    space->longest_ttl = flags & FLAG_AGES ? (int64_t)reader_varint(&in) : 0;
     space->table = reader_sized(&in);
     space->marker = reader_sized(&in);
     space->mapping = reader_sized(&in);

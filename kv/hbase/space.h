@@ -7,6 +7,12 @@
 
 #include "kv/state/definition.h"
 
+/*
+ * How long HBase keeps the traces of a row or an index entry that is gone: far longer than any
+ * writer who has seen it can be paused.
+ */
+#define HBASE_GRACE_SECONDS 86400
+
 struct hbase_space {
     uint32_t id;
     struct definition *definition; /* Its `schema`, and what follows from that, such as expiry. */
@@ -24,6 +30,11 @@ struct hbase_space {
      */
     uint64_t epoch;
     struct slice marker;
+    /*
+     * The longest TTL that the space has had, if it has always had one; otherwise 0. HBase itself
+     * then drops the cells that are older by the grace, so each write renews all of a row's.
+     */
+    int64_t longest_ttl;
 
     struct estimates *_Atomic estimates; /* Made on first use (kv/hbase/read/estimate.h). */
     atomic_int_least64_t push_support;   /* What kv/hbase/push/ has learnt of its servers. */

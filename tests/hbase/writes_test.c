@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "kv/hbase/catalog/ledger.h"
 #include "tests/hbase/database.h"
 #include "tests/hbase/peer.h"
 #include "tests/soak.h"
@@ -55,8 +56,10 @@ static void interfere(void)
 
 ssize_t send(int socket, const void *bytes, size_t size, int flags) /* NOLINT(readability-*) */
 {
-    calls_made++;
-    if (interference.act != NULL && interference.calls-- == 0) {
+    /* Calls about the catalog come and go with its lease, and would shift the others' numbers. */
+    bool counts = memmem(bytes, size, LEDGER_TABLE, strlen(LEDGER_TABLE)) == NULL;
+    calls_made += counts;
+    if (counts && interference.act != NULL && interference.calls-- == 0) {
         interference.due = true;
         if (!interference.loses_reply)
             interfere();
@@ -235,7 +238,7 @@ static void write_until_death(struct peer *peer, int number)
 
 static unsigned count_calls(const char *statement)
 {
-    unsigned fewest = UINT32_MAX; /* Now and then a statement also renews the catalog's lease. */
+    unsigned fewest = UINT32_MAX; /* The first may also look for regions, or sample keys. */
     for (int i = 0; i < 3; i++) {
         unsigned before = calls_made;
         run_on_row(&rival, statement);
@@ -285,7 +288,7 @@ TEST(a_late_verification_does_not_revive_an_entry)
 static void overwrite_blindly(void)
 {
     if (strcmp(peer_run(&rival, "SELECT n FROM plain WHERE k = 1"), "1") == 0)
-        peer_run(&rival, "UPSERT INTO plain SELECT i, 5, '' FROM generate_series(1, 100) i");
+        peer_run(&rival, "UPSERT INTO plain SELECT i, 5, '' FROM generate_series(0, 99) i");
 }
 
 TEST(a_write_whose_fate_cannot_be_told_says_so)
@@ -346,8 +349,9 @@ static void churn(struct peer *peer, int number)
         peer_run(peer, "UPDATE b SET n = n + 1, twice = twice + 2 WHERE k BETWEEN %d AND %d + 9", k,
                  k);
         added += 10;
-        peer_run(peer, "UPSERT INTO b SELECT 200 + i, %d, %d FROM generate_series(1, 70) i", k,
-                 2 * k);
+        peer_run(peer,
+                 "UPSERT INTO b (k, n, twice) SELECT 200 + i, %d, %d FROM generate_series(1, 70) i",
+                 k, 2 * k);
         peer_run(peer, "DELETE FROM b WHERE k BETWEEN 200 + %d AND 220 + %d", k, k);
     }
     peer_run(peer, "INSERT INTO plain VALUES (%d, %d)", number, added);
@@ -376,6 +380,34 @@ TEST(indexes_are_built_and_checked_beside_writers_in_other_processes)
     assert_answer(&rival, "ok", "CHECK TABLE b");
     assert_answer(&rival, "t", "SELECT sum(n) = (SELECT sum(n) FROM plain) FROM b WHERE k <= 100");
     peer_run(&rival, "DELETE FROM plain");
+}
+
+static const char *change;
+
+static void change_schema(void)
+{
+    peer_run(&rival, "%s", change);
+}
+
+TEST(a_paused_statement_goes_on_by_the_new_schema)
+{
+    static const char *const changes[] = {
+        "CREATE INDEX third ON s (n DESC)", "DROP INDEX first", "REINDEX INDEX second",
+        "ALTER TABLE s ADD extra int DEFAULT 1", "ALTER TABLE s ALTER n TYPE bigint"};
+    peer_run(&writer, "CREATE TABLE s (k int PRIMARY KEY, n int)");
+    peer_run(&writer, "INSERT INTO s VALUES (1, 0), (2, 0)");
+    peer_run(&writer, "CREATE INDEX first ON s (n)");
+    peer_run(&writer, "CREATE INDEX second ON s ((-n))");
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        peer_run(&writer, "UPDATE s SET n = n + 1");
+        change = changes[i];
+        /* After the scan and the fetch. */
+        interference = (struct interference){change_schema, 2};
+        assert_answer(&writer, "UPDATE 2", "UPDATE s SET n = n + 1");
+        assert_true(disarm());
+        assert_answer(&rival, "ok", "CHECK TABLE s");
+    }
+    assert_answer(&rival, "1,10,1;2,10,1", "SELECT * FROM s ORDER BY k");
 }
 
 /* ---- Statements ---- */
@@ -408,6 +440,18 @@ TEST(a_statement_of_several_batches_does_not_see_its_own_writes)
                   "UPDATE plain SET n = CASE WHEN k < 8200 THEN n + 1 "
                   "ELSE (SELECT sum(n) FROM plain) END FROM (VALUES (1), (2)) twice (i)");
     assert_answer(&writer, "2,8199;8200,1", "SELECT n, count(*) FROM plain GROUP BY n ORDER BY n");
+    peer_run(&writer, "TRUNCATE plain");
+}
+
+TEST(rows_that_collide_in_a_rewrite_are_found_in_any_batch)
+{
+    peer_run(
+        &writer,
+        "INSERT INTO plain SELECT i, i FROM generate_series(1, 100) i UNION ALL VALUES (9999, 1)");
+    peer_run(&writer, "INSERT INTO plain SELECT i, i FROM generate_series(101, 8300) i");
+    assert_answer(&writer,
+                  "ERROR 23505 duplicate key value violates unique constraint \"plain_pkey\"",
+                  "ALTER TABLE plain ALTER PRIMARY KEY (n)");
     peer_run(&writer, "TRUNCATE plain");
 }
 
@@ -481,9 +525,11 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_write_whose_fate_cannot_be_told_says_so),
         cmocka_unit_test(counters_and_partial_upserts_lose_nothing_between_processes),
         cmocka_unit_test(indexes_are_built_and_checked_beside_writers_in_other_processes),
+        cmocka_unit_test(a_paused_statement_goes_on_by_the_new_schema),
         cmocka_unit_test(a_single_upsert_is_one_call),
         cmocka_unit_test(a_failed_statement_says_whether_it_has_written),
         cmocka_unit_test(a_statement_of_several_batches_does_not_see_its_own_writes),
+        cmocka_unit_test(rows_that_collide_in_a_rewrite_are_found_in_any_batch),
         cmocka_unit_test(writes_keep_their_order_whatever_the_clocks),
         cmocka_unit_test(a_family_past_its_limit_is_refused),
         cmocka_unit_test(a_row_and_its_entries_expire_together),

@@ -99,7 +99,8 @@ enum status hbase_create_space(struct store_session *handle, const struct space_
     struct hbase_space space = {.table = label->foreign_table,
                                 .is_index = label->is_index,
                                 .mapped = label->foreign_table.size > 0,
-                                .mapping = label->mapping};
+                                .mapping = label->mapping,
+                                .longest_ttl = schema->ttl};
     TRY(define(change, schema, NULL, &space.definition, err));
     TRY(hbase_table_name_families(&change->job, label, NULL, &space, err));
     TRY(hbase_turn_draw_space(change, &space.id, err));
@@ -129,6 +130,9 @@ enum status hbase_alter_space(struct store_session *handle, uint32_t id,
     struct hbase_change *change = session->change;
     struct hbase_space space = previous;
     struct space_schema next = *schema;
+    /* It is never lowered, since the descriptor changes before the DDL is sure to commit. */
+    if (space.longest_ttl != 0)
+        space.longest_ttl = schema->ttl != 0 ? MAX(schema->ttl, space.longest_ttl) : 0;
     next.forgotten_until = hbase_space_schema(&previous)->forgotten_until;
     TRY(schema_inherit_limits(&next, hbase_space_schema(&previous), clock_wall(), &change->arena,
                               err));

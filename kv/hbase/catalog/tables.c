@@ -15,7 +15,6 @@
 #define FLUSH_SIZE_MIN (UINT64_C(1) << 20)
 #define REGION_SIZE_MIN (UINT64_C(2) << 20)
 /* An index entry's delete marker must outlast the pause of a writer who would bring it back. */
-#define INDEX_MARKER_MILLIS "86400000"
 
 static const char *const codecs[] = {[COMPRESSION_NONE] = "NONE",
                                      [COMPRESSION_ZLIB] = "GZ",
@@ -206,9 +205,11 @@ static enum status set_table_values(const struct table_job *job, const struct hb
     struct slice owner = {0};
 #define SET(name, value) TRY(set_attribute(arena, list, name, SLICE(value), err));
     HBASE_OBSERVER_VALUES(SET)
-    if (space->is_index)
-        SET("hbase.hstore.time.to.purge.deletes", INDEX_MARKER_MILLIS)
 #undef SET
+    /* A paused writer must not revive an entry whose delete has been compacted away. */
+    if (space->is_index)
+        TRY(set_number(arena, list, "hbase.hstore.time.to.purge.deletes",
+                       HBASE_GRACE_SECONDS * UINT64_C(1000), err));
     TRY(name_owner(job, space->id, &owner, err));
     TRY(set_attribute(arena, list, OWNER_VALUE, owner, err));
     TRY(set_number(arena, list, EPOCH_VALUE, space->epoch, err));
@@ -235,6 +236,13 @@ static enum status find_or_add_family(struct arena *arena, struct hbase_table_de
     return set_attribute(arena, *attributes, "DATA_BLOCK_ENCODING", SLICE("ROW_INDEX_V1"), err);
 }
 
+/* In seconds. INT32_MAX is HBase's "forever". */
+static uint64_t family_ttl(const struct hbase_space *space)
+{
+    int64_t seconds = space->longest_ttl / MICROS_PER_SECOND + HBASE_GRACE_SECONDS;
+    return space->longest_ttl != 0 ? (uint64_t)MIN(seconds, INT32_MAX) : INT32_MAX;
+}
+
 static enum status fill_descriptor(const struct table_job *job, const struct hbase_space *space,
                                    struct hbase_table_descriptor *table, struct error *err)
 {
@@ -251,6 +259,7 @@ static enum status fill_descriptor(const struct table_job *job, const struct hba
         const struct space_family *family = &schema->families[i];
         TRY(find_or_add_family(arena, table, space->families[i], &attributes, err));
         TRY(set_number(arena, attributes, "VERSIONS", MIN(family->versions, INT32_MAX), err));
+        TRY(set_number(arena, attributes, "TTL", family_ttl(space), err));
         TRY(set_attribute(arena, attributes, "COMPRESSION", slice_of(codecs[family->compression]),
                           err));
     }

@@ -229,9 +229,13 @@ static enum status apply_to_piece(struct application *work, uint32_t piece, stru
     size_t count;
     TRY(stack_piece(work, piece, &count, err));
     if (count == 0) {
-        *size += stored->present ? stored->cell.value.size : 0;
-        if (stored->present && update->whole)
-            hbase_cell_append(out, &stored->cell);
+        if (!stored->present)
+            return STATUS_OK;
+        struct hbase_cell renewed = stored->cell;
+        renewed.timestamp = work->timestamp;
+        *size += renewed.value.size;
+        if (update->whole || work->space->longest_ttl != 0)
+            hbase_cell_append(out, &renewed);
         return STATUS_OK;
     }
     char stamp[PACKED_STAMP_SIZE];

@@ -7,6 +7,10 @@
  */
 #include "kv/hbase/write/writes.h"
 
+/* So many entries are settled while the session goes on to its next write. */
+#define UNAWAITED_ENTRIES_MIN 128
+#define SETTLING_PATIENCE (2 * MICROS_PER_SECOND)
+
 static void release_space(void *space)
 {
     hbase_space_unref(space);
@@ -127,15 +131,39 @@ enum status entry_settle(struct hbase_batch *batch, const struct hbase_space *in
     return hbase_batch_mutate(batch, index->table, &mutation, err);
 }
 
-enum status entries_settle(struct hbase_writes *writes, struct error *err)
+/* Failures are ignored here and below: the rows are committed, and readers make up for the rest. */
+void entries_await(struct hbase_writes *writes)
 {
-    hbase_batch_clear(writes->batch);
+    struct error ignored;
+    if (hbase_batch_count(writes->settling) == 0)
+        return;
+    writes->patience.deadline = clock_monotonic() + SETTLING_PATIENCE;
+    (void)!hbase_batch_finish(writes->settling, &ignored);
+    hbase_batch_clear(writes->settling);
+}
+
+static enum status start_settling(struct hbase_writes *writes, struct error *err)
+{
     for (size_t i = 0; i < writes->slots.count; i++) {
         const struct slot *slot = &writes->slots.items[i];
         for (const struct slot_entry *entry = slot->entries;
              entry != NULL && slot->fate == FATE_DONE; entry = entry->next)
-            TRY(entry_settle(writes->batch, entry->index, entry->key, entry->change, slot->stamp,
+            TRY(entry_settle(writes->settling, entry->index, entry->key, entry->change, slot->stamp,
                              &writes->bytes, err));
     }
-    return STATUS_OK;
+    writes->patience.deadline = clock_monotonic() + SETTLING_PATIENCE;
+    return hbase_batch_count(writes->settling) > 0 ? hbase_batch_start(writes->settling, err)
+                                                   : STATUS_OK;
+}
+
+void entries_settle(struct hbase_writes *writes)
+{
+    struct error ignored;
+    if (writes->indexes.count == 0)
+        return;
+    entries_await(writes);
+    if (start_settling(writes, &ignored) != STATUS_OK)
+        hbase_batch_clear(writes->settling);
+    else if (hbase_batch_count(writes->settling) < UNAWAITED_ENTRIES_MIN)
+        entries_await(writes);
 }

@@ -8,11 +8,6 @@
 #include "kv/hbase/write/writes.h"
 
 #define BATCH_SIZE ((size_t)1 << 20)
-/*
- * Below every version. So whatever writers put or delete during a build, before it or after, lies
- * over the build's entry, and the build needs no locks.
- */
-#define BUILD_TIMESTAMP 1
 
 struct load_worker {
     struct hbase_batch *batches[2]; /* One is filled while the other is on its way. */
@@ -133,9 +128,14 @@ static enum status add_entry(const struct hbase_load *load, struct load_worker *
     TRY(buffer_check(&worker->key, err));
     TRY(buffer_check(&worker->change, err));
     buffer_clear(&worker->cell);
-    TRY(row_append_index_entry(
-        &worker->cell, load->index, buffer_slice(&worker->key), buffer_slice(&worker->change),
-        load->timed ? vector_get(columns, row).integer : now, true, BUILD_TIMESTAMP, err));
+    /*
+     * The timestamp is below the row's version. So whatever writers put or delete during a build
+     * lies over the build's entry, and the build needs no locks. HBase's TTL counts from it.
+     */
+    int64_t time = load->timed ? vector_get(columns, row).integer : now;
+    TRY(row_append_index_entry(&worker->cell, load->index, buffer_slice(&worker->key),
+                               buffer_slice(&worker->change), time, true,
+                               load->timed ? time / MICROS_PER_MILLI - 1 : 1, err));
     arena_reset(&worker->scratch);
     return writes_add_put(worker->batches[0], load->index, buffer_slice(&worker->cell), NULL,
                           &worker->scratch, err);
@@ -170,14 +170,22 @@ enum status hbase_load_finish(struct store_load *load, struct load_outcome *outc
 
 /* ---- Rows with their versions ---- */
 
-enum status hbase_writes_settle(struct hbase_session *session, struct error *err)
+static enum status send_copies(struct hbase_writes *writes, struct error *err)
 {
-    struct hbase_batch *copies = session->writes->copies;
+    struct hbase_batch *copies = writes->copies;
     if (copies == NULL || hbase_batch_count(copies) == 0)
         return STATUS_OK;
     TRY(hbase_batch_run(copies, err));
     hbase_batch_clear(copies);
     return STATUS_OK;
+}
+
+enum status hbase_writes_settle(struct hbase_session *session, struct error *err)
+{
+    /* A query would find the marks and repair them again. A write, which holds a lock, goes on. */
+    if (session->locks.count == 0 || session->change != NULL)
+        entries_await(session->writes);
+    return send_copies(session->writes, err);
 }
 
 /* Leaves the row's new cells in `writes->bytes`. */
@@ -227,7 +235,5 @@ enum status hbase_copy_versions(struct store_session *session, struct store_read
         return status;
     TRY(writes_add_put(writes->copies, to, buffer_slice(&writes->bytes), NULL, &writes->scratch,
                        err));
-    return hbase_batch_size(writes->copies) >= BATCH_SIZE
-               ? hbase_writes_settle(writes->session, err)
-               : STATUS_OK;
+    return hbase_batch_size(writes->copies) >= BATCH_SIZE ? send_copies(writes, err) : STATUS_OK;
 }

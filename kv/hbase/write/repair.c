@@ -11,8 +11,6 @@
 
 /* A younger mark is left alone, or readers could keep a live writer from ever committing. */
 #define MARK_AGE_MIN (5 * MICROS_PER_SECOND)
-/* A delete marker outlives any writer who might have read the row before it. */
-#define PURGE_AGE_MIN (86400 * MICROS_PER_SECOND)
 
 struct doubt {
     struct raw_row *entry;
@@ -239,7 +237,7 @@ static enum status purge_pages(const struct hbase_space *space, struct hbase_sca
 {
     const struct slice qualifier = SLICE(PACKED_DECLARED_QUALIFIER);
     const struct hbase_column anchors = {space->families[0], &qualifier, 1};
-    int64_t until = clock_wall() - PURGE_AGE_MIN;
+    int64_t until = clock_wall() - HBASE_GRACE_SECONDS * MICROS_PER_SECOND;
     struct hbase_scan scan = {space->table, .selection = {&anchors, 1}, .bypass_cache = true};
     TRY(hbase_scanner_begin(scanner, &scan, err));
     for (;;) {

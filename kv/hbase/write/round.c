@@ -32,6 +32,8 @@ static enum status init_writes(struct hbase_writes *writes, struct hbase_session
     if (getrandom(&writes->random, sizeof writes->random, 0) != sizeof writes->random)
         return error_system(err, errno, "could not get random bytes");
     draw_writer(writes);
+    TRY(hbase_batch_create(&(struct hbase_caller){writes->caller.client, &writes->patience},
+                           &writes->settling, err));
     return hbase_batch_create(&writes->caller, &writes->batch, err);
 }
 
@@ -43,6 +45,7 @@ enum status writes_of(struct store_session *session, struct hbase_writes **write
         struct hbase_writes *made;
         TRY_ALLOC(made = calloc(1, sizeof *made), err);
         if (init_writes(made, own, err) != STATUS_OK) {
+            hbase_batch_free(made->settling);
             free(made);
             return STATUS_ERROR;
         }
@@ -103,6 +106,8 @@ void hbase_writes_free(struct hbase_session *session)
 {
     struct hbase_writes *writes = session->writes;
     hbase_writes_forget(session);
+    entries_await(writes);
+    hbase_batch_free(writes->settling);
     hbase_batch_free(writes->batch);
     arena_free(&writes->arena);
     arena_free(&writes->last_arena);
@@ -234,7 +239,9 @@ static enum status enlist(struct store_session *session, struct slice key, enum 
     struct hbase_writes *writes = hbase_session_of(session)->writes;
     TRY(writes_turn(writes, err));
     TRY(add_slot(writes, key, ticket, err));
-    if (intent == ROUND_MAY_GUESS && writes->absent_streak < ABSENT_STREAK_MIN)
+    /* An unread row might hold an earlier write of ours that ran ahead to this round's time. */
+    if (intent == ROUND_MAY_GUESS &&
+        (writes->absent_streak < ABSENT_STREAK_MIN || writes->latest_time > writes->clock))
         intent = ROUND_READ;
     struct slot *slot = &writes->slots.items[*ticket];
     if (slot->sight == SLOT_UNSEEN)
@@ -277,7 +284,7 @@ enum status writes_fetch(struct hbase_writes *writes, size_t first, struct error
     for (; end < writes->slots.count && hbase_batch_count(writes->batch) < most; end++)
         if (slots[end].sight == SLOT_WANTED)
             TRY(hbase_batch_get(writes->batch, writes->space->table, slots[end].key, NULL, err));
-    TRY(hbase_batch_run(writes->batch, err));
+    TRY(writes_run_gets(writes, err));
     for (size_t i = first, action = 0; i < end; i++)
         if (slots[i].sight == SLOT_WANTED)
             TRY(writes_see(writes, &slots[i], hbase_batch_outcome(writes->batch, action++)->cells,

@@ -34,6 +34,29 @@ static bool is_checked(const struct slot *slot)
     return slot->mode == WRITE_CHECKED;
 }
 
+/* DDL drops tables and families, and disables tables while it works. */
+static bool tells_of_ddl(const struct error *err)
+{
+    return error_is(err, SQLSTATE_UNDEFINED_TABLE) || error_is(err, SQLSTATE_WRONG_STATE) ||
+           error_is(err, SQLSTATE_UNDEFINED_COLUMN);
+}
+
+enum status writes_run_gets(struct hbase_writes *writes, struct error *err)
+{
+    if (hbase_batch_run(writes->batch, err) == STATUS_OK)
+        return STATUS_OK;
+    /* If the table has been replaced, that error is the one by which the statement runs again. */
+    if (tells_of_ddl(err))
+        TRY(hbase_await_fence(writes->session, &writes->space, err));
+    return STATUS_ERROR;
+}
+
+static enum status start_batch(struct hbase_writes *writes, struct error *err)
+{
+    writes->shut_out = hbase_batch_start(writes->batch, err) != STATUS_OK;
+    return writes->shut_out && !tells_of_ddl(err) ? STATUS_ERROR : STATUS_OK;
+}
+
 /* ---- Preparing ---- */
 
 static enum write_mode choose_mode(const struct hbase_writes *writes, const struct slot *slot)
@@ -70,6 +93,9 @@ static enum status prepare_slots(struct hbase_writes *writes, struct error *err)
         slot->mode = choose_mode(writes, slot);
         slot->stamp = (struct stamp){slot->written_at != 0 ? slot->written_at : now,
                                      (uint64_t)(now / MICROS_PER_MILLI), writes->writer};
+        /* Rows that collide in a rewrite may have one time, and must not pass for one write. */
+        if (slot->written_at != 0)
+            slot->stamp.writer = 1 + random_below(&writes->random, STAMP_FIELD_MAX);
         if (slot->sight == SLOT_UNSEEN)
             slot->weight = choose_weight(writes, slot);
         if (is_checked(slot)) {
@@ -194,7 +220,7 @@ static enum status start_rows(struct hbase_writes *writes, struct error *err)
     if (writes->tickets.count == 0)
         return STATUS_OK;
     writes->in_flight = true;
-    return hbase_batch_start(writes->batch, err);
+    return start_batch(writes, err);
 }
 
 enum status writes_send(struct store_session *session, struct error *err)
@@ -204,7 +230,7 @@ enum status writes_send(struct store_session *session, struct error *err)
     TRY(prepare_slots(writes, err));
     TRY(entries_mark(writes, err));
     writes->marking = hbase_batch_count(writes->batch) > 0;
-    return writes->marking ? hbase_batch_start(writes->batch, err) : start_rows(writes, err);
+    return writes->marking ? start_batch(writes, err) : start_rows(writes, err);
 }
 
 /* ---- Outcomes ---- */
@@ -325,7 +351,7 @@ static enum status judge_unmet(struct hbase_writes *writes, struct pass *pass, s
         TRY(hbase_batch_get(writes->batch, writes->space->table, slot->key, NULL, err));
     if (hbase_batch_count(writes->batch) == 0)
         return STATUS_OK;
-    TRY(hbase_batch_run(writes->batch, err));
+    TRY(writes_run_gets(writes, err));
     size_t action = 0;
     FOR_EACH_SLOT(slot, writes)
     if (slot->state == SLOT_UNMET)
@@ -334,18 +360,12 @@ static enum status judge_unmet(struct hbase_writes *writes, struct pass *pass, s
     return STATUS_OK;
 }
 
-/* DDL drops tables and families, and disables tables while it works. */
-static bool tells_of_ddl(const struct error *err)
-{
-    return error_is(err, SQLSTATE_UNDEFINED_TABLE) || error_is(err, SQLSTATE_WRONG_STATE) ||
-           error_is(err, SQLSTATE_UNDEFINED_COLUMN);
-}
-
 static enum status finish_rows(struct hbase_writes *writes, struct pass *pass, struct error *err)
 {
     if (writes->tickets.count == 0)
         return STATUS_OK;
-    if (hbase_batch_finish(writes->batch, err) != STATUS_OK) {
+    pass->fenced = writes->shut_out;
+    if (!writes->shut_out && hbase_batch_finish(writes->batch, err) != STATUS_OK) {
         if (!tells_of_ddl(err))
             return STATUS_ERROR;
         pass->fenced = true;
@@ -364,8 +384,8 @@ static enum status finish_rows(struct hbase_writes *writes, struct pass *pass, s
 
 static enum status finish_marks(struct hbase_writes *writes, struct pass *pass, struct error *err)
 {
-    if (hbase_batch_run(writes->batch, err) != STATUS_OK) {
-        pass->fenced = tells_of_ddl(err);
+    if (writes->shut_out || hbase_batch_run(writes->batch, err) != STATUS_OK) {
+        pass->fenced = writes->shut_out || tells_of_ddl(err);
         return pass->fenced ? STATUS_OK : STATUS_ERROR;
     }
     writes->marking = false;
@@ -375,10 +395,13 @@ static enum status finish_marks(struct hbase_writes *writes, struct pass *pass, 
 /* Waits for the DDL. If it has changed the rules, the rows that are left go back to the caller. */
 static enum status pass_fence(struct hbase_writes *writes, struct pass *pass, struct error *err)
 {
-    if (hbase_await_fence(writes->session, &writes->space, err) == STATUS_OK)
+    if (hbase_await_fence(writes->session, &writes->space, err) != STATUS_OK) {
+        if (!error_is(err, SQLSTATE_SERIALIZATION_FAILURE))
+            return STATUS_ERROR;
+    } else if (!writes->marking) {
+        /* Otherwise an index has gone, which leaves the table's epoch as it was. */
         return STATUS_OK;
-    if (!error_is(err, SQLSTATE_SERIALIZATION_FAILURE))
-        return STATUS_ERROR;
+    }
     FOR_EACH_SLOT(slot, writes)
     {
         if (slot->state == SLOT_PENDING && slot->repeated && is_checked(slot))
@@ -428,11 +451,11 @@ static enum status pace(struct hbase_writes *writes, bool advanced, bool *paused
 
 static enum status settle_rows(struct hbase_writes *writes, struct error *err)
 {
-    for (;;) {
-        struct pass pass = {0};
+    struct pass pass = {0};
+    if (writes->marking)
+        TRY(finish_marks(writes, &pass, err));
+    for (;; pass = (struct pass){0}) {
         bool paused;
-        if (writes->marking)
-            TRY(finish_marks(writes, &pass, err));
         if (!writes->marking)
             TRY(finish_rows(writes, &pass, err));
         if (pass.fenced)
@@ -440,17 +463,8 @@ static enum status settle_rows(struct hbase_writes *writes, struct error *err)
         if (!has_pending(writes))
             return STATUS_OK;
         TRY(pace(writes, pass.advanced, &paused, err));
-        TRY(writes->marking ? entries_mark(writes, err) : start_rows(writes, err));
+        TRY(start_rows(writes, err));
     }
-}
-
-/* The rows are committed whatever becomes of this, and readers make up for it. */
-static NO_INLINE void settle_entries(struct hbase_writes *writes)
-{
-    struct error ignored;
-    if (entries_settle(writes, &ignored) == STATUS_OK && hbase_batch_count(writes->batch) > 0 &&
-        hbase_batch_finish(writes->batch, &ignored) != STATUS_OK)
-        hbase_batch_clear(writes->batch);
 }
 
 enum status writes_await(struct store_session *session, struct round_outcome *outcome,
@@ -461,7 +475,7 @@ enum status writes_await(struct store_session *session, struct round_outcome *ou
     TRY_ALLOC(list = arena_alloc(&writes->arena, writes->slots.count), err);
     TRY(settle_rows(writes, err));
     writes->in_flight = false;
-    settle_entries(writes);
+    entries_settle(writes);
     size_t done = 0;
     for (size_t i = 0; i < writes->slots.count; i++) {
         list[i] = (uint8_t)writes->slots.items[i].fate;

@@ -91,12 +91,15 @@ struct hbase_writes {
     LIST(struct hbase_space *) indexes;
     int64_t now; /* By which rows have expired, for reads and writes alike. */
     int64_t expired_until;
-    bool marking; /* The batch that is running marks index entries. */
+    bool marking;  /* The batch that is running marks index entries. */
+    bool shut_out; /* DDL has kept it from starting. */
     struct round_sample sample;
     bool ended;             /* The fates are out, and the next call starts a new round. */
     LIST(uint32_t) tickets; /* Of the batch's actions. */
 
     struct hbase_batch *batch;
+    struct hbase_batch *settling; /* It may outlast its statement, and so has its own deadline. */
+    struct cancel patience;
     struct hbase_batch *lookups; /* For rows that are not enlisted; or NULL. */
     struct hbase_batch *copies;  /* Rows from store_copy_versions(); or NULL. */
     struct arena scratch;
@@ -117,6 +120,7 @@ MUST_USE enum status writes_see(struct hbase_writes *writes, struct slot *slot, 
                                 struct error *err);
 void writes_note_row(struct hbase_writes *writes, size_t size);
 
+MUST_USE enum status writes_run_gets(struct hbase_writes *writes, struct error *err);
 MUST_USE enum status writes_send(struct store_session *session, struct error *err);
 MUST_USE enum status writes_await(struct store_session *session, struct round_outcome *outcome,
                                   struct error *err);
@@ -132,9 +136,11 @@ struct hbase_condition writes_condition(const struct hbase_space *space,
 /* Notes a write's index changes in its slot. */
 MUST_USE enum status entries_note(struct hbase_writes *writes, struct slot *slot,
                                   const struct store_write *write, struct error *err);
-/* Fills the batch: with marks on the entries of pending rows, or with the outcome of those done. */
+/* Fills the batch with marks on the entries of pending rows. */
 MUST_USE enum status entries_mark(struct hbase_writes *writes, struct error *err);
-MUST_USE enum status entries_settle(struct hbase_writes *writes, struct error *err);
+/* Settles the entries of the rows that are done. If they are many, it does not wait for that. */
+void entries_settle(struct hbase_writes *writes);
+void entries_await(struct hbase_writes *writes);
 /*
  * Adds to a batch what is true of an entry as of the row's committed `version`: the cell of
  * `change`, or a delete. `cell` is scratch space, and has that cell afterwards, or is empty.
