@@ -295,7 +295,7 @@ bool page_decode(struct slice content, const struct symbols *symbols, const stru
 {
     struct reader in = {content};
     char *nulls = data + page_nulls_offset(page) + piece.begin;
-    uint32_t values = piece.end - piece.begin;
+    uint32_t values = page->form == PAGE_STRINGS ? piece.end - piece.begin : page->count;
     if (page->flags & PAGE_SPARSE)
         decode_positions(&in, page, rows, data);
     if (page->flags & PAGE_HAS_GAPS)
