@@ -132,6 +132,8 @@ SELECT (SELECT sum(amount) FROM orders o WHERE o.user_id = u.id) FROM users u WH
 EXPLAIN SELECT o.id, name FROM orders o JOIN users u ON o.id = u.id ORDER BY o.id;
 -- has: MERGE JOIN
 -- lacks: SORT
+-- On HBase a row read in order costs three times as much as one that is scanned.
+-- hbase has: HASH JOIN
 
 -- case: IN over a few rows starts from them, once each
 CREATE TABLE big (id INTEGER PRIMARY KEY, v INTEGER);
