@@ -7,6 +7,7 @@
 #include "tests/bench/workloads/orders.h"
 
 #define STORED_BYTES_PER_ORDER 48
+#define LEAST_LIMIT_KB 4096
 #define SCAN_RUNS 3
 
 static void measure_scan(struct sql_conn *conn, const char *name, const char *text, size_t count)
@@ -25,7 +26,8 @@ void workload_large(const struct job *job)
     struct sql_conn *conn = keyed_sql_conn(keyed);
     bool tight = strcmp(job->variant, "tight") == 0;
     if (tight)
-        sql_exec(conn, "SET memory_limit = '%zukB'", count * STORED_BYTES_PER_ORDER / 10 / 1024);
+        sql_exec(conn, "SET memory_limit = '%zukB'",
+                 MAX(count * STORED_BYTES_PER_ORDER / 10 / 1024, LEAST_LIMIT_KB));
     orders_measure_writes(keyed, "upserts, synced every 1,000", count);
     size_t reads = scaled(job, tight ? 1000000 : 3000000);
     orders_measure_points(keyed, reads, count, false);
