@@ -87,6 +87,8 @@ static enum status add_view(struct mapped *mapped, const char *sql, struct error
     const char *name = sql + strlen("CREATE VIEW ");
     TRY_ALLOC(name = arena_text(&mapped->arena, slice_make(name, strcspn(name, " "))), err);
     TRY_PUSH(&mapped->arena, &mapped->views, err, name);
+    if (mapped->views.count % 3 == 0)
+        TRY_ALLOC(sql = arena_printf(&mapped->arena, "%s COPROCESSOR=true", sql), err);
     fixture_run(&mapped->cluster, sql);
     return STATUS_OK;
 }
@@ -339,6 +341,7 @@ static void bad_mappings_are_refused(void **state)
     } cases[] = {
         {"(k BYTEA PRIMARY KEY)", "42P01"},
         {"(k BYTEA PRIMARY KEY) HBASE_TABLE='no such'", "42P01"},
+        {"(k BYTEA PRIMARY KEY) HBASE_TABLE='bennu:catalog'", "42809"},
         {"(k BYTEA) HBASE_TABLE='mapped_long'", "42P16"},
         {"(k BIGINT PRIMARY KEY) HBASE_TABLE='mapped_long'", "42P16"},
         {"(k BYTEA PRIMARY KEY, z.v TEXT) HBASE_TABLE='mapped_long'", "42704"},

@@ -109,11 +109,11 @@ static void append_random_field(struct trial *trial, uint32_t field)
     const char *const *values = trial->kinds[field]->values;
     struct type type = type_unmodified(trial->fields[field].type);
     struct value value;
-    size_t count = 0;
-    while (values[count] != NULL)
-        count++;
-    assert_ok(type_parse(type, slice_of(values[below(trial, count)]), &(struct sql_context){0},
-                         &trial->arena, &value, &err));
+    const char *text = values[0];
+    for (size_t i = 1; values[i] != NULL; i++)
+        text = below(trial, i + 1) == 0 ? values[i] : text;
+    assert_ok(
+        type_parse(type, slice_of(text), &(struct sql_context){0}, &trial->arena, &value, &err));
     assert_ok(type_normalize(type, &value, &trial->arena, &value, &err));
     append_field(trial, field, &value);
 }

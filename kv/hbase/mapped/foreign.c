@@ -2,11 +2,13 @@
 
 #include <stdlib.h>
 
+#include "kv/hbase/catalog/ledger.h"
 #include "kv/hbase/client/admin.h"
 #include "kv/hbase/hbase.h"
 #include "kv/hbase/push/observer.h"
 
 #define OWN_ATTRIBUTE_PREFIX "bennu."
+#define SYSTEM_NAMESPACE "hbase:"
 #define COPROCESSOR_PREFIX "coprocessor$"
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
@@ -40,6 +42,7 @@ enum status hbase_describe_foreign(struct store_session *session, const char *na
     TRY_ALLOC(table->name = arena_text(arena, descriptor.name), err);
     for (size_t i = 0; i < descriptor.families.count; i++)
         TRY_PUSH(arena, &table->families, err, descriptor.families.items[i].name);
+    table->is_ours = strcmp(table->name, LEDGER_TABLE) == 0;
     for (size_t i = 0; i < descriptor.attributes.count; i++)
         table->is_ours |= slice_starts_with(slice_of(descriptor.attributes.items[i].name),
                                             SLICE(OWN_ATTRIBUTE_PREFIX));
@@ -70,6 +73,9 @@ enum status hbase_observe_foreign(struct store_session *session, const char *nam
 {
     struct hbase_caller caller = caller_of(session);
     struct hbase_table_descriptor descriptor;
+    if (slice_starts_with(slice_of(name), SLICE(SYSTEM_NAMESPACE)))
+        return error_set(err, SQLSTATE_UNSUPPORTED,
+                         "HBase's own table \"%s\" cannot be given a coprocessor", name);
     TRY(hbase_admin_describe_table(&caller, slice_of(name), arena, &descriptor, err));
     size_t count = descriptor.attributes.count;
 #define ADD(name, value) TRY(add_value(arena, &descriptor.attributes, name, SLICE(value), err));
