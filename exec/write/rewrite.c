@@ -9,9 +9,6 @@
 #include "index/fetcher.h"
 #include "sql/rowkey.h"
 
-/* A row of this many columns costs about as much again to write by itself. */
-#define COLUMNS_PER_ROW_COST 32
-
 struct rewrite {
     const struct execution *execution;
     struct table_site site; /* Of the old table. */
@@ -237,8 +234,7 @@ static enum status copy_vectors(struct rewrite *rewrite, struct error *err)
                         &(struct key_range){{0}}, 1, rewrite->fields, width + 1, &rewrite->scan,
                         err));
     TRY(store_scanner_open(rewrite->scan, &rewrite->scanner, err));
-    TRY(table_sink_expect(
-        rewrite->sink, store_scan_rows(rewrite->scan) * (1 + count / COLUMNS_PER_ROW_COST), err));
+    TRY(table_sink_expect(rewrite->sink, store_scan_rows(rewrite->scan), err));
     for (uint64_t rows = 0;; rows += stored.selection.count) {
         TRY(store_scanner_next(rewrite->scanner, &stored.selection, err));
         if (stored.selection.count == 0)

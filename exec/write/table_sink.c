@@ -6,6 +6,8 @@
 #include "exec/write/round.h"
 
 #define NO_ROW UINT64_MAX
+/* Toward a load, a row counts once more for each so many of its columns. */
+#define COLUMNS_PER_ROW 32
 /* Single rows reach a load in stretches of this many. */
 #define STAGED_ROWS_MAX (8 * VECTOR_SIZE)
 
@@ -97,7 +99,9 @@ static enum status init_sink(struct table_sink *sink, struct error *err)
     sink->held = (struct row_queue){sink->scope.execution, types, request->count + request->timed};
     bool by_rounds = write_needs_rounds(sink->scope.execution);
     sink->undecided = !by_rounds && bulk_is_possible(sink->writer);
-    sink->next_decision = sink->undecided ? sink->scope.execution->bulk_rows : UINT64_MAX;
+    sink->next_decision =
+        sink->undecided ? sink->scope.execution->bulk_rows / (1 + request->count / COLUMNS_PER_ROW)
+                        : UINT64_MAX;
     return by_rounds ? start_rounds(sink, err) : STATUS_OK;
 }
 

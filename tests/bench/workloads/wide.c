@@ -15,6 +15,7 @@
 /* A feature is repeated until it has had this much time, setup included, within this count. */
 #define FEATURE_SECONDS 0.15
 #define FEATURE_RUNS_MAX 15
+#define WARMING_RUNS 5
 
 struct input {
     script_runner *run;
@@ -112,15 +113,21 @@ static void add_lines(FILE *file, struct answer *answer)
         answer->digest += hash_bytes(slice_of(line));
 }
 
+/* A read gets longer for its first runs, in which an engine may still be warming up. */
+static bool wants_run(const struct feature *feature, size_t runs, double spent)
+{
+    const bool warming = feature->check == NULL && runs < WARMING_RUNS;
+    return runs == 0 || (runs < FEATURE_RUNS_MAX && spent < FEATURE_SECONDS * (warming ? 3 : 1));
+}
+
 static void measure_feature(const struct input *input, const struct feature *feature)
 {
     char *script = make_script(input, feature->timed);
     double times[FEATURE_RUNS_MAX];
     struct answer answer;
     size_t runs = 0;
-    for (double start = seconds_now(); *script != '\0' && runs < FEATURE_RUNS_MAX &&
-                                       (runs == 0 || seconds_now() - start < FEATURE_SECONDS);
-         runs++) {
+    for (double start = seconds_now();
+         *script != '\0' && wants_run(feature, runs, seconds_now() - start); runs++) {
         if (feature->setup != NULL && (runs == 0 || feature->check != NULL)) {
             run_untimed(input, "DROP TABLE IF EXISTS t", &answer);
             run_untimed(input, feature->setup, &answer);
