@@ -66,15 +66,20 @@ static void connect_to_session(struct statement *statement, struct session *sess
     statement->program.execution = &statement->execution;
 }
 
+static int64_t deadline_from_now(const struct session *session)
+{
+    int64_t timeout = session->settings.numbers[SETTING_STATEMENT_TIMEOUT];
+    return timeout != 0 ? clock_monotonic() + timeout * MICROS_PER_MILLI : 0;
+}
+
 static void start_clock(struct statement *statement, int64_t now)
 {
     struct session *session = statement->session;
-    int64_t timeout = session->settings.numbers[SETTING_STATEMENT_TIMEOUT];
     statement->context.time_zone = session->settings.time_zone;
     statement->context.statement_time = now;
     statement->context.transaction_time = session->transaction.time;
     statement->execution.bulk_rows = (uint64_t)session->settings.numbers[SETTING_BULK_LOAD_ROWS];
-    statement->deadline = timeout != 0 ? clock_monotonic() + timeout * MICROS_PER_MILLI : 0;
+    statement->deadline = deadline_from_now(session);
 }
 
 struct bind_request statement_bind_request(struct statement *statement)
@@ -149,13 +154,24 @@ static enum status describe_command(struct statement *statement, struct error *e
     return command->describe != NULL ? command->describe(statement, err) : STATUS_OK;
 }
 
+/* A shared catalog may be out of reach, and statement_timeout bounds the wait for it. */
+static enum status refresh_in_time(struct session *session, struct error *err)
+{
+    int64_t outer = session->cancel.deadline;
+    if (session->depth == 0)
+        session->cancel.deadline = deadline_from_now(session);
+    enum status status = transaction_refresh_catalog(session, err);
+    session->cancel.deadline = outer;
+    return status;
+}
+
 static enum status prepare(struct statement *statement, struct parameter_types declared,
                            struct error *err)
 {
     statement->command = command_for(statement->syntax->kind);
     find_program(&statement->program, statement->syntax);
     TRY(statement_check_ready(statement, err));
-    TRY(transaction_refresh_catalog(statement->session, err));
+    TRY(refresh_in_time(statement->session, err));
     start_clock(statement, clock_wall());
     if (statement->session->transaction.state == TRANSACTION_IDLE)
         statement->context.transaction_time = statement->context.statement_time;

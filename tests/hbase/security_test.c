@@ -1,6 +1,7 @@
 /* TLS and Kerberos, each against a real cluster that the test starts for it. */
 #include <stdio.h>
 
+#include "api/bennu.h"
 #include "kv/hbase/client/admin.h"
 #include "kv/hbase/client/batch.h"
 #include "tests/scratch.h"
@@ -37,16 +38,21 @@ static int erase(void **state)
 }
 
 /* `authority` and `identity` name files of the cluster's; each may be NULL. */
-static enum status connect_as(const char *host, const char *authority, const char *identity,
-                              struct hbase_client **client)
+static const char *location_for(const char *host, const char *authority, const char *identity)
 {
-    const char *location = arena_printf(&arena, "hbase://%s:%ld?retry_timeout=20", host, port);
+    const char *location = arena_printf(&arena, "hbase://%s:%ld?retry_timeout=8", host, port);
     if (authority != NULL)
         location = arena_printf(&arena, "%s&sslrootcert=%s/tls/%s.crt", location, home, authority);
     if (identity != NULL)
         location = arena_printf(&arena, "%s&sslcert=%s/tls/%s.crt&sslkey=%s/tls/%s.key", location,
                                 home, identity, home, identity);
-    return hbase_client_open(location, client, &err);
+    return location;
+}
+
+static enum status connect_as(const char *host, const char *authority, const char *identity,
+                              struct hbase_client **client)
+{
+    return hbase_client_open(location_for(host, authority, identity), client, &err);
 }
 
 static void assert_says(const char *field, const char *text)
@@ -85,6 +91,25 @@ static void write_and_read(const struct hbase_caller *caller)
     hbase_batch_free(batch);
 }
 
+/* Ends the cluster, which no other suite uses. */
+static void check_sql_until_the_cluster_dies(void)
+{
+    bennu_db *db;
+    bennu_conn *conn;
+    assert_int_equal(bennu_open(location_for("127.0.0.1", "authority", "client"), &db), BENNU_OK);
+    assert_int_equal(bennu_connect(db, &conn), BENNU_OK);
+    assert_int_equal(bennu_exec(conn,
+                                "CREATE TABLE t (k INT PRIMARY KEY); INSERT INTO t VALUES (1);"
+                                "SET statement_timeout = '500ms'"),
+                     BENNU_OK);
+    assert_int_equal(command_cluster("stop"), 0);
+    clock_sleep(MICROS_PER_SECOND); /* The catalog's lease ends. */
+    assert_int_equal(bennu_exec(conn, "SELECT * FROM t"), BENNU_ERROR);
+    assert_string_equal(bennu_sqlstate(conn), "57014");
+    bennu_disconnect(conn);
+    bennu_close(db);
+}
+
 TEST(tls_needs_trust_on_both_sides)
 {
     struct hbase_caller caller = {0};
@@ -107,6 +132,7 @@ TEST(tls_needs_trust_on_both_sides)
     assert_fails(connect_as("127.0.0.1", "authority", "stranger", &caller.client), "28000");
     assert_fails(connect_as("127.0.0.1", NULL, NULL, &caller.client), "08001");
     assert_says(err.hint, "sslrootcert");
+    check_sql_until_the_cluster_dies();
 }
 
 TEST(kerberos_is_refused_by_name)
