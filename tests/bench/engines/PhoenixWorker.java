@@ -23,6 +23,7 @@ public final class PhoenixWorker {
     private static final int PER_USER = 20;
     private static final int PER_ITEM = 5;
     private static final int QUERY_RUNS = 3;
+    private static final int WARMING_SECONDS = 60;
     private static final long STRIDE = 2654435761L;
     private static final String[] STATUSES = {"paid", "shipped", "delivered", "returned"};
     /** Spares a catalog call for each statement, and a walk through a block for each read. */
@@ -228,8 +229,11 @@ public final class PhoenixWorker {
             connection.setAutoCommit(false);
             var worker = new PhoenixWorker(connection, Double.parseDouble(arguments[0]));
             int runs = Integer.parseInt(System.getenv().getOrDefault("BENCH_RUNS", "1"));
-            for (int run = 0; run <= runs; run++) {
-                worker.warm = run > 0;
+            for (long start = System.nanoTime(); !worker.warm;) {
+                worker.run(admin);
+                worker.warm = secondsSince(start) >= WARMING_SECONDS * Math.min(worker.scale, 1);
+            }
+            for (int run = 0; run < runs; run++) {
                 worker.run(admin);
             }
         }

@@ -2,8 +2,8 @@
  * Orders on HBase, from one client thread. engines/PhoenixWorker.java repeats these rows, steps and
  * sizes. Both sides write through HBase's log as it is set by default, and read from flushed files.
  *
- * A worker does all its runs itself, after one that warms up, so that Java has compiled both the
- * servers and Phoenix's client.
+ * A worker does all its runs itself, after others that warm up for a minute or more: Java takes
+ * about that long, on two cores, to compile the servers and Phoenix's client.
  *
  * Users and items have even numbers, and regions start at odd ones. Phoenix pads a split point to a
  * whole key, so that its scan of a user at whom a region starts would go to two regions.
@@ -20,6 +20,7 @@
 #define PER_USER 20
 #define PER_ITEM 5
 #define QUERY_RUNS 3
+#define WARMING_SECONDS 60
 /* A prime, so that its multiples visit every order once. */
 #define STRIDE INT64_C(2654435761)
 
@@ -219,10 +220,12 @@ void workload_cluster(const struct job *job)
     check(NULL, bennu_open(location, &db));
     check(NULL, bennu_connect(db, &conn));
     check(conn, bennu_exec(conn, "DROP TABLE IF EXISTS indexed, orders"));
-    for (long left = runs != NULL ? strtol(runs, NULL, 10) : 1; left >= 0; left--) {
+    for (double start = seconds_now(); !warm;) {
         run(conn, job);
-        warm = true;
+        warm = seconds_now() - start >= WARMING_SECONDS * MIN(job->scale, 1);
     }
+    for (long left = runs != NULL ? strtol(runs, NULL, 10) : 1; left > 0; left--)
+        run(conn, job);
     bennu_disconnect(conn);
     check(NULL, bennu_close(db));
 }
