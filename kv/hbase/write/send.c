@@ -83,8 +83,7 @@ static uint32_t choose_weight(const struct hbase_writes *writes, const struct sl
 static enum status prepare_slots(struct hbase_writes *writes, struct error *err)
 {
     int64_t now = writes->clock = MAX(writes->clock + 1, clock_wall());
-    FOR_EACH_SLOT(slot, writes)
-    {
+    FOR_EACH_SLOT (slot, writes) {
         if (slot->changes_size == 0)
             continue;
         if (slot->sight == SLOT_WANTED)
@@ -184,9 +183,9 @@ static enum status add_direct(struct hbase_writes *writes, const struct slot *sl
 
 static enum status fetch_wanted(struct hbase_writes *writes, struct error *err)
 {
-    FOR_EACH_SLOT(slot, writes)
-    if (slot->sight == SLOT_WANTED && slot->state != SLOT_IDLE)
-        TRY(writes_fetch(writes, (size_t)(slot - writes->slots.items), err));
+    FOR_EACH_SLOT (slot, writes)
+        if (slot->sight == SLOT_WANTED && slot->state != SLOT_IDLE)
+            TRY(writes_fetch(writes, (size_t)(slot - writes->slots.items), err));
     return STATUS_OK;
 }
 
@@ -194,8 +193,7 @@ static enum status fetch_wanted(struct hbase_writes *writes, struct error *err)
 static enum status add_rows(struct hbase_writes *writes, struct error *err)
 {
     bool observed = writes->session->store->unobserved_until <= clock_monotonic();
-    FOR_EACH_SLOT(slot, writes)
-    {
+    FOR_EACH_SLOT (slot, writes) {
         slot->direct = !observed || slot->changes_size > REQUEST_SIZE_MAX;
         if (slot->state == SLOT_PENDING && slot->direct && slot->mode == WRITE_MERGING &&
             slot->sight == SLOT_UNSEEN)
@@ -204,8 +202,7 @@ static enum status add_rows(struct hbase_writes *writes, struct error *err)
     TRY(fetch_wanted(writes, err));
     hbase_batch_clear(writes->batch);
     writes->tickets.count = 0;
-    FOR_EACH_SLOT(slot, writes)
-    {
+    FOR_EACH_SLOT (slot, writes) {
         if (slot->state != SLOT_PENDING)
             continue;
         TRY(slot->direct ? add_direct(writes, slot, err) : add_request(writes, slot, err));
@@ -346,17 +343,17 @@ static enum status take_outcome(struct hbase_writes *writes, size_t action, stru
 static enum status judge_unmet(struct hbase_writes *writes, struct pass *pass, struct error *err)
 {
     hbase_batch_clear(writes->batch);
-    FOR_EACH_SLOT(slot, writes)
-    if (slot->state == SLOT_UNMET)
-        TRY(hbase_batch_get(writes->batch, writes->space->table, slot->key, NULL, err));
+    FOR_EACH_SLOT (slot, writes)
+        if (slot->state == SLOT_UNMET)
+            TRY(hbase_batch_get(writes->batch, writes->space->table, slot->key, NULL, err));
     if (hbase_batch_count(writes->batch) == 0)
         return STATUS_OK;
     TRY(writes_run_gets(writes, err));
     size_t action = 0;
-    FOR_EACH_SLOT(slot, writes)
-    if (slot->state == SLOT_UNMET)
-        TRY(judge_conflict(writes, slot, hbase_batch_outcome(writes->batch, action++)->cells, pass,
-                           err));
+    FOR_EACH_SLOT (slot, writes)
+        if (slot->state == SLOT_UNMET)
+            TRY(judge_conflict(writes, slot, hbase_batch_outcome(writes->batch, action++)->cells,
+                               pass, err));
     return STATUS_OK;
 }
 
@@ -376,8 +373,8 @@ static enum status finish_rows(struct hbase_writes *writes, struct pass *pass, s
         if (take_outcome(writes, action, pass, err) != STATUS_OK)
             status = STATUS_ERROR;
     writes->in_flight = false;
-    FOR_EACH_SLOT(slot, writes)
-    writes->in_flight |= slot->repeated && slot->state != SLOT_IDLE;
+    FOR_EACH_SLOT (slot, writes)
+        writes->in_flight |= slot->repeated && slot->state != SLOT_IDLE;
     TRY(status);
     return judge_unmet(writes, pass, err);
 }
@@ -392,18 +389,19 @@ static enum status finish_marks(struct hbase_writes *writes, struct pass *pass, 
     return start_rows(writes, err);
 }
 
-/* Waits for the DDL. If it has changed the rules, the rows that are left go back to the caller. */
+/*
+ * Waits for the DDL. If it has changed the table, the rows that are left go back to the caller.
+ * So they do if their marks were refused, since dropping an index leaves the table's epoch alone.
+ */
 static enum status pass_fence(struct hbase_writes *writes, struct pass *pass, struct error *err)
 {
     if (hbase_await_fence(writes->session, &writes->space, err) != STATUS_OK) {
         if (!error_is(err, SQLSTATE_SERIALIZATION_FAILURE))
             return STATUS_ERROR;
     } else if (!writes->marking) {
-        /* Otherwise an index has gone, which leaves the table's epoch as it was. */
         return STATUS_OK;
     }
-    FOR_EACH_SLOT(slot, writes)
-    {
+    FOR_EACH_SLOT (slot, writes) {
         if (slot->state == SLOT_PENDING && slot->repeated && is_checked(slot))
             slot->state = SLOT_UNMET;
         else if (slot->state == SLOT_PENDING)
@@ -415,9 +413,9 @@ static enum status pass_fence(struct hbase_writes *writes, struct pass *pass, st
 
 static bool has_pending(const struct hbase_writes *writes)
 {
-    FOR_EACH_SLOT(slot, writes)
-    if (slot->state == SLOT_PENDING)
-        return true;
+    FOR_EACH_SLOT (slot, writes)
+        if (slot->state == SLOT_PENDING)
+            return true;
     return false;
 }
 
@@ -425,10 +423,12 @@ static bool has_pending(const struct hbase_writes *writes)
 static enum status pace(struct hbase_writes *writes, bool advanced, bool *paused, struct error *err)
 {
     *paused = false;
-    if (advanced || writes->futile_rounds++ == 0)
-        writes->futile_since = clock_monotonic();
-    if (advanced)
+    if (advanced) {
         writes->futile_rounds = 0;
+        return STATUS_OK;
+    }
+    if (writes->futile_rounds++ == 0)
+        writes->futile_since = clock_monotonic();
     TRY(cancel_check(writes->session->cancel, err));
     if (writes->futile_rounds <= FUTILE_ROUNDS_UNPAUSED)
         return STATUS_OK;
@@ -490,7 +490,7 @@ enum status writes_await(struct store_session *session, struct round_outcome *ou
     bool paused;
     TRY(pace(writes, done > 0, &paused, err));
     if (paused)
-        FOR_EACH_SLOT(slot, writes)
-    slot->sight = SLOT_WANTED;
+        FOR_EACH_SLOT (slot, writes)
+            slot->sight = SLOT_WANTED;
     return STATUS_OK;
 }
