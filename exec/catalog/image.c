@@ -2,15 +2,17 @@
  * An image is a format version and then the object's fields, in the order of the functions below,
  * each of which both writes and reads. A number is a varint. Text is its size plus one, or 0 for
  * none, then its bytes. An array is its length, then its items. Expressions are kept as SQL.
+ * In version 1 a table has no mapping.
  */
 #include "exec/catalog/image.h"
 
 #include "exec/catalog/derive.h"
 
-#define IMAGE_VERSION 1
+#define IMAGE_VERSION 2
 
 struct codec {
     struct buffer *out; /* NULL when reading. */
+    uint64_t version;
     struct reader in;
     struct arena *arena;
     bool out_of_memory;
@@ -218,7 +220,8 @@ static void code_table(struct codec *codec, struct table *table)
     code_number(codec, &table->on_commit);
     code_number(codec, &table->keyspace.schema.ttl);
     code_expr(codec, &table->expiry);
-    code_text(codec, &table->mapped_table);
+    if (codec->version > 1)
+        code_text(codec, &table->mapped_table);
     if (table->mapped_table == NULL)
         return;
     code_text(codec, &table->mapping_options);
@@ -287,7 +290,7 @@ static void code_object(struct codec *codec, struct object *object)
 
 void image_encode(struct buffer *out, const struct object *object)
 {
-    struct codec codec = {.out = out};
+    struct codec codec = {.out = out, .version = IMAGE_VERSION};
     buffer_append_varint(out, IMAGE_VERSION);
     code_object(&codec, (struct object *)object);
 }
@@ -296,7 +299,8 @@ static enum status decode(struct slice image, struct object *object, struct erro
 {
     struct codec codec = {.in = {image}, .arena = &object->arena};
     TRY_ALLOC(codec.in.rest.data = arena_copy(&object->arena, image.data, image.size), err);
-    if (reader_varint(&codec.in) > IMAGE_VERSION)
+    codec.version = reader_varint(&codec.in);
+    if (codec.version > IMAGE_VERSION)
         return error_set(err, SQLSTATE_UNSUPPORTED,
                          "the catalog was written by a newer version of Bennu");
     code_object(&codec, object);

@@ -90,8 +90,6 @@ static bool is_cut(const struct page *page)
 
 static void read_checksums(struct reader *in, struct page *page, struct page_details *details)
 {
-    if (page->form == PAGE_STRINGS)
-        page->piece_size = (uint16_t)reader_varint(in);
     if (!is_cut(page)) {
         details->checksums = reader_take(in, page->slot.size > 0 ? sizeof(uint64_t) : 0).data;
         return;
@@ -107,9 +105,12 @@ static void read_checksums(struct reader *in, struct page *page, struct page_det
     in->failed |= end != page->slot.size || (page->flags & PAGE_SPARSE);
 }
 
-static void read_page(struct reader *in, const struct chunk *chunk, uint32_t rows,
-                      struct page *page, struct page_details *details)
+static void read_page(struct reader *in, const struct chunk_shape *shape, struct chunk *chunk,
+                      uint32_t block)
 {
+    struct page *page = &chunk->pages[block];
+    struct page_details *details = &chunk->details[block];
+    const uint32_t rows = shape->starts[block + 1] - shape->starts[block];
     unsigned head = (unsigned)reader_fixed(in, 1);
     page->flags = head & ((1U << PAGE_FORM_SHIFT) - 1);
     page->form = (uint8_t)(head >> PAGE_FORM_SHIFT);
@@ -121,6 +122,8 @@ static void read_page(struct reader *in, const struct chunk *chunk, uint32_t row
     }
     uint64_t size = reader_varint(in);
     page->slot.size = (uint32_t)size;
+    if (page->form == PAGE_STRINGS && !shape->lacks_piece_sizes)
+        page->piece_size = (uint16_t)reader_varint(in);
     read_checksums(in, page, details);
     bool constant = head == (PAGE_CONSTANT | PAGE_HAS_VALUES);
     in->failed |= count > rows || size > BLOB_SIZE_MAX || (size == 0) != constant ||
@@ -156,7 +159,7 @@ bool chunk_decode(struct slice bytes, const struct chunk_shape *shape, struct ch
         struct page *page = &chunk->pages[i];
         *page = (struct page){.kind = (uint8_t)shape->kind};
         chunk->details[i] = (struct page_details){.offset = offset};
-        read_page(&in, chunk, shape->starts[i + 1] - shape->starts[i], page, &chunk->details[i]);
+        read_page(&in, shape, chunk, i);
         offset += page->slot.size;
     }
     return !in.failed;

@@ -97,6 +97,7 @@ struct chunk_shape {
     enum value_kind kind;
     const uint32_t *starts;
     uint32_t block_count;
+    bool lacks_piece_sizes; /* Its list is of a run in format 1. */
 };
 
 /* The memory that chunk_decode() needs, or 0 if the directory is damaged. */

@@ -69,7 +69,8 @@ static enum status load_chunk(struct loader *loader, uint32_t column, struct err
     struct run_group *group = loader->group;
     struct run *run = group->run;
     struct chunk_shape shape = {run->layout.columns[column].kind,
-                                run->block_starts + group->first_block, group->block_count};
+                                run->block_starts + group->first_block, group->block_count,
+                                .lacks_piece_sizes = run->version == 1};
     struct slice directory;
     TRY(read_blob(loader, group->extents[column], &directory, err));
     size_t size = chunk_size(directory, &shape);

@@ -11,6 +11,7 @@
 #include "kv/run/layout.h"
 #include "kv/run/run.h"
 
+/* Version 1 is still read. It differs only in that it cuts no page into pieces. */
 #define RUN_FORMAT_VERSION 2
 #define RUN_HEADER_SIZE 24
 #define RUN_TRAILER_SIZE 16
@@ -75,6 +76,7 @@ struct run {
     atomic_bool kept;
     atomic_uint misses;
     _Atomic uint64_t tombstone_stretch; /* The last that was sought: begin << 32 | end. */
+    uint32_t version;                   /* Of its files' format. */
     bool passing;                       /* A handle of run_open_passing(). */
     struct run_file *files;
     struct cache_zone page_zone;
@@ -88,7 +90,8 @@ struct run {
 /* ---- Files ---- */
 
 void run_file_name(char name[RUN_NAME_SIZE], uint64_t number, uint32_t family);
-void run_file_header(char header[RUN_HEADER_SIZE], uint64_t number, uint32_t family);
+void run_file_header(char header[RUN_HEADER_SIZE], uint32_t version, uint64_t number,
+                     uint32_t family);
 MUST_USE enum status run_file_acquire(struct run *run, uint32_t family, struct run_file *file,
                                       struct error *err);
 void run_file_release(struct run_pool *pool, struct run_file *file);

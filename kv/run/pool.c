@@ -91,10 +91,11 @@ bool run_parse_file_name(const char *name, uint64_t *number)
     return strcmp(name, expected) == 0;
 }
 
-void run_file_header(char header[RUN_HEADER_SIZE], uint64_t number, uint32_t family)
+void run_file_header(char header[RUN_HEADER_SIZE], uint32_t version, uint64_t number,
+                     uint32_t family)
 {
     slice_write(header, SLICE("BennuRun"));
-    store_u32(header + 8, RUN_FORMAT_VERSION);
+    store_u32(header + 8, version);
     store_u32(header + 12, family);
     store_u64(header + 16, number);
 }

@@ -24,13 +24,14 @@ static enum status read_footer(struct run *run, struct fs_file *file, struct err
     if (hash_bytes_seeded(bytes, hash_combine(run->summary.number, version)) !=
         load_u64(trailer + 8))
         return run_error_damaged(run, 0, "its footer does not match its checksum", err);
-    if (version != RUN_FORMAT_VERSION) {
+    if (version == 0 || version > RUN_FORMAT_VERSION) {
         char name[RUN_NAME_SIZE];
         run_file_name(name, run->summary.number, 0);
         return error_set(err, SQLSTATE_UNSUPPORTED,
-                         "file \"%s/%s\" has format %u, and this version of Bennu reads format %d",
+                         "file \"%s/%s\" has format %u, and this version of Bennu reads up to %d",
                          run->pool->fs->path, name, version, RUN_FORMAT_VERSION);
     }
+    run->version = version;
     TRY(run_decode_footer(run, bytes, err));
     run->files[0].size = size;
     for (uint32_t i = 0; i < run->layout.family_count; i++)
@@ -131,7 +132,7 @@ static enum status verify_header(struct run *run, uint32_t family, struct buffer
 {
     struct run_file *file = &run->files[family];
     char expected[RUN_HEADER_SIZE];
-    run_file_header(expected, run->summary.number, family);
+    run_file_header(expected, run->version, run->summary.number, family);
     TRY(run_file_read(run, family, 0, sizeof expected, bytes, err));
     if (!slice_equal(buffer_slice(bytes), slice_make(expected, sizeof expected)))
         return run_error_damaged(run, family, "its header is wrong", err);

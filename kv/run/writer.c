@@ -163,7 +163,7 @@ static enum status write_pending(struct run_writer *writer, uint32_t family, str
         char name[RUN_NAME_SIZE], header[RUN_HEADER_SIZE];
         struct fs_file *file;
         run_file_name(name, writer->summary.number, family);
-        run_file_header(header, writer->summary.number, family);
+        run_file_header(header, RUN_FORMAT_VERSION, writer->summary.number, family);
         TRY(fs_open(writer->pool->fs, name, FS_CREATE, &file, err));
         output->file = file;
         TRY(fs_write(file, 0, slice_make(header, sizeof header), err));

@@ -1,0 +1,2 @@
+target_compile_definitions(api_upgrade_test
+                           PRIVATE FORMAT_1_DATABASE="${CMAKE_CURRENT_SOURCE_DIR}/format1")
