@@ -44,18 +44,15 @@ FIXTURE_TEST(a_recursive_union_spills_what_it_has_seen)
                   "40000|30000|799980000");
 }
 
-FIXTURE_TEST(a_group_that_outgrows_the_limit_is_refused)
+FIXTURE_TEST(one_group_may_take_much_of_a_small_limit)
 {
-    const char *query =
-        "SELECT length(percentile_disc(0.5) WITHIN GROUP (ORDER BY repeat('x', 995) "
-        "|| g + 10000)) FROM generate_series(1, 6000) g";
-    assert_query(query, "1000");
     fixture_run(fixture, "SET memory_limit = '16MB'");
-    assert_query(query, "53200");
-    assert_error("percentile_disc()");
+    assert_query("SELECT length(percentile_disc(0.5) WITHIN GROUP (ORDER BY repeat('x', 995) "
+                 "|| g + 10000)) FROM generate_series(1, 6000) g",
+                 "1000");
     assert_query("SELECT length(string_agg(repeat('x', 1000), '')) FROM generate_series(1, 9000) g "
-                 "GROUP BY g % 10 = 0",
-                 "53200");
+                 "GROUP BY g % 10 = 0 ORDER BY 1",
+                 "900000 ; 8100000");
     assert_query("SELECT sum(n) FROM (SELECT length(string_agg(repeat('x', 1000), '')) n FROM "
                  "generate_series(1, 20000) g GROUP BY g % 10) t",
                  "20000000");
@@ -66,7 +63,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         fixture_test(not_in_spills_its_keys),
         fixture_test(a_recursive_union_spills_what_it_has_seen),
-        fixture_test(a_group_that_outgrows_the_limit_is_refused),
+        fixture_test(one_group_may_take_much_of_a_small_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,8 +7,6 @@
 #include "exec/query/rows/memory.h"
 
 #define PREFETCHED_STATE_BYTES ((size_t)1 << 20)
-#define STATE_SHARE 4
-#define STATE_SIZE_ALWAYS_ALLOWED ((size_t)4 << 20)
 #define STATES_KEPT VECTOR_SIZE
 #define SET_CACHES 8
 #define PARALLEL_MERGE_GROUPS 32768
@@ -246,20 +244,6 @@ enum status group_table_locate(struct group_table *table, const struct vector *k
     return STATUS_OK;
 }
 
-/* One group's state cannot spill, and takes a few times its size while it grows and finishes. */
-static enum status check_state(const struct budget *budget, const struct call *call,
-                               const void *state, struct error *err)
-{
-    const size_t most = MAX(budget->limit / STATE_SHARE, STATE_SIZE_ALWAYS_ALLOWED);
-    if (LIKELY(((const struct state_bytes *)state)->size <= most))
-        return STATUS_OK;
-    error_format(
-        err, 0, SQLSTATE_OUT_OF_MEMORY,
-        "the values that %s() gathers for one group exceed the %zu MiB that memory_limit allows",
-        call->expr->function->name, most >> 20);
-    return error_hint(err, "Raise memory_limit, or aggregate fewer rows in each group.");
-}
-
 enum status group_table_update(struct group_table *table, uint32_t call, const struct vector *args,
                                struct selection selection, struct error *err)
 {
@@ -271,12 +255,7 @@ enum status group_table_update(struct group_table *table, uint32_t call, const s
                                         .groups = table->count > 1 ? table->probe.found : NULL,
                                         .group_count = table->count,
                                         .rows_before = table->rows};
-    TRY(aggregate_add_rows(layout->aggregates[call], &table->calls[call], &rows, err));
-    if (layout->aggregates[call]->has_bytes && table->state_bytes.size > STATE_SIZE_ALWAYS_ALLOWED)
-        FOR_EACH_SELECTED(selection, row,
-                          TRY(check_state(table->memory.budget, &table->calls[call],
-                                          aggregate_state(&rows, row), err)));
-    return STATUS_OK;
+    return aggregate_add_rows(layout->aggregates[call], &table->calls[call], &rows, err);
 }
 
 /* ---- Merging and reading ---- */
@@ -310,8 +289,6 @@ static enum status merge_states(struct group_table *table, char *states, const c
     for (uint32_t i = 0; i < layout->call_count; i++) {
         size_t offset = layout->offsets[i];
         TRY(layout->aggregates[i]->merge(&calls[i], states + offset, later + offset, err));
-        if (layout->aggregates[i]->has_bytes)
-            TRY(check_state(table->memory.budget, &calls[i], states + offset, err));
     }
     return STATUS_OK;
 }
