@@ -213,8 +213,8 @@ enum load_mode {
     LOAD_UNIQUE,   /* A key that repeats, or that has a row already, is a conflict. */
     LOAD_REPLACE,  /* The row with the highest ordinal wins, also over a stored row. */
     /*
-     * These two are for a store with transactions, and keep one row of each key as LOAD_REPLACE
-     * does. Opening one gives NULL rather than wait for the space's other writers.
+     * These two are for a store with transactions, and keep each key's row with the lowest ordinal.
+     * Opening one gives NULL rather than wait for the space's other writers.
      */
     LOAD_MERGE,  /* As CHANGE_MERGE. A column whose vector has no `data` is left alone. */
     LOAD_DELETE, /* Only the keys count. */

@@ -15,6 +15,7 @@ struct bulk_change {
     struct vector *work;    /* The work row of sql/bind/write.h. */
     struct vector *changes; /* By position: the key and the changed columns. */
     uint64_t rows;
+    uint64_t loaded; /* Of those. */
 };
 
 bool bulk_change_suits(const struct write_statement *statement, const struct plan_node *source)
@@ -86,6 +87,17 @@ static enum status load_rows(struct bulk_change *change, const struct batch *sou
     TRY(loader_append(change->loader, 0, &(struct batch){change->changes, source->selection},
                       change->rows, err));
     change->rows += source->selection.count;
+    change->loaded += source->selection.count;
+    return STATUS_OK;
+}
+
+/* Any further rows are written one by one. */
+static enum status finish_load(struct bulk_change *change, struct error *err)
+{
+    struct load_outcome outcome;
+    TRY(loader_finish(change->loader, &outcome, err));
+    change->statement->changed += change->loaded - outcome.replaced;
+    change->loader = NULL;
     return STATUS_OK;
 }
 
@@ -114,8 +126,10 @@ static enum status write_batch(struct bulk_change *change, const struct batch *s
         return load_rows(change, source, err);
     /* The row writer finds the row that is at fault, and refuses it in its usual words. */
     TRY(evaluation_forgive(err));
-    TRY(write_each_row(change, source, err));
-    return STATUS_ERROR;
+    /* That may be a later partner of a row in the load, which it must see in order to skip it. */
+    if (!change->statement->source_suffices)
+        TRY(finish_load(change, err));
+    return write_each_row(change, source, err);
 }
 
 static enum status write_held(struct bulk_change *change, struct error *err)
@@ -150,12 +164,7 @@ static enum status change_rows(struct bulk_change *change, struct runner *runner
         if (batch.selection.count > 0)
             TRY(write_batch(change, &batch, err));
     }
-    if (change->loader == NULL)
-        return STATUS_OK;
-    struct load_outcome outcome;
-    TRY(loader_finish(change->loader, &outcome, err));
-    change->statement->changed = change->rows - outcome.replaced;
-    return STATUS_OK;
+    return change->loader != NULL ? finish_load(change, err) : STATUS_OK;
 }
 
 enum status bulk_change_run(struct write_statement *statement, const struct plan_node *source,

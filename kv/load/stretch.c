@@ -105,7 +105,7 @@ static enum status take_rivals(struct stretch_writer *writer, struct rivals *riv
         rivals->second_ordinal =
             MIN(rivals->second_ordinal, MAX(rivals->first_ordinal, rival->ordinal));
         rivals->first_ordinal = MIN(rivals->first_ordinal, rival->ordinal);
-        if (rival->ordinal >= winner->ordinal)
+        if ((rival->ordinal < winner->ordinal) == (writer->load->mode == LOAD_MERGE))
             *winner = *rival;
         TRY(keep(writer, winner, err));
         TRY(advance(writer, err));

@@ -145,6 +145,23 @@ SELECT count(*) FROM t;
 SELECT sum(a) FROM t FOR SYSTEM_TIME AS OF (SELECT min(written_at) FROM cells('t'));
 -- expect: 2001000
 
+-- case: a large UPDATE takes a row's first partner, and no error from its others
+SET bulk_load_rows = 100;
+CREATE TABLE t (k INTEGER PRIMARY KEY, a INTEGER, b INTEGER NOT NULL);
+INSERT INTO t SELECT n, 0, 0 FROM generate_series(1, 3000) AS g(n);
+CREATE TABLE s (n INTEGER PRIMARY KEY, k INTEGER, v INTEGER);
+INSERT INTO s SELECT n, (n - 1) % 2000 + 1, CASE WHEN n <= 2000 THEN 5 ELSE 0 END FROM generate_series(1, 4000) AS g(n);
+INSERT INTO s VALUES (5000, 3000, 2);
+UPDATE t SET a = v FROM (SELECT * FROM s ORDER BY n) AS s WHERE s.k = t.k;
+SELECT sum(a) FROM t;
+-- expect: 10002
+UPDATE t SET a = 10 / v FROM (SELECT * FROM s ORDER BY n) AS s WHERE s.k = t.k;
+UPDATE t SET b = nullif(v, 0) FROM (SELECT * FROM s ORDER BY n) AS s WHERE s.k = t.k;
+SELECT sum(a), sum(b) FROM t;
+-- expect: 4005|10002
+UPDATE t SET a = 10 / (v - 2) FROM (SELECT * FROM s ORDER BY n) AS s WHERE s.k = t.k;
+-- error: 22012
+
 -- case: a rewrite as a load keeps values, NULLs, later defaults and write times
 SET bulk_load_rows = 100;
 CREATE TABLE t (k NUMERIC PRIMARY KEY, a INTEGER, b TEXT, never INTEGER);
