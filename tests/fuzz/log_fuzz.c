@@ -96,7 +96,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error err;
     struct budget budget = {.limit = 1 << 26};
     struct sim_disk *disk = sim_disk_create(1);
-    struct store_options options = {sim_disk_mount(disk), &budget, .manual_upkeep = true};
+    struct store_options options = {
+        .fs = sim_disk_mount(disk), .budget = &budget, .manual_upkeep = true};
     struct store *store;
     replay_as_segment(slice_make(data, size));
     require(store_open(&options, &store, &err) == STATUS_OK);
