@@ -86,24 +86,35 @@ static enum status start_direct(struct key_cursor *cursor, struct error *err)
                       err);
 }
 
-static bool comes_first(const struct key_lane *a, const struct key_lane *b)
+ALWAYS_INLINE struct ranked_lane rank_lane(struct key_lane *lane)
 {
-    return (slice_compare(key_lane_key(a), key_lane_key(b)) < 0) != a->route->reverse;
+    const uint64_t head = key_head(key_lane_key(lane));
+    return (struct ranked_lane){lane->route->reverse ? ~head : head, lane};
 }
 
-static void sift_down(struct key_cursor *cursor, uint32_t position)
+ALWAYS_INLINE bool comes_first(struct ranked_lane a, struct ranked_lane b)
 {
-    struct key_lane **heap = cursor->heap, *lane = heap[position];
-    for (uint32_t child; (child = 2 * position + 1) < cursor->heap_size; position = child) {
-        child += child + 1 < cursor->heap_size && comes_first(heap[child + 1], heap[child]);
-        if (!comes_first(heap[child], lane))
+    if (LIKELY(a.head != b.head))
+        return a.head < b.head;
+    return (key_compare(key_lane_key(a.lane), key_lane_key(b.lane)) < 0) != a.lane->route->reverse;
+}
+
+/* Puts `ranked` at `position`, or as far below it as it belongs. */
+ALWAYS_INLINE void sift_down(struct key_cursor *cursor, size_t position, struct ranked_lane ranked)
+{
+    struct ranked_lane *heap = cursor->heap;
+    const size_t size = cursor->heap_size;
+    for (size_t child; (child = 2 * position + 1) < size; position = child) {
+        if (child + 1 < size)
+            child += comes_first(heap[child + 1], heap[child]);
+        if (!comes_first(heap[child], ranked))
             break;
         heap[position] = heap[child];
     }
-    heap[position] = lane;
+    heap[position] = ranked;
 }
 
-static enum status fill_heap(struct key_cursor *cursor, struct error *err)
+static NO_INLINE enum status fill_heap(struct key_cursor *cursor, struct error *err)
 {
     for (uint32_t bucket = 0, begun = 0; bucket < cursor->lane_count; bucket++) {
         struct key_lane *lane = &cursor->lanes[bucket];
@@ -114,10 +125,10 @@ static enum status fill_heap(struct key_cursor *cursor, struct error *err)
         }
         TRY(key_lane_next(lane, err));
         if (lane->row.found)
-            cursor->heap[cursor->heap_size++] = lane;
+            cursor->heap[cursor->heap_size++] = rank_lane(lane);
     }
     for (uint32_t i = cursor->heap_size / 2; i-- > 0;)
-        sift_down(cursor, i);
+        sift_down(cursor, i, cursor->heap[i]);
     return STATUS_OK;
 }
 
@@ -126,13 +137,12 @@ enum status key_cursor_merge_next(struct key_cursor *cursor, struct error *err)
     if (cursor->heap_size == 0) {
         TRY(fill_heap(cursor, err));
     } else {
-        TRY(key_lane_next(cursor->heap[0], err));
-        if (!cursor->heap[0]->row.found)
-            cursor->heap[0] = cursor->heap[--cursor->heap_size];
-        sift_down(cursor, 0);
+        struct key_lane *lane = cursor->heap[0].lane;
+        TRY(key_lane_next(lane, err));
+        sift_down(cursor, 0, lane->row.found ? rank_lane(lane) : cursor->heap[--cursor->heap_size]);
     }
     if (cursor->heap_size > 0)
-        cursor->current = cursor->heap[0];
+        cursor->current = cursor->heap[0].lane;
     else
         cursor->state = CURSOR_DONE;
     return STATUS_OK;

@@ -8,6 +8,13 @@
 #include "exec/read/key_lane.h"
 #include "planner/ranges/key_filter.h"
 
+/* A lane in a merge. Most comparisons need only `head`, which is lower for a row that comes first.
+ */
+struct ranked_lane {
+    uint64_t head;
+    struct key_lane *lane;
+};
+
 /* The caller sets the members down to `route`'s direction and distinct fields, and zeroes the rest.
  */
 struct key_cursor {
@@ -30,7 +37,7 @@ struct key_cursor {
     uint32_t lane_count;
     uint32_t open_lanes; /* Those that have a reader. */
     bool retains;
-    struct key_lane **heap; /* The lanes that have a row, the next to be given on top. */
+    struct ranked_lane *heap; /* The lanes that have a row, the next to be given on top. */
     uint32_t heap_size;
     struct buffer key;
     struct arena scratch;
