@@ -16,7 +16,13 @@ struct cell_rows {
     size_t next;
     struct buffer text;
     struct value *values;
+    uint32_t keys; /* Only to pace the checks for cancelling. */
+    bool gives_value;
+    LIST(struct evaluator *) name_tests; /* The filter's terms on family and qualifier alone. */
+    uint8_t *verdicts;                   /* Theirs, by column position. */
 };
+
+enum { VERDICT_UNKNOWN, VERDICT_KEPT, VERDICT_DROPPED };
 
 static void cell_rows_free(void *object)
 {
@@ -53,6 +59,9 @@ enum status cell_rows_create(struct arena *arena, const struct access *access,
     **rows = (struct cell_rows){access, source};
     TRY(arena_defer(arena, cell_rows_free, *rows, err));
     TRY_NEW((*rows)->values, arena, access->column_count, err);
+    TRY_NEW((*rows)->verdicts, arena, base->column_count, err);
+    for (uint32_t i = 0; i < access->column_count; i++)
+        (*rows)->gives_value |= access->columns[i] == base->keyspace.field_count + CELL_VALUE;
     if (base->expiry.expr != NULL)
         TRY(evaluator_create(arena, base->expiry.expr, source->env, &(*rows)->expiry, err));
     /* What a condition expired is deleted in the end, and must not come to light by that. */
@@ -60,9 +69,41 @@ enum status cell_rows_create(struct arena *arena, const struct access *access,
     return choose_fields(arena, base, source, err);
 }
 
+struct name_use {
+    const struct access *access;
+    bool beyond_names;
+};
+
+static void note_use(void *context, uint32_t index)
+{
+    struct name_use *use = context;
+    const uint32_t position = use->access->columns[index];
+    const uint32_t key_count = use->access->keyspace->field_count;
+    use->beyond_names |=
+        position != key_count + CELL_FAMILY && position != key_count + CELL_QUALIFIER;
+}
+
+enum status cell_rows_foresee(struct cell_rows *rows, struct arena *arena,
+                              const struct expr *filter, struct error *err)
+{
+    expr_list terms = {0};
+    TRY(expr_conjuncts(arena, filter, &terms, err));
+    for (size_t i = 0; i < terms.count; i++) {
+        struct name_use use = {rows->access};
+        expr_visit_columns(terms.items[i], note_use, &use);
+        if (use.beyond_names || (terms.items[i]->traits & ~(EXPR_HAS_COLUMN | EXPR_HAS_PARAMETER)))
+            continue;
+        struct evaluator *test;
+        TRY(evaluator_create(arena, terms.items[i], rows->source->env, &test, err));
+        TRY_PUSH(arena, &rows->name_tests, err, test);
+    }
+    return STATUS_OK;
+}
+
 void cell_rows_start(struct cell_rows *rows)
 {
     rows->next = rows->count = 0;
+    memset(rows->verdicts, VERDICT_UNKNOWN, rows->access->table->base->column_count);
 }
 
 /* Reads the cells of the source's current row, unless it has expired. */
@@ -70,7 +111,7 @@ static enum status read_cells(struct cell_rows *rows, struct error *err)
 {
     const struct key_lane *lane = rows->source->current;
     struct value expired = VALUE_NULL;
-    cell_rows_start(rows);
+    rows->next = rows->count = 0;
     if (rows->expiry != NULL)
         TRY(evaluate_row(rows->expiry, lane->row.values + rows->source->keyspace->field_count,
                          &expired, err));
@@ -102,7 +143,7 @@ static enum status fill_values(struct cell_rows *rows, const struct store_cell *
         [CELL_VALUE] = cell->value,
     };
     uint32_t key_count = access->keyspace->field_count;
-    if (column != NULL && !cell->value.null) {
+    if (column != NULL && !cell->value.null && rows->gives_value) {
         buffer_clear(&rows->text);
         type_format(&rows->text, column->type, &cell->value, rows->source->env->context);
         TRY(buffer_check(&rows->text, err));
@@ -114,26 +155,47 @@ static enum status fill_values(struct cell_rows *rows, const struct store_cell *
     return STATUS_OK;
 }
 
+/* Judges the column whose cell is in `values`. */
+static enum status judge_names(struct cell_rows *rows, uint8_t *verdict, struct error *err)
+{
+    *verdict = VERDICT_KEPT;
+    for (size_t i = 0; i < rows->name_tests.count && *verdict == VERDICT_KEPT; i++) {
+        struct value holds;
+        /* The filter raises the error again, if it gets as far as this term. */
+        if (evaluate_row(rows->name_tests.items[i], rows->values, &holds, err) != STATUS_OK)
+            return evaluation_forgive(err);
+        if (holds.null || !holds.integer)
+            *verdict = VERDICT_DROPPED;
+    }
+    return STATUS_OK;
+}
+
 enum status cell_rows_next(struct cell_rows *rows, const struct value **row, struct error *err)
 {
     const struct table *base = rows->access->table->base;
     for (*row = NULL;;) {
         while (rows->next == rows->count) {
+            if (++rows->keys % VECTOR_SIZE == 0)
+                TRY(cancel_check(rows->source->env->context->cancel, err));
             TRY(key_cursor_next(rows->source, err));
             if (!rows->source->current->row.found)
                 return STATUS_OK;
             TRY(read_cells(rows, err));
         }
         const struct store_cell *cell = &rows->cells[rows->next++];
-        const struct column *column = NULL;
-        if (cell->name.size == 0) {
-            int position = table_find_column_id(base, cell->column);
-            /* A key column is stored only for its spelling. */
-            if (position < 0 || table_has_key_column(base, (uint32_t)position))
-                continue;
-            column = &base->columns[position];
+        if (cell->name.size > 0) {
+            *row = rows->values;
+            return fill_values(rows, cell, NULL, err);
         }
+        const int position = table_find_column_id(base, cell->column);
+        /* A key column is stored only for its spelling. */
+        if (position < 0 || rows->verdicts[position] == VERDICT_DROPPED ||
+            table_has_key_column(base, (uint32_t)position))
+            continue;
+        TRY(fill_values(rows, cell, &base->columns[position], err));
         *row = rows->values;
-        return fill_values(rows, cell, column, err);
+        return rows->verdicts[position] == VERDICT_UNKNOWN
+                   ? judge_names(rows, &rows->verdicts[position], err)
+                   : STATUS_OK;
     }
 }

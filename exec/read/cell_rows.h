@@ -10,6 +10,9 @@ struct cell_rows;
 MUST_USE enum status cell_rows_create(struct arena *arena, const struct access *access,
                                       struct key_cursor *source, struct cell_rows **rows,
                                       struct error *err);
+/* As row_cursor_foresee(). */
+MUST_USE enum status cell_rows_foresee(struct cell_rows *rows, struct arena *arena,
+                                       const struct expr *filter, struct error *err);
 /* Drops the cells that are left of the source's current row. */
 void cell_rows_start(struct cell_rows *rows);
 /* The access's columns, valid until the next call; NULL at the end. */

@@ -120,6 +120,12 @@ enum status row_cursor_create(struct arena *arena, const struct access *access,
     return key_cursor_init(&made->source, arena, err);
 }
 
+enum status row_cursor_foresee(struct row_cursor *cursor, struct arena *arena,
+                               const struct expr *filter, struct error *err)
+{
+    return cursor->cells != NULL ? cell_rows_foresee(cursor->cells, arena, filter, err) : STATUS_OK;
+}
+
 /* Sets `table_key` from the parts that an index entry has. */
 static enum status encode_table_key(struct row_cursor *cursor, const struct value *parts,
                                     struct error *err)

@@ -15,6 +15,9 @@ struct row_cursor;
 MUST_USE enum status row_cursor_create(struct arena *arena, const struct access *access,
                                        const struct execution *execution, struct eval_env *env,
                                        struct row_cursor **cursor, struct error *err);
+/* Tells of a filter that the caller applies. The cursor may then leave out rows that fail it. */
+MUST_USE enum status row_cursor_foresee(struct row_cursor *cursor, struct arena *arena,
+                                        const struct expr *filter, struct error *err);
 /* Starts, or starts again, with the execution's view and the environment's parameters. */
 MUST_USE enum status row_cursor_start(struct row_cursor *cursor, struct error *err);
 /* The access's columns, valid until the next call; NULL at the end. */

@@ -233,7 +233,9 @@ enum status scan_create(struct scope *scope, const struct fragment *fragment, st
         TRY(vector_scan_create(scope, fragment, types, stage, err));
     (*stage)->types = types;
     (*stage)->width = access->column_count;
-    if (access->by_row && fragment->filter != NULL)
+    if (access->by_row && fragment->filter != NULL) {
+        TRY(row_cursor_foresee(scan_row_cursor(*stage), scope->arena, fragment->filter, err));
         TRY(filter_add(stage, fragment->filter, err));
+    }
     return project_add(stage, fragment->projection, err);
 }

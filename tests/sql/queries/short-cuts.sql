@@ -7,3 +7,21 @@ SELECT (SELECT array_agg(k) FROM (SELECT k FROM t ORDER BY k LIMIT 50 OFFSET 400
 SELECT (SELECT array_agg(k) FROM (SELECT k FROM t ORDER BY k DESC LIMIT 50 OFFSET 40) a)
      = (SELECT array_agg(k) FROM (SELECT k FROM t ORDER BY k || '' DESC LIMIT 50 OFFSET 40) b);
 -- expect: t
+
+-- case: a filter on the names of cells drops whole columns, and no others
+CREATE TABLE t (k INTEGER PRIMARY KEY, a INTEGER, b VARCHAR, "7" INTEGER) VERSIONS=3;
+UPSERT INTO t SELECT g, g, 'x', 1 FROM generate_series(1, 10) g;
+UPSERT INTO t (k, a, extra INTEGER) SELECT g, 100, 5 FROM generate_series(1, 4) g;
+SELECT count(*), sum(CAST(value AS INTEGER)) FROM cells('t') WHERE qualifier = 'a';
+-- expect: 14|455
+SELECT count(*) FROM cells('t') WHERE qualifier = 'extra';
+-- expect: 4
+SELECT count(*) FROM cells('t') WHERE qualifier = 'b' OR value = '100';
+-- expect: 14
+SELECT count(*) FROM cells('t') WHERE qualifier < 'a' AND CAST(qualifier AS INTEGER) = 7;
+-- expect: 10
+SELECT count(*) FROM cells('t') WHERE CAST(qualifier AS INTEGER) = 7;
+-- error: 22P02
+SELECT string_agg((SELECT count(*) FROM (SELECT 1 FROM cells('t') WHERE qualifier = q LIMIT 99) c)::text,
+                  ' ' ORDER BY q) FROM unnest(ARRAY['a', 'b', 'c']) q;
+-- expect: 14 10 0
