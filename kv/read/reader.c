@@ -198,7 +198,7 @@ struct walk {
     bool stacking;
     struct gather gather;
     uint64_t own_write;
-    const struct region *region; /* The key's. */
+    const struct region *region; /* The key's, if it was searched for. */
     struct foresight *foresight; /* Or NULL. */
 };
 
@@ -304,6 +304,27 @@ ALWAYS_INLINE enum status walk_layers(struct store_reader *reader, struct walk *
     return STATUS_OK;
 }
 
+/* Whether `key` is the very one that a read in key order stands on. */
+static bool is_taken_key(const struct ordered_read *read, struct slice key)
+{
+    return read->taken > 0 &&
+           read->sources[read->order[read->order_count - 1]].key.data == key.data;
+}
+
+/* As walk_layers() for that key, whose entries need no search. */
+static enum status walk_taken(struct store_reader *reader, struct walk *walk, struct error *err)
+{
+    const struct ordered_read *read = &reader->ordered;
+    for (uint32_t depth = 0; depth < read->taken && !walk->gather.done; depth++) {
+        struct source *source = &read->sources[read->order[read->order_count - 1 - depth]];
+        if (source->ref != NULL)
+            TRY(walk_entry(reader, walk, &source->run, err));
+        else
+            walk_versions(reader, walk, source->memory.version);
+    }
+    return STATUS_OK;
+}
+
 /* `*exists` is false if the key has no entry, or its row has expired. */
 static enum status fold_history(struct store_reader *reader, struct walk *walk, struct entry *entry,
                                 bool *exists, struct error *err)
@@ -311,7 +332,8 @@ static enum status fold_history(struct store_reader *reader, struct walk *walk, 
     struct stack *stack = &reader->lookup.stack;
     walk->stacking = true;
     stack_clear(stack);
-    TRY(walk_layers(reader, walk, err));
+    TRY(is_taken_key(&reader->ordered, walk->key) ? walk_taken(reader, walk, err)
+                                                  : walk_layers(reader, walk, err));
     *exists = !stack_is_empty(stack);
     if (!*exists)
         return STATUS_OK;
@@ -326,8 +348,14 @@ enum status reader_gather_past(struct store_reader *reader, struct slice key, st
     struct walk walk = {.key = key};
     struct entry entry;
     bool exists;
-    TRY(fold_history(reader, &walk, &entry, &exists, err));
     *gather = gather_start(reader);
+    /* Any entry makes a row here, and only its key is wanted. */
+    if (reader->as_of == AS_OF_ANY_TIME && reader->fill.missing == 0 && !gather->wants_time &&
+        is_taken_key(&reader->ordered, key)) {
+        gather->found = true;
+        return STATUS_OK;
+    }
+    TRY(fold_history(reader, &walk, &entry, &exists, err));
     if (exists && reader->as_of == AS_OF_ANY_TIME) {
         gather->found = true;
         gather->time = entry_kind_of(entry.state) == ENTRY_TOMBSTONE ? 0 : entry.time;
@@ -337,7 +365,8 @@ enum status reader_gather_past(struct store_reader *reader, struct slice key, st
         TRY(entry_fill_as_of(&entry, &reader->space.definition->schema, reader->as_of,
                              &reader->fill, &gather->found, err));
     }
-    if (!gather->found && reader->as_of < walk.region->forgotten_until)
+    /* A read in key order has checked its region on entering it. */
+    if (!gather->found && walk.region != NULL && reader->as_of < walk.region->forgotten_until)
         return entry_error_version_gone(err);
     return STATUS_OK;
 }

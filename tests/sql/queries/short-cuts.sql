@@ -25,3 +25,20 @@ SELECT count(*) FROM cells('t') WHERE CAST(qualifier AS INTEGER) = 7;
 SELECT string_agg((SELECT count(*) FROM (SELECT 1 FROM cells('t') WHERE qualifier = q LIMIT 99) c)::text,
                   ' ' ORDER BY q) FROM unnest(ARRAY['a', 'b', 'c']) q;
 -- expect: 14 10 0
+
+-- case: cells are the same by a scan as by a search for each key
+CREATE TABLE t (k INTEGER PRIMARY KEY, a INTEGER, b VARCHAR) VERSIONS=3;
+UPSERT INTO t SELECT g, g, 'x' FROM generate_series(1, 6) g;
+FLUSH;
+UPSERT INTO t (k, a) VALUES (2, 20), (3, 30);
+DELETE FROM t WHERE k IN (3, 4);
+BEGIN;
+UPSERT INTO t (k, b) VALUES (2, 'y'), (4, 'z');
+CREATE TABLE scanned AS SELECT k, qualifier, value FROM cells('t');
+CREATE TABLE found AS SELECT k, qualifier, value FROM cells('t') WHERE k IN (1, 2, 3, 4, 5, 6);
+COMMIT;
+SELECT count(*) FROM ((TABLE scanned EXCEPT ALL TABLE found) UNION ALL
+                      (TABLE found EXCEPT ALL TABLE scanned)) d;
+-- expect: 0
+SELECT count(*) FROM scanned WHERE k = 2;
+-- expect: 4
