@@ -4,6 +4,7 @@
 
 /* A chunk of memory rows ends early when their bytes pass this. */
 #define MEMORY_CHUNK_SIZE ((size_t)1 << 20)
+#define STEPS_PER_SEEK_MIN 16
 #define WALKED_KEYS_MIN 8
 
 static enum status prepare_buffer(struct store_scanner *scanner, struct scan_field *field,
@@ -165,17 +166,32 @@ struct field_bounds embedded_scanner_bounds(struct store_scanner *scanner, uint3
 /* ---- Rows in memory ---- */
 
 /*
- * Where all rows are in memory, a cursor is far quicker than a search for each key. `*row` is the
- * one that it has reached, if it is `walking`; the key has no row if that is another.
+ * Where few rows of runs lie between the memory keys, a cursor is far quicker than a search for
+ * each key. A walk is given up once it has had to seek too often.
  */
-static enum status walk_to_key(struct store_scanner *scanner, struct slice key, bool walking,
-                               struct store_row *row, struct error *err)
+struct memory_walk {
+    struct slice end;     /* Of the morsel's keys; empty for none. */
+    struct store_row row; /* The one reached. A key has no row if that is another. */
+    uint32_t steps;
+    uint32_t seeks;
+};
+
+static bool walk_pays(const struct memory_walk *walk)
 {
-    if (walking && row->found && key_compare(row->key, key) < 0)
+    return walk->seeks <= 1 + walk->steps / STEPS_PER_SEEK_MIN;
+}
+
+static enum status walk_to_key(struct store_scanner *scanner, struct memory_walk *walk,
+                               struct slice key, struct error *err)
+{
+    struct store_row *row = &walk->row;
+    if (row->found && key_compare(row->key, key) < 0)
         TRY(embedded_next(scanner->reader, row, err));
-    if (walking && (!row->found || key_compare(row->key, key) >= 0))
+    if (walk->steps++ > 0 && (!row->found || key_compare(row->key, key) >= 0))
         return STATUS_OK;
-    TRY(embedded_seek(scanner->reader, scanner->scan->view, (struct key_range){key}, false, err));
+    walk->seeks++;
+    TRY(embedded_seek(scanner->reader, scanner->scan->view, (struct key_range){key, walk->end},
+                      false, err));
     return embedded_next(scanner->reader, row, err);
 }
 
@@ -192,23 +208,27 @@ enum status scanner_read_memory(struct store_scanner *scanner, struct error *err
         memset(scanner->fields[i].buffer.nulls, true,
                MIN(morsel->end - morsel->begin, VECTOR_SIZE));
     }
-    const uint32_t first = morsel->begin;
-    const bool walks = morsel->region->run_count == 0 && morsel->end - first >= WALKED_KEYS_MIN;
-    struct store_row row = {0};
+    const key_list *keys = &morsel->region->memory_keys;
+    const bool may_walk = morsel->end - morsel->begin >= WALKED_KEYS_MIN;
+    struct memory_walk walk = {0};
+    if (morsel->end < keys->count)
+        walk.end = keys->items[morsel->end];
+    struct store_row *row = &walk.row;
     uint32_t count = 0;
     size_t size_limit = scanner->chunk_arena.size + MEMORY_CHUNK_SIZE;
     while (morsel->begin < morsel->end && count < VECTOR_SIZE &&
            scanner->chunk_arena.size <= size_limit) {
-        const struct slice key = morsel->region->memory_keys.items[morsel->begin];
-        TRY(walks ? walk_to_key(scanner, key, morsel->begin > first, &row, err)
-                  : embedded_get(scanner->reader, scan->view, key, &row, err));
+        const struct slice key = keys->items[morsel->begin];
+        const bool walks = may_walk && walk_pays(&walk);
+        TRY(walks ? walk_to_key(scanner, &walk, key, err)
+                  : embedded_get(scanner->reader, scan->view, key, row, err));
         morsel->begin++;
-        if (!row.found || (walks && !slice_equal(row.key, key)))
+        if (!row->found || (walks && !slice_equal(row->key, key)))
             continue;
         for (uint32_t i = 0; i < scan->field_count; i++) {
-            if (row.values[i].null)
+            if (row->values[i].null)
                 continue;
-            struct value value = row.values[i];
+            struct value value = row->values[i];
             TRY(value_keep(&value, scanner->fields[i].kind, &scanner->chunk_arena, err));
             vector_buffer_set(&scanner->fields[i].buffer, count, &value);
         }

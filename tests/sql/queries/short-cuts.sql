@@ -42,3 +42,14 @@ SELECT count(*) FROM ((TABLE scanned EXCEPT ALL TABLE found) UNION ALL
 -- expect: 0
 SELECT count(*) FROM scanned WHERE k = 2;
 -- expect: 4
+
+-- case: rows in memory are scanned whether they lie after, among or over those of files
+CREATE TABLE t (k INTEGER PRIMARY KEY, v INTEGER);
+INSERT INTO t SELECT g * 2, 1 FROM generate_series(1, 300) g;
+FLUSH;
+INSERT INTO t SELECT g, 10 FROM generate_series(601, 900) g;
+UPDATE t SET v = 100 WHERE k <= 100;
+DELETE FROM t WHERE k BETWEEN 101 AND 140 OR k > 880;
+INSERT INTO t SELECT g * 10 + 1, 1000 FROM generate_series(20, 39) g;
+SELECT count(*), sum(v) FROM t;
+-- expect: 580|28030
