@@ -4,6 +4,8 @@
 #include "sql/functions/json/path.h"
 #include "sql/types/array.h"
 
+#define ORDERED_PAIRS_MAX 16
+
 static enum status give_json(struct call *call, struct value *result, struct error *err)
 {
     TRY(buffer_check(call->text, err));
@@ -53,12 +55,59 @@ static enum status append_pair(struct call *call, struct type key_type, struct v
     return STATUS_OK;
 }
 
+/* Whether the call has a few pairs, whose keys and values are written as jsonb spells them. */
+static bool needs_only_order(const struct call *call, const struct value *args)
+{
+    if (call->expr->type.id != TYPE_JSONB || call->expr->count > 2 * ORDERED_PAIRS_MAX)
+        return false;
+    for (uint32_t i = 0; i < call->expr->count; i += 2) {
+        const struct type *type = &call->expr->args[i + 1]->type;
+        if (args[i].null || !type_is_string(call_type(call, i)) || type->array ||
+            type->id == TYPE_RECORD || type->id == TYPE_JSON || type->id == TYPE_JSONB ||
+            type_kind(*type) == KIND_REAL)
+            return false;
+    }
+    return true;
+}
+
+static int compare_keys(struct slice a, struct slice b)
+{
+    return a.size != b.size ? COMPARE(a.size, b.size) : slice_compare(a, b);
+}
+
+/* Writes such pairs in the order of jsonb: shorter keys first, and only the last of equal ones. */
+static void append_ordered_pairs(struct call *call, const struct value *args)
+{
+    uint32_t order[ORDERED_PAIRS_MAX];
+    const uint32_t count = call->expr->count / 2;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t at = i;
+        for (; at > 0 && compare_keys(args[order[at - 1]].bytes, args[2 * i].bytes) > 0; at--)
+            order[at] = order[at - 1];
+        order[at] = 2 * i;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        const struct value *pair = &args[order[i]];
+        if (i + 1 < count && slice_equal(pair->bytes, args[order[i + 1]].bytes))
+            continue;
+        separate(call->text, ", ");
+        json_append_string(call->text, pair->bytes);
+        buffer_append(call->text, SLICE(": "));
+        json_append_value(call->text, call_type(call, order[i] + 1), pair + 1, call->context);
+    }
+}
+
 SCALAR(build_object)
 {
     if (call->expr->count % 2 != 0)
         return bad_argument("argument list must have even number of elements", err);
     TRY_TEXT(out, call, err);
     buffer_append_byte(out, '{');
+    if (needs_only_order(call, args)) {
+        append_ordered_pairs(call, args);
+        buffer_append_byte(out, '}');
+        return give_text(call, result, err);
+    }
     for (uint32_t i = 0; call_has(call, i); i += 2) {
         if (args[i].null && call->expr->type.id == TYPE_JSONB)
             return error_set(err, SQLSTATE_INVALID_PARAMETER_VALUE,

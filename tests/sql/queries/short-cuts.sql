@@ -53,3 +53,13 @@ DELETE FROM t WHERE k BETWEEN 101 AND 140 OR k > 880;
 INSERT INTO t SELECT g * 10 + 1, 1000 FROM generate_series(20, 39) g;
 SELECT count(*), sum(v) FROM t;
 -- expect: 580|28030
+
+-- case: jsonb_build_object gives what its json gives as jsonb
+SELECT jsonb_build_object('bb', 1, 'a', E'x"\n\u0001é', 'c', NULL, 'bb', -1.50, '', true, 'é',
+                          DATE '2020-01-02', E'\t', 'NaN'::numeric)::text
+     = json_build_object('bb', 1, 'a', E'x"\n\u0001é', 'c', NULL, 'bb', -1.50, '', true, 'é',
+                         DATE '2020-01-02', E'\t', 'NaN'::numeric)::jsonb::text;
+-- expect: t
+SELECT jsonb_build_object('name', 'x', 'n', g, 'n', g + 1), jsonb_build_object()
+FROM generate_series(1, 1) g;
+-- expect: {"n": 2, "name": "x"}|{}
