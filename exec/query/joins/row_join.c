@@ -258,6 +258,9 @@ enum status loop_join_add(struct stage **stage, const struct plan_node *node, st
         join->bindings[i].expr = node->join.bindings.items[i].expr;
     scope_init_inner(&join->inner, join->base.scope);
     TRY(stage_build(&join->inner, node->join.right, &join->right, err));
+    /* The join takes rows, so a function need not make vectors of them. */
+    if (node->join.right->kind == PLAN_FUNCTION && join->right->input == NULL)
+        join->right->by_row = true;
     if (node->join.bindings.count == 0)
         return STATUS_OK;
     return foresight_create(&join->base, join->right, bind_right, &join->foresight, err);

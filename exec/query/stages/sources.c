@@ -87,6 +87,7 @@ struct function_scan {
     bool has_ordinal;
     int64_t rows_given;
     struct vector *columns;
+    struct value *row;
 };
 
 static enum status start_source(struct row_source *source, struct scope *scope, struct error *err)
@@ -162,6 +163,29 @@ static enum status function_scan_next_batch(struct stage *stage, struct batch *b
     return STATUS_OK;
 }
 
+/* For a loop join, each of whose runs has too few rows to repay the making of vectors. */
+static enum status function_scan_next_row(struct stage *stage, const struct value **row,
+                                          struct error *err)
+{
+    struct function_scan *scan = (struct function_scan *)stage;
+    struct value *column = scan->row;
+    *row = NULL;
+    for (size_t i = 0; i < scan->source_count; i++) {
+        struct row_source *source = &scan->sources[i];
+        TRY(refill(source, err));
+        const bool has_row = source->position < source->count;
+        for (uint32_t k = 0; k < source->width; k++, column++) {
+            const struct vector all = vector_of_buffer(&source->buffers[k], true);
+            *column = has_row ? vector_get(&all, source->position) : VALUE_NULL;
+        }
+        source->position += has_row;
+        *row = has_row ? scan->row : *row;
+    }
+    if (scan->has_ordinal)
+        *column = value_integer(++scan->rows_given);
+    return STATUS_OK;
+}
+
 static enum status init_source(struct row_source *source, struct scope *scope,
                                const struct expr *const *call, const struct type *types,
                                struct error *err)
@@ -185,7 +209,8 @@ enum status function_scan_create(struct scope *scope, const struct plan_node *no
                                  struct stage **stage, struct error *err)
 {
     static const struct stage_methods methods = {.start = function_scan_start,
-                                                 .next_batch = function_scan_next_batch};
+                                                 .next_batch = function_scan_next_batch,
+                                                 .next_row = function_scan_next_row};
     struct function_scan *scan;
     TRY_NEW_STAGE(scan, &methods, scope, NULL, err);
     stage_take_shape(&scan->base, node);
@@ -193,6 +218,7 @@ enum status function_scan_create(struct scope *scope, const struct plan_node *no
     scan->has_ordinal = node->function.ordinality;
     TRY_NEW(scan->sources, scope->arena, scan->source_count, err);
     TRY_NEW(scan->columns, scope->arena, node->width, err);
+    TRY_NEW(scan->row, scope->arena, node->width, err);
     for (size_t i = 0, column = 0; i < scan->source_count; column += scan->sources[i++].width)
         TRY(init_source(&scan->sources[i], scope, &node->function.calls.items[i],
                         node->types + column, err));

@@ -63,3 +63,11 @@ SELECT jsonb_build_object('bb', 1, 'a', E'x"\n\u0001é', 'c', NULL, 'bb', -1.50,
 SELECT jsonb_build_object('name', 'x', 'n', g, 'n', g + 1), jsonb_build_object()
 FROM generate_series(1, 1) g;
 -- expect: {"n": 2, "name": "x"}|{}
+
+-- case: functions that run for each row pad the shorter, and count from 1 each time
+SELECT string_agg(concat(g, ':', a, ':', b, ':', n), ' ' ORDER BY g, n)
+FROM generate_series(0, 2) g,
+     ROWS FROM (unnest(ARRAY[g, NULL]), generate_series(1, g + 1)) WITH ORDINALITY AS u (a, b, n);
+-- expect: 0:0:1:1 0:::2 1:1:1:1 1::2:2 2:2:1:1 2::2:2 2::3:3
+SELECT count(*), sum(n) FROM generate_series(1, 3) g, generate_series(1, g * 1000) n;
+-- expect: 6000|7003000
