@@ -71,3 +71,9 @@ FROM generate_series(0, 2) g,
 -- expect: 0:0:1:1 0:::2 1:1:1:1 1::2:2 2:2:1:1 2::2:2 2::3:3
 SELECT count(*), sum(n) FROM generate_series(1, 3) g, generate_series(1, g * 1000) n;
 -- expect: 6000|7003000
+
+-- case: long partitions and groups of peers end where they should
+SELECT sum(r), sum(c) FROM (SELECT rank() OVER (PARTITION BY g / 1501 ORDER BY g / 37) AS r,
+                                   count(*) OVER (PARTITION BY g / 1501) AS c
+                            FROM generate_series(1, 4000) g) s;
+-- expect: 2681095|5501002
