@@ -233,16 +233,18 @@ enum status pile_cursor_step(struct pile_cursor *cursor, struct error *err)
     bool in_block = cursor->block_offset < cursor->block.size;
     if (!(cursor->valid = in_block || cursor->next < pile->count))
         return STATUS_OK;
+    struct record record;
     if (pile->items != NULL) {
         prefetch_record(pile->items, cursor->next, pile->count);
-        cursor->record = record_at(pile->items[cursor->next++].bytes);
+        record = record_at(pile->items[cursor->next++].bytes);
     } else {
         if (!in_block)
             TRY(read_block(cursor, err));
-        cursor->record = record_at(cursor->block.data + cursor->block_offset + sizeof(uint32_t));
-        cursor->block_offset += record_size(&cursor->record);
+        record = record_at(cursor->block.data + cursor->block_offset + sizeof(uint32_t));
+        cursor->block_offset += record_size(&record);
     }
-    cursor->queued.key = cursor->record.key;
+    cursor->record = record;
+    cursor->queued.key = record.key;
     return STATUS_OK;
 }
 

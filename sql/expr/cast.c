@@ -236,11 +236,12 @@ static enum status cast_elements(struct type from, struct type to, enum cast_con
     return array_make(type_kind(to), elements, count, arena, value, err);
 }
 
-enum status cast_value(struct type from, struct type to, enum cast_context cast,
-                       const struct sql_context *context, struct arena *arena, struct value *value,
-                       struct error *err)
+/* Apart from cast_value(), as taking types to pieces would cost a plain cast more than its work. */
+static NO_INLINE enum status cast_in_steps(struct type from, struct type to, enum cast_context cast,
+                                           const struct sql_context *context, struct arena *arena,
+                                           struct value *value, struct error *err)
 {
-    if (value->null || (from.array && cast_is_free(from, to)))
+    if (from.array && cast_is_free(from, to))
         return STATUS_OK;
     if (from.array && to.array)
         return cast_elements(type_element(from), type_element(to), cast, context, arena, value,
@@ -253,6 +254,17 @@ enum status cast_value(struct type from, struct type to, enum cast_context cast,
         return cast_elements((struct type){to.id}, type_element(to), cast, context, arena, value,
                              err);
     return type_constrain(to, cast == CAST_EXPLICIT, arena, value, err);
+}
+
+enum status cast_value(struct type from, struct type to, enum cast_context cast,
+                       const struct sql_context *context, struct arena *arena, struct value *value,
+                       struct error *err)
+{
+    if (value->null)
+        return STATUS_OK;
+    if (from.array || type_is_modified(to))
+        return cast_in_steps(from, to, cast, context, arena, value, err);
+    return convert(from, to, context, arena, value, err);
 }
 
 enum status evaluate_cast(struct type from, struct type to, enum cast_context cast,
