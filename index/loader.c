@@ -44,10 +44,6 @@ enum status loader_open(const struct table_site *site, const struct loader_reque
     made->request = *request;
     TRY(store_load_open(site->session, made->keyspace->space, request->mode, request->workers,
                         &made->load, err));
-    if (made->load == NULL) {
-        *loader = NULL;
-        return STATUS_OK;
-    }
     TRY(arena_defer(site->arena, free_loader, made, err));
     if (request->timed)
         store_load_keep_times(made->load);

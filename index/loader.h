@@ -12,7 +12,6 @@ struct loader_request {
 
 struct loader;
 
-/* Gives NULL if store_load_open() does. */
 MUST_USE enum status loader_open(const struct table_site *site,
                                  const struct loader_request *request, struct loader **loader,
                                  struct error *err);

@@ -43,6 +43,8 @@ FUNCTION(bool, has_dynamic_cells, (struct store_session *session, uint32_t space
     space)
 FUNCTION(int64_t, forgotten_until, (struct store_session *session, uint32_t space), session,
     space)
+FUNCTION(enum status, try_claim, (struct store_session *session, uint32_t space, bool *granted,
+    struct error *err), session, space, granted, err)
 FUNCTION(enum status, load_open, (struct store_session *session, uint32_t space, enum load_mode
     mode, unsigned workers, struct store_load **load, struct error *err), session, space, mode,
     workers, load, err)

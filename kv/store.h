@@ -212,10 +212,7 @@ enum load_mode {
     LOAD_DISTINCT, /* The caller knows that the keys are new and differ, as index entries do. */
     LOAD_UNIQUE,   /* A key that repeats, or that has a row already, is a conflict. */
     LOAD_REPLACE,  /* The row with the highest ordinal wins, also over a stored row. */
-    /*
-     * These two are for a store with transactions, and keep each key's row with the lowest ordinal.
-     * Opening one gives NULL rather than wait for the space's other writers.
-     */
+    /* These two need transactions, and keep each key's row with the lowest ordinal. */
     LOAD_MERGE,  /* As CHANGE_MERGE. A column whose vector has no `data` is left alone. */
     LOAD_DELETE, /* Only the keys count. */
 };
@@ -229,6 +226,12 @@ struct load_outcome {
     uint64_t earlier_ordinal; /* Of the row whose key it repeats, unless that was stored. */
 };
 
+/*
+ * Keeps other writers out of the space until the commit, so that a load need not wait. If there are
+ * any at present, or the store has no transactions, it is not granted and takes no lock.
+ */
+MUST_USE enum status store_try_claim(struct store_session *session, uint32_t space, bool *granted,
+                                     struct error *err);
 /* `workers` is how many threads will append. Other writers to the space wait for the commit. */
 MUST_USE enum status store_load_open(struct store_session *session, uint32_t space,
                                      enum load_mode mode, unsigned workers,

@@ -145,6 +145,8 @@ static enum status find_session_columns(struct bulk *bulk, struct error *err)
 static enum status start_loads(struct bulk *bulk, uint64_t rows, bool *suits, struct error *err)
 {
     TRY(test_table(bulk, rows, suits, err));
+    if (*suits && rows < bulk->execution->bulk_rows)
+        TRY(store_try_claim(bulk->site.session, bulk->site.table->keyspace.space, suits, err));
     if (!*suits)
         return STATUS_OK;
     struct loader_request request = {NULL, bulk->mode, pool_threads(bulk->execution->pool),

@@ -11,7 +11,8 @@ bool bulk_is_possible(const struct row_writer *writer);
 
 /*
  * Starts loading about `rows` rows, or gives NULL if the table's present content makes that wrong
- * or too dear. `writer` is the one for the request; it and the request outlive the bulk.
+ * or too dear. For fewer than `bulk_rows` it also gives NULL rather than wait for other writers.
+ * `writer` is the one for the request; it and the request outlive the bulk.
  */
 MUST_USE enum status bulk_open(struct row_writer *writer, const struct sink_request *request,
                                uint64_t rows, struct bulk **bulk, struct error *err);

@@ -37,14 +37,14 @@ static enum status open_load(struct bulk_change *change, struct error *err)
     const uint32_t space = write->table->keyspace.space, width = write->table->column_count;
     const struct loader_request request = {
         .mode = write->kind == WRITE_DELETE ? LOAD_DELETE : LOAD_MERGE, .workers = 1};
-    if (!store_view_is_current(view, space))
+    bool granted = false;
+    if (store_view_is_current(view, space))
+        TRY(store_try_claim(change->site.session, space, &granted, err));
+    if (!granted || !store_view_is_current(view, space))
         return STATUS_OK;
     TRY_NEW(change->work, &change->arena, 2 * width + change->held.width, err);
     TRY_NEW(change->changes, &change->arena, width, err);
-    TRY(loader_open(&change->site, &request, &change->loader, err));
-    if (!store_view_is_current(view, space))
-        change->loader = NULL;
-    return STATUS_OK;
+    return loader_open(&change->site, &request, &change->loader, err);
 }
 
 /* Sets the new row's vectors, of those that are read or changed. */

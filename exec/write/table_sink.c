@@ -208,13 +208,19 @@ static enum status pass_held(struct table_sink *sink, struct error *err)
     return status;
 }
 
+static enum status consider_load(struct table_sink *sink, uint64_t rows, struct error *err)
+{
+    const uint64_t bulk_rows = sink->scope.execution->bulk_rows;
+    if (sink->bulk != NULL || rows < sink->next_decision)
+        return STATUS_OK;
+    sink->next_decision = rows < bulk_rows ? bulk_rows : 2 * rows;
+    return bulk_open(sink->writer, &sink->request, rows, &sink->bulk, err);
+}
+
 enum status table_sink_expect(struct table_sink *sink, uint64_t rows, struct error *err)
 {
     sink->undecided = false;
-    if (sink->bulk == NULL && rows >= sink->next_decision) {
-        sink->next_decision = 2 * rows;
-        TRY(bulk_open(sink->writer, &sink->request, rows, &sink->bulk, err));
-    }
+    TRY(consider_load(sink, rows, err));
     return pass_held(sink, err);
 }
 
@@ -222,9 +228,13 @@ enum status table_sink_expect(struct table_sink *sink, uint64_t rows, struct err
 static enum status count_added(struct table_sink *sink, uint64_t rows, struct error *err)
 {
     sink->added += rows;
-    return sink->bulk == NULL && sink->added >= sink->next_decision
-               ? table_sink_expect(sink, sink->added, err)
-               : STATUS_OK;
+    if (sink->bulk != NULL || sink->added < sink->next_decision)
+        return STATUS_OK;
+    TRY(consider_load(sink, sink->added, err));
+    /* Two statements that wrote rows before their loads began would wait for each other. */
+    if (sink->bulk == NULL && sink->added < sink->scope.execution->bulk_rows)
+        return STATUS_OK;
+    return table_sink_expect(sink, sink->added, err);
 }
 
 enum status table_sink_add_wide_row(struct table_sink *sink, const struct value *row,

@@ -26,12 +26,7 @@ static enum status prepare_workers(struct store_load *load, unsigned count, stru
 enum status embedded_load_open(struct store_session *session, uint32_t space, enum load_mode mode,
                                unsigned workers, struct store_load **result, struct error *err)
 {
-    struct store_load *load = *result = NULL;
-    bool granted = true;
-    if (load_entry_kind(mode) != ENTRY_FULL)
-        TRY(transaction_try_claim(session, space, &granted, err));
-    if (!granted)
-        return STATUS_OK;
+    struct store_load *load;
     TRY_ALLOC(load = malloc(sizeof *load), err);
     *load = (struct store_load){
         .backend = &embedded_backend, .session = session, .space = space, .mode = mode};

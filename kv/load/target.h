@@ -17,10 +17,7 @@ struct load_target {
     bool empty;        /* Certainly no row, committed or own: nothing to check keys against. */
 };
 
-/* Makes other writers to the space wait for the transaction, unless it has any at present. */
-MUST_USE enum status transaction_try_claim(struct store_session *session, uint32_t space,
-                                           bool *granted, struct error *err);
-/* The same, but waits for them, and fills `target`, in `arena`. */
+/* Makes other writers to the space wait for the transaction, and fills `target`, in `arena`. */
 MUST_USE enum status transaction_begin_load(struct store_session *session, uint32_t space,
                                             struct arena *arena, struct load_target *target,
                                             struct error *err);

@@ -263,13 +263,12 @@ static bool is_empty(const struct space *space)
     return true;
 }
 
-enum status transaction_try_claim(struct store_session *session, uint32_t space, bool *granted,
-                                  struct error *err)
+enum status embedded_try_claim(struct store_session *session, uint32_t space, bool *granted,
+                               struct error *err)
 {
     struct own_space *own;
-    *granted = true;
-    TRY(session_touch_space(session, space, &own, err));
-    return session_claim_space(session, own, granted, err);
+    TRY(lock_space(session, space, true, granted, err));
+    return *granted ? touch_and_claim(session, space, &own, err) : STATUS_OK;
 }
 
 enum status transaction_begin_load(struct store_session *session, uint32_t space,

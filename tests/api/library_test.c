@@ -252,6 +252,39 @@ FIXTURE_TEST(appended_rows_are_one_statement)
     assert_query("CHECK TABLE t", "ok");
 }
 
+FIXTURE_TEST(an_optional_load_does_not_wait_for_other_writers)
+{
+    struct buffer create = {0}, insert = {0};
+    buffer_append_text(&create, "CREATE TABLE t (k INT PRIMARY KEY");
+    buffer_append_text(&insert, "INSERT INTO t SELECT k");
+    for (int i = 0; i < 100; i++) {
+        buffer_printf(&create, ", c%d INT", i);
+        buffer_append_text(&insert, ", 1");
+    }
+    buffer_append_text(&create, "); SET bulk_load_rows = 400; SET lock_timeout = '10ms'");
+    buffer_append_text(&insert, " FROM generate_series(1, 300) k");
+    fixture_run(fixture, buffer_text(&create));
+    bennu_conn *other;
+    assert_int_equal(bennu_connect(fixture->db, &other), BENNU_OK);
+    assert_int_equal(bennu_exec(other, "BEGIN; INSERT INTO t (k, c0) VALUES (0, 7)"), BENNU_OK);
+    fixture_run(fixture, buffer_text(&insert));
+    fixture_run(fixture, "SET bulk_load_rows = 10; UPDATE t SET c0 = c0 + 1");
+    assert_int_equal(bennu_exec(other, "COMMIT"), BENNU_OK);
+    assert_query("SELECT count(*), sum(c0) FROM t", "301|607");
+
+    /* With the table to itself it is a load, which keeps others out. */
+    fixture_run(fixture, "TRUNCATE t; SET bulk_load_rows = 400; BEGIN");
+    fixture_run(fixture, buffer_text(&insert));
+    assert_int_equal(bennu_exec(other, "SET lock_timeout = '10ms'; INSERT INTO t (k) VALUES (0)"),
+                     BENNU_ERROR);
+    assert_string_equal(bennu_sqlstate(other), "55P03");
+    fixture_run(fixture, "COMMIT");
+    assert_query("SELECT count(*), sum(c99) FROM t", "300|300");
+    bennu_disconnect(other);
+    buffer_free(&create);
+    buffer_free(&insert);
+}
+
 FIXTURE_TEST(an_appender_refuses_a_time_of_day_in_a_date_key)
 {
     bennu_stmt *appender;
@@ -358,6 +391,7 @@ int main(void)
         fixture_test(open_options_are_kept),
         fixture_test(two_databases_in_one_process_are_apart),
         fixture_test(appended_rows_are_one_statement),
+        fixture_test(an_optional_load_does_not_wait_for_other_writers),
         fixture_test(an_appender_refuses_a_time_of_day_in_a_date_key),
         fixture_test(arrow_batches_hold_every_row_once),
         fixture_test(notices_reach_the_log_callback),

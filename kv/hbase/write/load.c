@@ -4,6 +4,7 @@
  */
 #include <stdlib.h>
 
+#include "base/unused.h"
 #include "kv/hbase/read/reader.h"
 #include "kv/hbase/write/writes.h"
 
@@ -47,6 +48,13 @@ static enum status init_load(struct hbase_load *load, const struct hbase_caller 
         TRY(hbase_batch_create(caller, &worker->batches[0], err));
         TRY(hbase_batch_create(caller, &worker->batches[1], err));
     }
+    return STATUS_OK;
+}
+
+enum status hbase_try_claim(struct store_session *session UNUSED, uint32_t space UNUSED,
+                            bool *granted, struct error *err UNUSED)
+{
+    *granted = false;
     return STATUS_OK;
 }
 
