@@ -37,8 +37,10 @@ static struct value element_value(enum value_kind kind, struct slice bytes)
 {
     if (kind == KIND_BYTES)
         return value_bytes(bytes);
+    if (kind != KIND_DECIMAL)
+        return value_integer((int64_t)load_u64(bytes.data)); /* A real's bits, too. */
     struct value value = {0};
-    memcpy(&value, bytes.data, kind == KIND_DECIMAL ? DECIMAL_SIZE : sizeof(int64_t));
+    memcpy(&value, bytes.data, DECIMAL_SIZE);
     return value;
 }
 
