@@ -1,5 +1,7 @@
 #include "sql/types/decimal.h"
 
+#include "sql/types/trim.h"
+
 #include "sql/types/wide.h"
 
 /* Powers of ten beyond which the smaller of two numbers cannot touch the larger one's digits. */
@@ -56,11 +58,9 @@ struct decimal decimal_trim(struct decimal a)
     if (a.scale <= 0)
         return a;
     int64_t units = (int64_t)a.units;
-    for (; a.scale >= 4 && units % 10000 == 0; a.scale -= 4)
-        units /= 10000;
-    for (; a.scale > 0 && units % 10 == 0; a.scale--)
-        units /= 10;
-    return (struct decimal){units, a.scale};
+    int scale = a.scale;
+    decimal_trim_units(&units, &scale);
+    return (struct decimal){units, scale};
 }
 
 /* Adds zeros until the scale is at least `scale`, unless they would not fit. */

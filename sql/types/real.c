@@ -6,6 +6,7 @@
 
 #include "sql/types/number.h"
 #include "sql/types/scan.h"
+#include "sql/types/trim.h"
 #include "sql/types/wide.h"
 
 /* The powers of ten that a double holds exactly. */
@@ -192,12 +193,12 @@ enum status decimal_from_double(double real, int digits, struct decimal *result,
     uint64_t units = scale_exactly(bits, exponent - DBL_MANT_DIG, tens, &exact);
     int excess = decimal_digits((struct decimal){units}) - digits;
     uint64_t divisor = (uint64_t)decimal_powers[excess - 1];
-    int128 rounded = round_digit(units / divisor, !exact || units % divisor != 0);
-    *result = (struct decimal){real < 0 ? -rounded : rounded, tens - excess};
-    if (result->scale >= 0) {
-        *result = decimal_trim(*result);
+    int64_t rounded = (int64_t)round_digit(units / divisor, !exact || units % divisor != 0);
+    int scale = tens - excess;
+    decimal_trim_units(&rounded, &scale);
+    *result = (struct decimal){real < 0 ? -rounded : rounded, scale};
+    if (scale >= 0)
         return STATUS_OK;
-    }
     if (-result->scale > DECIMAL_DIGITS_MAX)
         return decimal_overflow(err);
     return decimal_multiply((struct decimal){result->units},
