@@ -10,6 +10,7 @@
  * A subquery stays one if the join would have no equality: run for each row, it can at least use a
  * key range and stop early.
  */
+#include "planner/ranges/monotone.h"
 #include "planner/rewrite/rewriter.h"
 #include "sql/functions/function.h"
 
@@ -152,6 +153,24 @@ static size_t count_equalities(const struct rewriter *r, const expr_list *condit
     return count;
 }
 
+/* Adds the equality's inner operand to `columns`, and has the equality read that column. */
+static enum status name_inner_operand(struct rewriter *r, const struct expr **equality,
+                                      computed_list *columns)
+{
+    struct expr model = **equality;
+    const struct expr *args[2] = {model.args[0], model.args[1]};
+    const struct expr **inner = &args[!outer_operand(r, &model)];
+    struct query_column column = {"key", NULL, (*inner)->type};
+    if ((*inner)->kind == EXPR_COLUMN)
+        column = r->query->columns.items[(*inner)->index];
+    uint32_t id;
+    TRY(query_add_column(r->arena, r->query, column, &id, r->err));
+    PUSH(columns, (struct computed_column){id, *inner});
+    TRY(expr_column(r->arena, column.type, id, inner, r->err));
+    model.args = args;
+    return expr_make(r->arena, &model, equality, r->err);
+}
+
 static enum status mark_inputs(struct rewriter *r, const struct candidate *c)
 {
     TRY(rewriter_unmark(r));
@@ -260,6 +279,19 @@ static enum status unless_false(struct rewriter *r, const struct expr **term)
     return expr_make(r->arena, &model, term, r->err);
 }
 
+/* Has the subquery compute what IN compares: a join can start from its rows only by columns. */
+static enum status compute_operands(struct rewriter *r, struct candidate *c, expr_list terms)
+{
+    computed_list columns = {0};
+    for (size_t i = 0; i < terms.count; i++) {
+        int outer = outer_operand(r, terms.items[i]);
+        if (outer >= 0 && monotone_strip(terms.items[i]->args[!outer])->kind != EXPR_COLUMN)
+            TRY(name_inner_operand(r, &terms.items[i], &columns));
+    }
+    return columns.count > 0 ? relation_stack_project(r->arena, columns, &c->relation, r->err)
+                             : STATUS_OK;
+}
+
 static enum status try_semi_join(struct site *site, const struct expr *condition, bool *done)
 {
     struct rewriter *r = site->rewriter;
@@ -281,6 +313,8 @@ static enum status try_semi_join(struct site *site, const struct expr *condition
     if (count_equalities(r, &c.conditions) + count_equalities(r, &terms) == 0)
         return STATUS_OK;
     TRY(commit(r, &c));
+    if (!anti && c.conditions.count == 0)
+        TRY(compute_operands(r, &c, terms));
     for (size_t i = 0; i < terms.count; i++)
         PUSH(&c.conditions, terms.items[i]);
     *done = true;
@@ -338,20 +372,8 @@ static bool has_known_start(const struct aggregate_call *call)
 /* Each equality's inner operand becomes a key, and is compared above the aggregate. */
 static enum status group_by_conditions(struct rewriter *r, struct candidate *c)
 {
-    for (size_t i = 0; i < c->conditions.count; i++) {
-        struct expr model = *c->conditions.items[i];
-        const struct expr *args[2] = {model.args[0], model.args[1]};
-        const struct expr **inner = &args[!outer_operand(r, &model)];
-        struct query_column column = {"key", NULL, (*inner)->type};
-        if ((*inner)->kind == EXPR_COLUMN)
-            column = r->query->columns.items[(*inner)->index];
-        uint32_t id;
-        TRY(query_add_column(r->arena, r->query, column, &id, r->err));
-        PUSH(&c->aggregate->aggregate.keys, (struct computed_column){id, *inner});
-        TRY(expr_column(r->arena, column.type, id, inner, r->err));
-        model.args = args;
-        TRY(expr_make(r->arena, &model, &c->conditions.items[i], r->err));
-    }
+    for (size_t i = 0; i < c->conditions.count; i++)
+        TRY(name_inner_operand(r, &c->conditions.items[i], &c->aggregate->aggregate.keys));
     c->aggregate->input = c->relation;
     c->relation = c->aggregate;
     return STATUS_OK;

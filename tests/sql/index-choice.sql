@@ -146,6 +146,10 @@ SELECT v FROM big WHERE id IN (SELECT big_id FROM few) ORDER BY v;
 -- expect: 7 ; 9
 SELECT count(*) FROM big WHERE id IN (SELECT id / 2 FROM few);
 -- expect: 2
+EXPLAIN SELECT v FROM big WHERE id IN (SELECT id / 2 FROM few);
+-- has: POINT LOOKUP OVER big
+SELECT v FROM big WHERE (id, v) IN (SELECT big_id + 1, 8 + id - id FROM few);
+-- expect: 8
 EXPLAIN DELETE FROM big WHERE id IN (SELECT id FROM big ORDER BY id LIMIT 3 FOR UPDATE SKIP LOCKED);
 -- has: POINT LOOKUP OVER big
 
