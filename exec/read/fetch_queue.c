@@ -27,7 +27,7 @@ enum status fetch_queue_send(struct fetch_queue *queue, struct store_reader *rea
 {
     TRY(buffer_check(&queue->bytes, err));
     TRY(buffer_check(&queue->keys, err));
-    struct slice *keys = (void *)queue->keys.data;
+    struct slice *keys = fetch_queue_keys(queue);
     const char *start = queue->bytes.data;
     queue->count = (uint32_t)(queue->keys.size / sizeof *keys);
     for (uint32_t i = 0; i < queue->count; start += keys[i++].size)

@@ -56,8 +56,14 @@ static inline void fetch_queue_add(struct fetch_queue *queue, struct slice key)
 MUST_USE enum status fetch_queue_send(struct fetch_queue *queue, struct store_reader *reader,
                                       struct store_view *view, struct error *err);
 
+/* The keys of a batch that was sent, which may be put in another order. */
+static inline struct slice *fetch_queue_keys(struct fetch_queue *queue)
+{
+    return (void *)queue->keys.data;
+}
+
 /* The queue is not empty. The key lasts until the next batch is begun. */
 static inline struct slice fetch_queue_take(struct fetch_queue *queue)
 {
-    return ((const struct slice *)(const void *)queue->keys.data)[queue->next++];
+    return fetch_queue_keys(queue)[queue->next++];
 }

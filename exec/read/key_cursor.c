@@ -1,5 +1,6 @@
 #include "exec/read/key_cursor.h"
 
+#include "base/search.h"
 #include "sql/types/calendar.h"
 
 /* Each of them has a call in flight, and so holds a connection. */
@@ -185,6 +186,35 @@ enum status key_cursor_start(struct key_cursor *cursor, struct error *err)
     if (cursor->as_of != NULL)
         TRY(set_time(cursor, err));
     return is_direct(cursor) ? start_direct(cursor, err) : start_lanes(cursor, err);
+}
+
+static enum status find_key(struct key_cursor *cursor, struct slice key, struct arena *scratch,
+                            struct buffer *room, bool *found, struct error *err)
+{
+    struct key_stretches stretches = cursor->route.stretches;
+    struct key_evaluation evaluation = {scratch, cursor->keyspace, cursor->env, room};
+    if (is_direct(cursor))
+        TRY(key_filter_stretches(cursor->keys, &evaluation, &stretches, err));
+    const struct key_stretch *list = stretches.list.items;
+    size_t after =
+        LOWER_BOUND(at, 0, stretches.list.count, slice_compare(list[at].range.start, key) <= 0);
+    const struct key_stretch *stretch = after > 0 ? &list[after - 1] : NULL;
+    *found = stretch != NULL && (stretch->whole ? slice_equal(stretch->range.start, key)
+                                                : key_range_contains(stretch->range, key));
+    if (*found && stretch->sparse)
+        *found =
+            key_set_locate(stretches.set, cursor->route.layout, key, false, room) == KEY_MATCHES;
+    return buffer_check(room, err);
+}
+
+enum status key_cursor_covers(struct key_cursor *cursor, struct slice key, struct arena *scratch,
+                              bool *covers, struct error *err)
+{
+    struct buffer room = {0};
+    key = slice_skip(key, cursor->route.layout->salt_buckets != 0);
+    enum status status = find_key(cursor, key, scratch, &room, covers, err);
+    buffer_free(&room);
+    return status;
 }
 
 void key_cursor_stop(struct key_cursor *cursor)

@@ -48,6 +48,9 @@ MUST_USE enum status key_cursor_init(struct key_cursor *cursor, struct arena *ar
                                      struct error *err);
 MUST_USE enum status key_cursor_start(struct key_cursor *cursor, struct error *err);
 MUST_USE enum status key_cursor_merge_next(struct key_cursor *cursor, struct error *err);
+/* Whether the run that was started would give a stored key. `scratch` is for the call alone. */
+MUST_USE enum status key_cursor_covers(struct key_cursor *cursor, struct slice key,
+                                       struct arena *scratch, bool *covers, struct error *err);
 void key_cursor_stop(struct key_cursor *cursor);
 /* As row_cursor_retain() and row_cursor_announce(). */
 void key_cursor_retain(struct key_cursor *cursor, bool retains);

@@ -80,7 +80,7 @@ static enum status prepare_fetch(struct arena *arena, struct row_cursor *cursor,
     fetch_queue_init(&cursor->queue, cursor->source.execution->store, access->wanted_rows);
     TRY(read_table_key(arena, &access->table->keyspace, &cursor->source, err));
     if (cursor->source.index != NULL)
-        TRY(entry_recheck_create(arena, cursor->source.index, access->fields, access->column_count,
+        TRY(entry_recheck_create(arena, &cursor->source, access->fields, access->column_count,
                                  &cursor->recheck, err));
     const struct entry_recheck *recheck = cursor->recheck;
     TRY(store_reader_open(cursor->source.execution->store, access->table->keyspace.space,
@@ -170,6 +170,8 @@ enum status row_cursor_start(struct row_cursor *cursor, struct error *err)
         TRY(fill_sieve(cursor, err));
     if (cursor->cells != NULL)
         cell_rows_start(cursor->cells);
+    if (UNLIKELY(cursor->recheck != NULL))
+        entry_recheck_start(cursor->recheck);
     fetch_queue_start(&cursor->queue);
     cursor->source_ended = false;
     return key_cursor_start(&cursor->source, err);
@@ -211,9 +213,13 @@ static enum status queue_table_keys(struct row_cursor *cursor, struct error *err
             continue;
         fetch_queue_add(&cursor->queue, buffer_slice(&cursor->table_key));
         if (cursor->recheck != NULL)
-            entry_recheck_add(cursor->recheck, entry->key);
+            TRY(entry_recheck_add(cursor->recheck, entry->key, err));
     }
-    return fetch_queue_send(&cursor->queue, cursor->table_reader, cursor->source.route.view, err);
+    TRY(fetch_queue_send(&cursor->queue, cursor->table_reader, cursor->source.route.view, err));
+    if (cursor->recheck == NULL)
+        return STATUS_OK;
+    return entry_recheck_arrange(cursor->recheck, &cursor->queue, cursor->table_reader,
+                                 cursor->source_ended, err);
 }
 
 static NO_INLINE enum status fetch_next(struct row_cursor *cursor, const struct value **row,
@@ -298,6 +304,8 @@ struct store_read_counters row_cursor_counters(const struct row_cursor *cursor)
     key_cursor_add_counters(&cursor->source, &sum);
     if (cursor->table_reader != NULL)
         reader_add_counters(cursor->table_reader, &sum);
+    if (cursor->recheck != NULL)
+        sum.rows -= cursor->recheck->previewed;
     if (cursor->sieve != NULL)
         key_cursor_add_counters(&cursor->sieve->source, &sum);
     return sum;

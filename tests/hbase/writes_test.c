@@ -339,6 +339,56 @@ TEST(counters_and_partial_upserts_lose_nothing_between_processes)
     assert_answer(&rival, expected, "DELETE FROM plain WHERE n = 7 AND v = '7'");
 }
 
+/* Moves the entries of five rows back and forth, all within `g = 1`. */
+static void shuffle(struct peer *peer, int number)
+{
+    for (uint64_t i = 0; i < test_rounds(20); i++)
+        if (strcmp(peer_run(peer,
+                            "UPDATE /*+ INDEX(m moving) */ m SET n = n + 1, place = (n * 37 + k + "
+                            "%d) %% 101 WHERE g = 1",
+                            number),
+                   "UPDATE 5") != 0)
+            _exit(1);
+}
+
+static void assert_each_row_once(const char *columns)
+{
+    static const char *const conditions[] = {"g = 1", "g = 1 AND place >= 0", "g IN (1, 3)"};
+    for (size_t i = 0; i < COUNT_OF(conditions); i++)
+        assert_answer(&rival, "5,15", "SELECT /*+ INDEX(m moving) */ %s FROM m WHERE %s", columns,
+                      conditions[i]);
+}
+
+TEST(a_row_whose_entry_moves_within_a_short_range_is_found_once)
+{
+    pid_t processes[PROCESSES];
+    int status;
+    peer_run(&rival, "CREATE TABLE m (k int PRIMARY KEY, g int, place int, n int)");
+    peer_run(&rival, "CREATE INDEX moving ON m (g, place)");
+    peer_run(&rival, "INSERT INTO m SELECT i, (i + 4) / 5, 0, 0 FROM generate_series(0, 10) i");
+    for (int i = 0; i < PROCESSES; i++)
+        processes[i] = peer_fork(location, observed, shuffle, i);
+    for (int turn = 0; (status = peer_join(processes[0], false)) < 0; turn++) {
+        peer_run(&rival, "SET pushdown = %s", turn % 2 == 0 ? "on" : "off");
+        assert_each_row_once("count(*), sum(k)");
+        assert_each_row_once("count(n), sum(k)");
+        assert_answer(&rival, "5,15",
+                      "SELECT count(*), sum(k) FROM (SELECT /*+ INDEX(m moving) */ k FROM m "
+                      "WHERE g = 1 ORDER BY place DESC LIMIT 50) last");
+        assert_answer(&rival, "5,t",
+                      "SELECT count(n), array_agg(place) = array_agg(place ORDER BY place) FROM "
+                      "(SELECT /*+ INDEX(m moving) */ n, place FROM m WHERE g = 1 ORDER BY place "
+                      "LIMIT 50) first");
+    }
+    assert_int_equal(status, 0);
+    for (int i = 1; i < PROCESSES; i++)
+        assert_int_equal(peer_join(processes[i], true), 0);
+    peer_run(&rival, "RESET pushdown");
+    assert_answer(&rival, "5", "SELECT count(*) FROM m WHERE n = %d",
+                  PROCESSES * (int)test_rounds(20));
+    assert_answer(&rival, "ok", "CHECK TABLE m");
+}
+
 /* Keeps `twice` equal to 2 * n in rows 1 to 100, and comes and goes in others. */
 static void churn(struct peer *peer, int number)
 {
@@ -524,6 +574,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_late_verification_does_not_revive_an_entry),
         cmocka_unit_test(a_write_whose_fate_cannot_be_told_says_so),
         cmocka_unit_test(counters_and_partial_upserts_lose_nothing_between_processes),
+        cmocka_unit_test(a_row_whose_entry_moves_within_a_short_range_is_found_once),
         cmocka_unit_test(indexes_are_built_and_checked_beside_writers_in_other_processes),
         cmocka_unit_test(a_paused_statement_goes_on_by_the_new_schema),
         cmocka_unit_test(a_single_upsert_is_one_call),

@@ -374,16 +374,19 @@ static enum status take_answer(struct hbase_scanner *scanner, struct hbase_page 
     scanner->page_place = hbase_place_retain(scanner->place);
     page->region_start = scanner->place->region.start;
     page->region_end = scanner->place->region.end;
+    page->is_first = scanner->delivered == 0;
     scanner->delivered += page->row_count;
     /* A scanner that opens, sends part of a row and fails, over and over, makes no progress. */
     if (page->row_count > 0 || !scanner->is_open)
         scanner->retry = (struct hbase_retry){0};
-    scanner->finished = !response->more_results || scanner->scan.single_call ||
-                        (scanner->scan.limit != 0 && scanner->delivered >= scanner->scan.limit);
+    bool cut_short = scanner->scan.single_call ||
+                     (scanner->scan.limit != 0 && scanner->delivered >= scanner->scan.limit);
+    scanner->finished = !response->more_results || cut_short;
     if (!scanner->is_open)
         pass_region(scanner);
     else if (scanner->finished)
         stop(scanner);
+    page->is_last = scanner->finished && !cut_short;
     return STATUS_OK;
 }
 

@@ -39,6 +39,8 @@ struct hbase_page {
     const uint32_t *row_cells; /* How many cells each row has. */
     struct slice region_start;
     struct slice region_end; /* Empty for the last region. */
+    bool is_first;
+    bool is_last; /* The scan's range is known to have no further rows. */
 };
 
 MUST_USE enum status hbase_scanner_create(const struct hbase_caller *caller,

@@ -44,7 +44,7 @@ static enum status fill_block(struct cell_feed *feed, struct error *err)
         if (!feed->in_range)
             TRY(source->seek(source, request->ranges[feed->ranges_begun++], err));
         TRY(source->read(source, feed->chunk_rows, &feed->block, err));
-        feed->in_range = feed->block.size > 0;
+        feed->in_range = feed->block.size > 0 && !source->ended;
         feed->cell_bytes += feed->block.size;
         if (feed->in_range)
             feed->chunk_rows = MIN(CHUNK_GROWTH * feed->chunk_rows, VECTOR_SIZE);

@@ -10,6 +10,7 @@ struct cell_source {
     /* About so many whole rows, valid until the next call. An empty block ends the range. */
     enum status (*read)(struct cell_source *source, uint32_t rows, struct slice *block,
                         struct error *err);
+    bool ended; /* `read` may set it to tell that its block is the range's last. */
 };
 
 struct page_work {

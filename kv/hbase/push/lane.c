@@ -5,6 +5,9 @@
 #include "kv/hbase/push/support.h"
 #include "kv/hbase/read/confirm.h"
 
+/* The client reads so many entries in one call, once a server has found one in doubt. */
+#define DOUBTED_PAGE_ROWS (4 * VECTOR_SIZE)
+
 /* ---- The stretch ---- */
 
 static struct key_range rest_of(const struct push_lane *lane)
@@ -136,6 +139,7 @@ struct scanned_source {
     struct push_route *route;
     struct hbase_scanner *scanner;
     uint32_t page_rows;
+    struct key_range range;
     struct buffer confirmed;
 };
 
@@ -145,6 +149,7 @@ static enum status scanned_seek(struct cell_source *base, struct key_range range
     struct hbase_scan scan =
         scan_of(source->route, range, decoder_selection(source->route->decoder));
     scan.page_rows = source->page_rows;
+    source->range = range;
     return hbase_scanner_begin(source->scanner, &scan, err);
 }
 
@@ -156,13 +161,13 @@ static enum status scanned_read(struct cell_source *base, uint32_t rows UNUSED, 
     struct hbase_page page;
     do {
         TRY(hbase_scanner_fetch(source->scanner, &page, err));
-        *block = page.row_count > 0 ? page.cells : SLICE("");
-        if (route->space->is_index && block->size > 0) {
-            TRY(entries_confirm(route->view, route->caller.traffic, route->space,
-                                route->request->index, *block, &source->confirmed, err));
-            *block = buffer_slice(&source->confirmed);
-        }
+        struct entry_page entries = {page.cells, source->range, route->request->reverse,
+                                     page.is_first, page.is_last};
+        TRY(entries_confirm(route->view, route->caller.traffic, route->space, route->request->index,
+                            &entries, &source->confirmed, block, err));
     } while (block->size == 0 && page.row_count > 0);
+    /* Or a pause here would have the rest read again, and rows that move on be counted twice. */
+    base->ended = page.is_last;
     return STATUS_OK;
 }
 
@@ -172,7 +177,7 @@ static enum status make_locally(struct push_lane *lane, struct push_route *route
     struct page_request request;
     struct page_reply reply;
     TRY(next_request(lane, route, &request, err));
-    uint32_t rows = brief ? VECTOR_SIZE : 0;
+    uint32_t rows = brief ? DOUBTED_PAGE_ROWS : 0;
     if (request.wanted_rows != 0)
         rows = (uint32_t)MIN(request.wanted_rows, VECTOR_SIZE);
     struct scanned_source source = {{scanned_seek, scanned_read}, route, lane->scanner, rows};

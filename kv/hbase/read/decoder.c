@@ -40,7 +40,6 @@ struct decoder {
     struct column_room *rooms;
     struct vector *vectors;
     struct slice *keys;
-    struct raw_row *unverified;
 };
 
 ALWAYS_INLINE enum status take_row(struct slice *block, struct raw_row *row, struct error *err)
@@ -258,9 +257,6 @@ static enum status make_rooms(struct decoder *decoder, struct error *err)
     TRY_NEW(rooms, arena, decoder->field_count, err);
     TRY_NEW(decoder->vectors, arena, decoder->field_count, err);
     TRY_ALLOC(decoder->keys = arena_alloc(arena, VECTOR_SIZE * sizeof(struct slice)), err);
-    if (decoder->space->is_index)
-        TRY_ALLOC(decoder->unverified = arena_alloc(arena, VECTOR_SIZE * sizeof(struct raw_row)),
-                  err);
     for (uint32_t i = 0; i < decoder->field_count; i++) {
         TRY(vector_buffer_init(&rooms[i].buffer, decoder->kinds[i], arena, err));
         if (decoder->kinds[i] == KIND_DECIMAL)
@@ -305,8 +301,7 @@ enum status decoder_chunk(struct decoder *decoder, struct slice *block, struct d
     if (decoder->rooms == NULL)
         TRY(make_rooms(decoder, err));
     arena_reset(&decoder->scratch);
-    *chunk = (struct decoded_chunk){
-        .vectors = decoder->vectors, .keys = decoder->keys, .unverified = decoder->unverified};
+    *chunk = (struct decoded_chunk){.vectors = decoder->vectors, .keys = decoder->keys};
     for (uint32_t i = 0; i < decoder->field_count; i++)
         decoder->rooms[i].has_nulls = false;
     for (uint32_t taken = 0; taken < VECTOR_SIZE && block->size > 0; taken++) {
@@ -315,8 +310,7 @@ enum status decoder_chunk(struct decoder *decoder, struct slice *block, struct d
         TRY(take_row(block, &raw, err));
         TRY(read_values(decoder, &raw, &standing, err));
         chunk->last_key = raw.key;
-        if (standing == ROW_UNVERIFIED)
-            decoder->unverified[chunk->unverified_count++] = raw;
+        chunk->unverified_count += standing == ROW_UNVERIFIED;
         if (standing != ROW_LIVE)
             continue;
         for (uint32_t i = 0; i < decoder->field_count; i++) {

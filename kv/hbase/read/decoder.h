@@ -75,7 +75,6 @@ struct decoded_chunk {
     const struct slice *keys;     /* The rowkey of each. */
     struct slice last_key;        /* The last rowkey that was taken, live or not. */
     /* Index entries that are left out, because only the table's rows can confirm them. */
-    const struct raw_row *unverified;
     uint32_t unverified_count;
 };
 

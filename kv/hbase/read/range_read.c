@@ -1,5 +1,7 @@
 #include "kv/hbase/read/range_read.h"
 
+#include "kv/hbase/read/confirm.h"
+
 /* Sending this many small rows costs about as much as one more call. */
 #define FIRST_ROWS 128
 #define SKIPPING_ROWS_MIN 32
@@ -17,7 +19,10 @@ static uint64_t limit_or_all(uint64_t rows)
 
 uint64_t read_target_first_limit(const struct read_target *target)
 {
-    return limit_or_all(target->wanted_rows != 0 ? target->wanted_rows : FIRST_ROWS);
+    if (target->wanted_rows != 0)
+        return limit_or_all(target->wanted_rows);
+    /* A row can slip between two pages of an index, so those are as few as can be. */
+    return target->space->is_index ? LIMITED_ROWS_MAX : FIRST_ROWS;
 }
 
 void range_read_free(struct range_read *read)
@@ -26,6 +31,7 @@ void range_read_free(struct range_read *read)
     buffer_free(&read->low);
     buffer_free(&read->high);
     buffer_free(&read->own_page);
+    buffer_free(&read->confirmed);
     *read = (struct range_read){read->target};
 }
 
@@ -143,16 +149,32 @@ enum status range_read_begin(struct range_read *read, struct key_range range, bo
     return send_scan(read, limit, err);
 }
 
+/* Takes the cells that follow what has been read, and with `is_last` end the range. */
+static enum status take_page(struct range_read *read, struct slice cells, bool is_last,
+                             struct error *err)
+{
+    const struct read_target *target = read->target;
+    struct entry_page page = {
+        cells, {buffer_slice(&read->low), buffer_slice(&read->high)}, read->reverse, true, is_last};
+    TRY(entries_confirm(target->view, target->caller.traffic, target->space, target->source, &page,
+                        &read->confirmed, &read->page, err));
+    if (read->page.size > 0)
+        return STATUS_OK;
+    /* Nothing is left of it, and the next must not be the same again. */
+    for (struct raw_row row; cells.size > 0; read->last = row.key)
+        TRY(raw_row_take(&cells, &row, err));
+    return pass_last(read, err);
+}
+
 enum status range_read_begin_with(struct range_read *read, struct key_range range, bool reverse,
                                   struct slice cells, bool complete, struct error *err)
 {
     TRY(set_range(read, range, reverse, err));
     TRY(set_bound(&read->own_page, cells, err));
-    read->page = buffer_slice(&read->own_page);
     read->state = complete ? RANGE_ENDED : RANGE_PAUSED;
     read->limit = read_target_first_limit(read->target);
     read->skips = 0;
-    return STATUS_OK;
+    return take_page(read, buffer_slice(&read->own_page), complete, err);
 }
 
 static enum status turn_page(struct range_read *read, struct error *err)
@@ -165,10 +187,8 @@ static enum status turn_page(struct range_read *read, struct error *err)
     TRY(hbase_view_confirm(read->target->view, read->target->space, err));
     read->received += page.row_count;
     if (page.row_count > 0)
-        read->page = page.cells;
-    else
-        read->state =
-            read->limit != 0 && read->received >= read->limit ? RANGE_PAUSED : RANGE_ENDED;
+        return take_page(read, page.cells, page.is_last, err);
+    read->state = read->limit != 0 && read->received >= read->limit ? RANGE_PAUSED : RANGE_ENDED;
     return STATUS_OK;
 }
 
@@ -183,19 +203,6 @@ enum status range_read_next(struct range_read *read, struct raw_row *row, struct
     }
     TRY(raw_row_take(&read->page, row, err));
     read->last = row->key;
-    return STATUS_OK;
-}
-
-enum status range_read_replace(struct range_read *read, struct buffer *cells, struct error *err)
-{
-    /* The scan must go on after the page's last row, whether or not `cells` has it. */
-    for (struct raw_row row; read->page.size > 0; read->last = row.key)
-        TRY(raw_row_take(&read->page, &row, err));
-    TRY(pass_last(read, err));
-    struct buffer spare = read->own_page;
-    read->own_page = *cells;
-    *cells = spare;
-    read->page = buffer_slice(&read->own_page);
     return STATUS_OK;
 }
 

@@ -1,6 +1,7 @@
 /*
  * Reads one range of rowkeys in order, a row at a time. It asks for only as many rows as are
  * wanted, in one call, and for four times more whenever they run out, until it streams.
+ * An index's entries come confirmed.
  */
 #pragma once
 
@@ -14,8 +15,9 @@ struct read_target {
     const struct hbase_view *view;
     struct hbase_space *space;
     const struct hbase_selection *selection;
-    uint64_t wanted_rows; /* Of a range; 0 if that is not known. */
-    uint32_t siblings;    /* How many ranges may be streaming at once, this one included. */
+    const struct store_index_source *source; /* If the space is an index. */
+    uint64_t wanted_rows;                    /* Of a range; 0 if that is not known. */
+    uint32_t siblings; /* How many ranges may be streaming at once, this one included. */
 };
 
 /* Set `target` in a zeroed one. */
@@ -32,6 +34,7 @@ struct range_read {
     uint64_t received;
     uint32_t skips; /* Within what this scan has brought. */
     struct buffer own_page;
+    struct buffer confirmed;
 };
 
 /* How many rows the first call for a range asks for; 0 for all. */
@@ -52,11 +55,5 @@ MUST_USE enum status range_read_begin_with(struct range_read *read, struct key_r
 /* Leaves `row` without cells at the end. It is valid until the next call. */
 MUST_USE enum status range_read_next(struct range_read *read, struct raw_row *row,
                                      struct error *err);
-/*
- * Puts `cells` in place of the last row that was given and the rest of its page.
- * It keeps that buffer, and leaves another there.
- */
-MUST_USE enum status range_read_replace(struct range_read *read, struct buffer *cells,
-                                        struct error *err);
 /* Drops the rows that have arrived, so that they are fetched anew. The last one stays valid. */
 MUST_USE enum status range_read_pause(struct range_read *read, struct error *err);

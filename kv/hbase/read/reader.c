@@ -30,7 +30,6 @@ struct hbase_reader {
     bool includes_deleted;
     bool retains;
     bool reads_whole_rows;
-    const struct store_index_source *source;
 
     struct read_target target; /* Holds a reference to its space. Its view is NULL once released. */
     struct decoder *decoder;
@@ -153,7 +152,7 @@ void hbase_reader_want(struct store_reader *reader, uint64_t rows)
 
 void hbase_reader_check_by(struct store_reader *reader, const struct store_index_source *source)
 {
-    reader_of(reader)->source = source;
+    reader_of(reader)->target.source = source;
 }
 
 /* ---- Looking at a space ---- */
@@ -232,12 +231,6 @@ enum status reader_decode(struct store_reader *handle, struct hbase_space *space
     reader->current = *raw;
     reader->current_is_whole = true;
     return decode_current(reader, row, &unverified, err);
-}
-
-static enum status confirm(struct hbase_reader *reader, struct slice cells, struct error *err)
-{
-    return entries_confirm(reader->target.view, &reader->traffic, reader->target.space,
-                           reader->source, cells, &reader->confirmed, err);
 }
 
 /* ---- In key order ---- */
@@ -323,15 +316,6 @@ enum status hbase_seek(struct store_reader *handle, struct store_view *view, str
     return begin_rowkeys(reader, range, reverse, err);
 }
 
-/* Confirms the current entry and the rest of its page together, and steps back before it. */
-static enum status confirm_page(struct hbase_reader *reader, struct error *err)
-{
-    struct slice cells = reader->current.cells;
-    cells.size += reader->range.page.size;
-    TRY(confirm(reader, cells, err));
-    return range_read_replace(&reader->range, &reader->confirmed, err);
-}
-
 enum status hbase_next(struct store_reader *handle, struct store_row *row, struct error *err)
 {
     struct hbase_reader *reader = reader_of(handle);
@@ -346,8 +330,6 @@ enum status hbase_next(struct store_reader *handle, struct store_row *row, struc
         TRY(decode_current(reader, row, &unverified, err));
         if (row->found || reader->current.cells.size == 0)
             return STATUS_OK;
-        if (unverified)
-            TRY(confirm_page(reader, err));
     }
 }
 
@@ -399,8 +381,10 @@ enum status hbase_get(struct store_reader *handle, struct store_view *view, stru
     TRY(fetch_current(reader, rowkey, err));
     TRY(decode_current(reader, row, &unverified, err));
     if (unverified) {
-        TRY(confirm(reader, reader->current.cells, err));
-        reader->current.cells = buffer_slice(&reader->confirmed);
+        const struct read_target *target = &reader->target;
+        TRY(entries_confirm(target->view, &reader->traffic, target->space, target->source,
+                            &(struct entry_page){reader->current.cells}, &reader->confirmed,
+                            &reader->current.cells, err));
         TRY(decode_current(reader, row, &unverified, err));
     }
     return !row->found && reads_forgotten_time(reader) ? entry_error_version_gone(err) : STATUS_OK;

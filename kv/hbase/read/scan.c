@@ -27,6 +27,7 @@ struct scan_task {
 
 struct stream {
     struct hbase_scanner *scanner;
+    const struct scan_task *task;
     struct hbase_traffic traffic; /* Since a scanner last counted it. */
 };
 
@@ -60,7 +61,6 @@ struct chunk_scanner {
     struct stream *stream;
     struct slice page;
     struct decoded_chunk chunk;
-    struct buffer doubted; /* Entries of the page that are yet to be confirmed. */
     struct buffer confirmed;
     struct hbase_traffic traffic;
     uint64_t rows;
@@ -204,6 +204,7 @@ static enum status begin_task(const struct shared_scan *scan, struct stream *str
     struct hbase_caller caller = {scan->view->store->client, scan->view->cancel, &stream->traffic};
     if (stream->scanner == NULL)
         TRY(hbase_scanner_create(&caller, &stream->scanner, err));
+    stream->task = task;
     struct hbase_scan request = {.table = scan->space->table,
                                  .low = task->bounds.start,
                                  .high = task->bounds.end,
@@ -289,7 +290,6 @@ void hbase_scanner_free(struct store_scanner *handle)
     struct chunk_scanner *scanner = (struct chunk_scanner *)handle;
     exchange_stream(scanner->scan, scanner->stream, false);
     decoder_free(scanner->decoder);
-    buffer_free(&scanner->doubted);
     buffer_free(&scanner->confirmed);
     free(scanner);
 }
@@ -311,8 +311,12 @@ static enum status read_stream(struct chunk_scanner *scanner, struct error *err)
     scanner->traffic.calls += atomic_exchange(&stream->traffic.calls, 0);
     scanner->traffic.bytes_received += atomic_exchange(&stream->traffic.bytes_received, 0);
     if (page.row_count > 0) {
-        scanner->page = page.cells;
-        return STATUS_OK;
+        const struct shared_scan *scan = scanner->scan;
+        struct entry_page entries = {
+            page.cells,           stream->task->bounds,     false, page.is_first, page.is_last,
+            stream->task->ranges, stream->task->range_count};
+        return entries_confirm(scan->view, &scanner->traffic, scan->space, scan->source, &entries,
+                               &scanner->confirmed, &scanner->page, err);
     }
     const struct scan_task *task = claim_task(scanner->scan, &stream);
     if (task != NULL)
@@ -325,12 +329,6 @@ static enum status read_stream(struct chunk_scanner *scanner, struct error *err)
 static enum status turn_page(struct chunk_scanner *scanner, struct error *err)
 {
     struct shared_scan *scan = scanner->scan;
-    if (scanner->doubted.size > 0) {
-        TRY(entries_confirm(scan->view, &scanner->traffic, scan->space, scan->source,
-                            buffer_slice(&scanner->doubted), &scanner->confirmed, err));
-        buffer_clear(&scanner->doubted);
-        scanner->page = buffer_slice(&scanner->confirmed);
-    }
     while (scanner->page.size == 0 &&
            (scanner->stream = exchange_stream(scan, scanner->stream, true)) != NULL) {
         if (read_stream(scanner, err) != STATUS_OK) {
@@ -353,9 +351,6 @@ enum status hbase_scanner_next(struct store_scanner *handle, struct selection *r
         if (scanner->page.size == 0)
             return STATUS_OK;
         TRY(decoder_chunk(scanner->decoder, &scanner->page, chunk, err));
-        for (uint32_t i = 0; i < chunk->unverified_count; i++)
-            buffer_append(&scanner->doubted, chunk->unverified[i].cells);
-        TRY(buffer_check(&scanner->doubted, err));
         rows->count = chunk->count;
     }
     scanner->rows += rows->count;

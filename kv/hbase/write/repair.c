@@ -18,7 +18,9 @@ struct doubt {
     struct slice row_key;
     struct stored_piece anchor;
     bool has_row;
-    struct slice change; /* What the entry should be; empty if it should not. */
+    /* The entry that the row has, which may be another; both are empty if it has none. */
+    struct slice key;
+    struct slice change;
 };
 
 struct repair {
@@ -69,7 +71,7 @@ static enum status read_row(struct repair *repair, struct doubt *doubt, struct s
     return STATUS_OK;
 }
 
-/* Sets each doubt's anchor and change. */
+/* Sets each doubt's anchor, key and change. */
 static enum status ask_rows(struct repair *repair, struct error *err)
 {
     const struct store_index_source *source = repair->source;
@@ -96,7 +98,8 @@ static enum status ask_rows(struct repair *repair, struct error *err)
         struct doubt *doubt = &repair->doubts[i];
         const struct row_change *entry = doubt->has_row ? entries++ : NULL;
         buffer_clear(&repair->bytes);
-        if (entry != NULL && slice_equal(entry->key, doubt->entry->key))
+        doubt->key = entry != NULL ? entry->key : SLICE("");
+        if (doubt->key.size > 0)
             entry_encode_change(&repair->bytes, hbase_space_schema(repair->index), entry);
         TRY(keep_bytes(repair, &repair->arena, &doubt->change, err));
     }
@@ -134,7 +137,9 @@ static enum status fix(struct repair *repair, bool fences, struct error *err)
         const struct doubt *doubt = &repair->doubts[i];
         struct stamp stamp = stamp_of_row(doubt);
         if (doubt->mark.cell.timestamp < (int64_t)stamp.version + VERSION_STEP) {
-            TRY(entry_settle(repair->fixes, repair->index, doubt->entry->key, doubt->change, stamp,
+            struct slice key = doubt->entry->key;
+            TRY(entry_settle(repair->fixes, repair->index, key,
+                             slice_equal(key, doubt->key) ? doubt->change : SLICE(""), stamp,
                              &repair->bytes, err));
         } else if (fences && now - doubt->mark.packed.entry.time >= MARK_AGE_MIN) {
             TRY(add_fence(repair, doubt, err));
@@ -171,7 +176,7 @@ static enum status resolve(struct repair *repair, struct raw_row *entries, struc
     for (size_t i = 0; i < repair->count; i++) {
         const struct doubt *doubt = &repair->doubts[i];
         if (doubt->change.size > 0)
-            TRY(row_append_index_entry(&repair->bytes, repair->index, entries[i].key, doubt->change,
+            TRY(row_append_index_entry(&repair->bytes, repair->index, doubt->key, doubt->change,
                                        stamp_of_row(doubt).time, true, doubt->mark.cell.timestamp,
                                        err));
         TRY(keep_bytes(repair, arena, &entries[i].cells, err));

@@ -8,7 +8,8 @@
 
 /*
  * Fetches the rows that `count` entries of `index` name, in one round trip, and repairs the index.
- * Replaces each entry's cells with verified ones in `arena`, or with none if no row has the entry.
+ * Replaces each entry's cells with the verified entry that its row has, in `arena`: that may have
+ * another key, or there may be none.
  * Any thread may call it. A NULL `source` is an error, because nothing else could be trusted.
  */
 MUST_USE enum status repair_entries(const struct hbase_view *view, struct hbase_traffic *traffic,
