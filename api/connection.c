@@ -85,7 +85,8 @@ static enum status open_directory(bennu_db *db, const char *location, const benn
         TRY(make_temporary_directory(db, err));
         location = db->temporary_path;
     }
-    if (strstr(location, "://") != NULL)
+    /* A slash too few must not send a cluster's rows to a new directory. */
+    if (strstr(location, "://") != NULL || slice_starts_with(slice_of(location), SLICE("hbase:")))
         return error_set(err, SQLSTATE_UNSUPPORTED,
                          "cannot open \"%s\": a location must be a directory, or hbase://host:port",
                          location);

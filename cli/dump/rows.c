@@ -293,11 +293,13 @@ static void warn_of_losses(struct table_dump *table)
     const char *losses = !has_ages      ? "older versions"
                          : has_versions ? "older versions, and the rows' ages for TTL,"
                                         : "the rows' ages for TTL";
-    snprintf(message, sizeof message,
-             "the dump of %s leaves %s behind; BACKUP TO 'directory' keeps them",
-             buffer_text(&table->name), losses);
+    bool has_backup = bennu_has_transactions(table->dump->conn);
+    snprintf(message, sizeof message, "the dump of %s leaves %s behind; %s keeps them",
+             buffer_text(&table->name), losses,
+             has_backup ? "BACKUP TO 'directory'" : "an HBase snapshot");
     report_notice("WARNING", message);
-    buffer_printf(&table->dump->text, "-- This leaves %s behind; BACKUP keeps them.\n", losses);
+    buffer_printf(&table->dump->text, "-- This leaves %s behind; %s keeps them.\n", losses,
+                  has_backup ? "BACKUP" : "an HBase snapshot");
 }
 
 static enum status write_table(struct table_dump *table, size_t index, struct error *err)

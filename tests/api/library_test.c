@@ -195,6 +195,8 @@ FIXTURE_TEST(open_options_are_kept)
     assert_int_equal(bennu_open_with(absent, &(bennu_options){.threads = -1}, &db), BENNU_MISUSE);
     assert_int_equal(bennu_open(fixture->path, &db), BENNU_ERROR);
     assert_string_equal(bennu_sqlstate(NULL), "55006");
+    assert_int_equal(bennu_open("hbase:/127.0.0.1:1", &db), BENNU_ERROR);
+    assert_string_equal(bennu_sqlstate(NULL), "0A000");
 }
 
 FIXTURE_TEST(two_databases_in_one_process_are_apart)
