@@ -16,6 +16,7 @@ struct cell_feed {
     int64_t deadline;
     size_t cell_bytes;
     uint64_t rows;
+    uint64_t range_rows; /* Taken from the present range, live or not. */
     uint32_t chunk_rows;
     size_t ranges_begun;
     bool in_range;
@@ -25,6 +26,10 @@ struct cell_feed {
 static bool is_spent(const struct cell_feed *feed)
 {
     const uint64_t most = feed->work->rows_most;
+    /* A short range of an index is read to its end, or rows that move on would be read again. */
+    if (feed->in_range && feed->range_rows < VECTOR_SIZE &&
+        decoder_reads_index(feed->work->decoder))
+        return false;
     return feed->last_row->size > 0 &&
            ((most != 0 && feed->rows >= most) || feed->cell_bytes >= PAGE_CELL_BYTES ||
             clock_monotonic() >= feed->deadline);
@@ -41,8 +46,10 @@ static enum status fill_block(struct cell_feed *feed, struct error *err)
         if (feed->outcome != PAGE_PAUSED || is_spent(feed))
             return STATUS_OK;
         TRY(cancel_check(feed->work->cancel, err));
-        if (!feed->in_range)
+        if (!feed->in_range) {
+            feed->range_rows = 0;
             TRY(source->seek(source, request->ranges[feed->ranges_begun++], err));
+        }
         TRY(source->read(source, feed->chunk_rows, &feed->block, err));
         feed->in_range = feed->block.size > 0 && !source->ended;
         feed->cell_bytes += feed->block.size;
@@ -70,6 +77,7 @@ static enum status next_chunk(struct page_feed *base, struct feed_chunk *chunk, 
         buffer_append(feed->last_row, decoded.last_key);
         TRY(buffer_check(feed->last_row, err));
         feed->rows += decoded.count;
+        feed->range_rows += decoded.taken;
         *chunk = (struct feed_chunk){decoded.count, decoded.vectors, decoded.keys};
     }
     return STATUS_OK;

@@ -154,6 +154,11 @@ const struct hbase_selection *decoder_selection(const struct decoder *decoder)
     return decoder->space->mapped ? &decoder->mapped.selection : &decoder->pieces.selection;
 }
 
+bool decoder_reads_index(const struct decoder *decoder)
+{
+    return decoder->space->is_index;
+}
+
 const struct mapping *decoder_mapping(const struct decoder *decoder)
 {
     return decoder->mapped.mapping;
@@ -310,6 +315,7 @@ enum status decoder_chunk(struct decoder *decoder, struct slice *block, struct d
         TRY(take_row(block, &raw, err));
         TRY(read_values(decoder, &raw, &standing, err));
         chunk->last_key = raw.key;
+        chunk->taken++;
         chunk->unverified_count += standing == ROW_UNVERIFIED;
         if (standing != ROW_LIVE)
             continue;

@@ -37,6 +37,7 @@ void decoder_free(struct decoder *decoder);
 enum value_kind decoder_field_kind(const struct decoder *decoder, uint32_t field);
 /* The cells that a read must fetch: for the fields, and to see that a row exists. */
 const struct hbase_selection *decoder_selection(const struct decoder *decoder);
+bool decoder_reads_index(const struct decoder *decoder);
 /* NULL unless the space is mapped. */
 const struct mapping *decoder_mapping(const struct decoder *decoder);
 /*
@@ -71,6 +72,7 @@ MUST_USE enum status decoder_list_cells(struct decoder *decoder, const struct ra
 /* Valid until the decoder's next use. */
 struct decoded_chunk {
     uint32_t count;               /* Live rows, which fill the vectors from 0. May be 0. */
+    uint32_t taken;               /* Rows, live or not. */
     const struct vector *vectors; /* One for each field. */
     const struct slice *keys;     /* The rowkey of each. */
     struct slice last_key;        /* The last rowkey that was taken, live or not. */
