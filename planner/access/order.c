@@ -12,6 +12,7 @@ static bool lies_in_order(const struct keyspace *keyspace, uint64_t fields, uint
 static bool match_order(const struct scan_need *need, const struct keyspace *keyspace,
                         sort_list order, uint64_t fixed, uint64_t present, bool *reverse)
 {
+    assert(keyspace->field_count <= 2 * LIMIT_KEY_COLUMNS);
     uint64_t settled = fixed;
     for (size_t i = 0; i < order.count; i++) {
         const struct sort_key *key = &order.items[i];
@@ -21,7 +22,8 @@ static bool match_order(const struct scan_need *need, const struct keyspace *key
         int field = keyspace_find_field(keyspace, key->expr);
         if (expr_is_row_free(key->expr) || (field >= 0 && (settled >> field & 1)))
             continue;
-        if (field != (int)next || !lies_in_order(keyspace, UINT64_C(1) << field, fixed))
+        if (next >= keyspace->field_count || field != (int)next ||
+            !lies_in_order(keyspace, UINT64_C(1) << field, fixed))
             return false;
         struct key_part part = layout_fields(&keyspace->schema.key)[field];
         bool backwards = key->descending != part.descending;

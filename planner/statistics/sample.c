@@ -111,8 +111,8 @@ static enum status read_chunks(struct sampler *sampler, const struct plan_reques
     TRY_NEW(sampler->tallies, &sampler->scratch, sampler->slots, err);
     /* The scan's figure includes dead rows, which it will not give. */
     double stored = MAX((double)store_scan_rows(sampler->scan), table_rows);
-    TRY(store_scan_sample(sampler->scan,
-                          (uint64_t)(counted * MAX(stored / MAX(table_rows, 1), 1)), err));
+    TRY(store_scan_sample(sampler->scan, (uint64_t)(counted * MAX(stored / MAX(table_rows, 1), 1)),
+                          err));
     TRY(store_scanner_open(sampler->scan, &sampler->scanner, err));
     for (;;) {
         struct selection rows;

@@ -82,7 +82,8 @@ static enum status prepare(struct evaluator *evaluator, struct node *node,
 static void copy_marks(const struct vector *codes, struct selection selection,
                        const uint8_t *restrict known, uint8_t *restrict marks)
 {
-    FOR_EACH_SLOT(codes, marks[row] = known[slot]);
+    FOR_EACH_SLOT (codes, marks[row] = known[slot])
+        ;
 }
 
 ALWAYS_INLINE enum status fill_slot(struct memo *memo, enum value_kind kind, size_t slot,
@@ -191,7 +192,8 @@ enum status memo_mark(struct evaluator *evaluator, struct node *node, struct bat
     static void name(const struct vector *codes, struct selection selection, \
                      const type *restrict known, type *restrict out)         \
     {                                                                        \
-        FOR_EACH_SLOT(codes, out[row] = known[slot]);                        \
+        FOR_EACH_SLOT (codes, out[row] = known[slot])                        \
+            ;                                                                \
     }
 DEFINE_COPY(copy_words, uint64_t)
 DEFINE_COPY(copy_slices, struct slice)

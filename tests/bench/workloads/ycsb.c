@@ -1,4 +1,5 @@
 /* YCSB's core mixes on one thread: records of ten 100-byte fields, chosen by a zipfian law. */
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -108,6 +109,7 @@ static void run_mix(struct keyed *keyed, struct generator *generator, const stru
 void workload_ycsb(const struct job *job)
 {
     struct generator generator = {.random = 5, .ranks = scaled(job, RECORD_COUNT)};
+    assert(generator.ranks > 0);
     generator.cumulative = allocate(generator.ranks, sizeof(double));
     double total = 0;
     for (size_t rank = 0; rank < generator.ranks; rank++)
