@@ -14,7 +14,8 @@ add_library(bench_large OBJECT EXCLUDE_FROM_ALL workloads/large.c)
 add_library(bench_keyed_sql OBJECT EXCLUDE_FROM_ALL engines/keyed_sql.c)
 add_library(bench_sql OBJECT EXCLUDE_FROM_ALL queries.c workloads/plans.c
             workloads/scans.c workloads/tpch.c workloads/wide.c workloads/wide_features.c)
-add_library(bench_served OBJECT EXCLUDE_FROM_ALL workloads/pgbench.c workloads/wide_served.c)
+add_library(bench_served OBJECT EXCLUDE_FROM_ALL workloads/pgbench.c workloads/serving.c
+            workloads/wide_served.c)
 foreach(part main keyed keyed_sql sql served large)
   target_link_libraries(bench_${part} PRIVATE bennu_system)
 endforeach()

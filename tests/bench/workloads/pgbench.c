@@ -5,8 +5,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "tests/bench/sql.h"
-#include "tests/postgres.h"
+#include "tests/bench/workloads/serving.h"
 
 #define CLIENTS 8
 
@@ -67,14 +66,8 @@ static void run_script(pid_t server, const char *script, size_t transactions)
 
 void workload_pgbench(const struct job *job)
 {
-    char programs[PATH_MAX];
-    struct error err;
-    if (postgres_find_programs(programs, &err) != STATUS_OK)
-        die("%s", err.message);
     struct sql_server server;
-    sql_serve(job, &server);
-    setenv("BENCH_CLIENTS", programs, 1);
-    setenv("BENCH_SERVER", server.connection, 1);
+    serve_to_clients(job, &server);
     char text[256];
     char line[256];
     snprintf(text, sizeof text, "-i -q -s %zu", scaled(job, 10000) / 1000);
