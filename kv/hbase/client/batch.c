@@ -87,14 +87,7 @@ enum status hbase_batch_get(struct hbase_batch *batch, struct slice table, struc
         struct hbase_selection_fields fields;
         arena_reset(&batch->scratch);
         TRY(hbase_message_selection(selection, &batch->scratch, &fields, err));
-        get.n_columns = selection->column_count;
-        get.columns = fields.columns;
-        get.n_attributes = selection->attribute_count;
-        get.attributes = fields.attributes;
-        get.filter = fields.filter;
-        get.time_range = fields.time_range;
-        if (selection->versions > 1)
-            HBASE_SET(get, versions, MIN(selection->versions, INT32_MAX));
+        HBASE_SET_SELECTION(get, selection, fields);
     }
     struct hbase_action action = {table, row, .is_get = true};
     TRY(hbase_message_pack(&get.base, &batch->arena, &action.message, err));

@@ -187,14 +187,7 @@ static enum status pack_fixed(struct hbase_scanner *scanner, const struct hbase_
     struct hbase_selection_fields fields;
     TRY(hbase_message_selection(selection, &scanner->arena, &fields, err));
     Pb__Scan message = PB__SCAN__INIT;
-    message.n_columns = selection->column_count;
-    message.columns = fields.columns;
-    message.n_attributes = selection->attribute_count;
-    message.attributes = fields.attributes;
-    message.filter = fields.filter;
-    message.time_range = fields.time_range;
-    if (selection->versions > 1)
-        HBASE_SET(message, versions, MIN(selection->versions, INT32_MAX));
+    HBASE_SET_SELECTION(message, selection, fields);
     HBASE_SET(message, stop, hbase_bytes(scan->reverse ? scan->low : scan->high));
     HBASE_SET(message, include_stop, scan->reverse && scan->low.size > 0);
     if (scan->reverse)

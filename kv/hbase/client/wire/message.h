@@ -48,6 +48,19 @@ MUST_USE enum status hbase_message_selection(const struct hbase_selection *selec
                                              struct arena *arena,
                                              struct hbase_selection_fields *fields,
                                              struct error *err);
+
+/* Puts a selection and its fields in a Get or a Scan, which name them alike. */
+#define HBASE_SET_SELECTION(message, selection, fields)                          \
+    do {                                                                         \
+        (message).n_columns = (selection)->column_count;                         \
+        (message).columns = (fields).columns;                                    \
+        (message).n_attributes = (selection)->attribute_count;                   \
+        (message).attributes = (fields).attributes;                              \
+        (message).filter = (fields).filter;                                      \
+        (message).time_range = (fields).time_range;                              \
+        if ((selection)->versions > 1)                                           \
+            HBASE_SET(message, versions, MIN((selection)->versions, INT32_MAX)); \
+    } while (0)
 Pb__NamedBytes hbase_message_named(const char *name, struct slice value);
 Pb__TableName hbase_message_table(struct slice name);
 /* The other way. The text is in `arena`, with a NUL after it. */
