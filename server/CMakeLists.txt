@@ -1,5 +1,3 @@
-pkg_check_modules(LIBSSL REQUIRED IMPORTED_TARGET libssl)
-
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(bennu_server STATIC ${sources})
-target_link_libraries(bennu_server PUBLIC bennu_static bennu_base PkgConfig::LIBSSL)
+target_link_libraries(bennu_server PUBLIC bennu_static bennu_base)

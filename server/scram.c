@@ -1,7 +1,5 @@
 #include "server/scram.h"
 
-#include <openssl/hmac.h>
-#include <openssl/rand.h>
 #include <stdio.h>
 
 #include "server/reply.h"
@@ -33,22 +31,22 @@ struct exchange {
 static struct key sign(const void *key, size_t key_size, struct slice text)
 {
     struct key signature = {0};
-    HMAC(EVP_sha256(), key, (int)key_size, (const unsigned char *)text.data, text.size,
-         signature.bytes, NULL);
+    openssl.HMAC(openssl.EVP_sha256(), key, (int)key_size, (const unsigned char *)text.data,
+                 text.size, signature.bytes, NULL);
     return signature;
 }
 
 static bool decode_key(struct slice text, struct key *key)
 {
     return text.size == KEY_TEXT_SIZE &&
-           EVP_DecodeBlock(key->bytes, (const unsigned char *)text.data, KEY_TEXT_SIZE) ==
+           openssl.EVP_DecodeBlock(key->bytes, (const unsigned char *)text.data, KEY_TEXT_SIZE) ==
                KEY_SIZE + 1;
 }
 
 static void append_base64(struct buffer *out, const unsigned char *bytes, int size)
 {
     unsigned char text[KEY_TEXT_SIZE + 1];
-    buffer_append(out, slice_make(text, (size_t)EVP_EncodeBlock(text, bytes, size)));
+    buffer_append(out, slice_make(text, (size_t)openssl.EVP_EncodeBlock(text, bytes, size)));
 }
 
 /* A secret reads SCRAM-SHA-256$iterations:salt$stored key:server key. */
@@ -64,7 +62,7 @@ static void load_secret(struct exchange *exchange)
     if (exchange->genuine)
         return;
     struct key salt = sign(peer->server->nonce, sizeof peer->server->nonce, slice_of(peer->role));
-    EVP_EncodeBlock((unsigned char *)exchange->salt, salt.bytes, MOCK_SALT_SIZE);
+    openssl.EVP_EncodeBlock((unsigned char *)exchange->salt, salt.bytes, MOCK_SALT_SIZE);
     snprintf(exchange->iterations, sizeof exchange->iterations, "%d", BENNU_SECRET_ITERATIONS);
 }
 
@@ -115,7 +113,7 @@ static enum status read_first(struct exchange *exchange, struct error *err)
     buffer_append(&exchange->nonce, take_field(&in, "r="));
 
     unsigned char nonce[NONCE_SIZE];
-    if (RAND_bytes(nonce, sizeof nonce) != 1)
+    if (openssl.RAND_bytes(nonce, sizeof nonce) != 1)
         return error_set(err, SQLSTATE_INTERNAL_ERROR, "could not get random bytes");
     append_base64(&exchange->nonce, nonce, sizeof nonce);
     return in.failed ? malformed(err) : buffer_check(&exchange->nonce, err);
@@ -157,8 +155,9 @@ static enum status run(struct exchange *exchange, struct error *err)
         sign(exchange->stored_key.bytes, KEY_SIZE, buffer_slice(&exchange->transcript));
     for (size_t i = 0; i < KEY_SIZE; i++)
         key.bytes[i] ^= signature.bytes[i];
-    bool proven = EVP_Digest(key.bytes, KEY_SIZE, hashed.bytes, NULL, EVP_sha256(), NULL) == 1 &&
-                  CRYPTO_memcmp(hashed.bytes, exchange->stored_key.bytes, KEY_SIZE) == 0;
+    bool proven = openssl.EVP_Digest(key.bytes, KEY_SIZE, hashed.bytes, NULL, openssl.EVP_sha256(),
+                                     NULL) == 1 &&
+                  openssl.CRYPTO_memcmp(hashed.bytes, exchange->stored_key.bytes, KEY_SIZE) == 0;
     if (!proven || !exchange->genuine)
         return error_set(err, SQLSTATE_INVALID_PASSWORD,
                          "password authentication failed for user \"%s\"", exchange->peer->role);
@@ -174,6 +173,7 @@ static enum status run(struct exchange *exchange, struct error *err)
 
 enum status scram_authenticate(struct peer *peer, struct error *err)
 {
+    TRY(openssl_load(err));
     struct exchange exchange = {peer};
     load_secret(&exchange);
     enum status status = run(&exchange, err);

@@ -1,7 +1,5 @@
 /* Accepts clients, watches over them, and ends them. */
 #include <errno.h>
-#include <openssl/err.h>
-#include <openssl/rand.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -50,15 +48,15 @@ static enum status load_tls(struct server *server, struct error *err)
                          "TLS needs both a certificate and a key");
     if (options->tls_certificate == NULL)
         return STATUS_OK;
-    TRY_ALLOC(server->tls = SSL_CTX_new(TLS_server_method()), err);
-    SSL_CTX_set_min_proto_version(server->tls, TLS1_2_VERSION);
-    SSL_CTX_set_options(server->tls, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
-    if (SSL_CTX_use_certificate_chain_file(server->tls, options->tls_certificate) == 1 &&
-        SSL_CTX_use_PrivateKey_file(server->tls, options->tls_key, SSL_FILETYPE_PEM) == 1 &&
-        SSL_CTX_check_private_key(server->tls) == 1)
+    TRY_ALLOC(server->tls = openssl.SSL_CTX_new(openssl.TLS_server_method()), err);
+    openssl.SSL_CTX_set_min_proto_version(server->tls, TLS1_2_VERSION);
+    openssl.SSL_CTX_set_options(server->tls, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
+    if (openssl.SSL_CTX_use_certificate_chain_file(server->tls, options->tls_certificate) == 1 &&
+        openssl.SSL_CTX_use_PrivateKey_file(server->tls, options->tls_key, SSL_FILETYPE_PEM) == 1 &&
+        openssl.SSL_CTX_check_private_key(server->tls) == 1)
         return STATUS_OK;
     char reason[256];
-    ERR_error_string_n(ERR_get_error(), reason, sizeof reason);
+    openssl.ERR_error_string_n(openssl.ERR_get_error(), reason, sizeof reason);
     return error_set(err, SQLSTATE_INVALID_PARAMETER_VALUE,
                      "could not use certificate \"%s\" with key \"%s\": %s",
                      options->tls_certificate, options->tls_key, reason);
@@ -83,7 +81,7 @@ static void raise_descriptor_limit(struct server *server)
 
 static enum status prepare(struct server *server, struct error *err)
 {
-    if (RAND_bytes((unsigned char *)server->nonce, sizeof server->nonce) != 1)
+    if (openssl.RAND_bytes((unsigned char *)server->nonce, sizeof server->nonce) != 1)
         return error_set(err, SQLSTATE_INTERNAL_ERROR, "could not get random bytes");
     raise_descriptor_limit(server);
     TRY(load_tls(server, err));
@@ -96,6 +94,7 @@ enum status server_open(bennu_db *db, const struct server_options *options, stru
                         struct error *err)
 {
     struct server *opened;
+    TRY(openssl_load(err));
     TRY_ALLOC(opened = calloc(1, sizeof *opened), err);
     opened->db = db;
     opened->options = *options;
@@ -122,7 +121,7 @@ void server_close(struct server *server)
 {
     listeners_close(&server->listeners);
     dispatcher_free(server->dispatcher);
-    SSL_CTX_free(server->tls);
+    openssl.SSL_CTX_free(server->tls);
     pthread_cond_destroy(&server->emptied);
     pthread_mutex_destroy(&server->mutex);
     free(server);
@@ -144,7 +143,7 @@ enum status server_admit(struct peer *peer, bennu_conn *conn, struct error *err)
     struct server *server = peer->server;
     pthread_mutex_lock(&server->mutex);
     bool has_room = server->session_count < server->options.max_connections &&
-                    RAND_bytes((unsigned char *)&peer->secret, sizeof peer->secret) == 1;
+                    openssl.RAND_bytes((unsigned char *)&peer->secret, sizeof peer->secret) == 1;
     if (has_room) {
         server->session_count++;
         peer->conn = conn;
@@ -182,7 +181,7 @@ static void remove_peer(struct peer *peer)
         peer->next->previous = peer->previous;
     wire_close(&peer->wire);
     free(peer);
-    OPENSSL_thread_stop();
+    openssl.OPENSSL_thread_stop();
     if (--server->peer_count == 0)
         pthread_cond_signal(&server->emptied);
     pthread_mutex_unlock(&server->mutex);

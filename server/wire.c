@@ -12,8 +12,9 @@
 void wire_close(struct wire *wire)
 {
     if (wire->tls != NULL && !wire->broken)
-        SSL_shutdown(wire->tls);
-    SSL_free(wire->tls);
+        openssl.SSL_shutdown(wire->tls);
+    if (wire->tls != NULL)
+        openssl.SSL_free(wire->tls);
     close(wire->fd);
     buffer_free(&wire->in);
     buffer_free(&wire->out);
@@ -22,8 +23,9 @@ void wire_close(struct wire *wire)
 bool wire_start_tls(struct wire *wire, SSL_CTX *context)
 {
     wire_flush(wire);
-    wire->broken |= wire->consumed < wire->in.size || (wire->tls = SSL_new(context)) == NULL ||
-                    SSL_set_fd(wire->tls, wire->fd) != 1 || SSL_accept(wire->tls) != 1;
+    wire->broken |=
+        wire->consumed < wire->in.size || (wire->tls = openssl.SSL_new(context)) == NULL ||
+        openssl.SSL_set_fd(wire->tls, wire->fd) != 1 || openssl.SSL_accept(wire->tls) != 1;
     return !wire->broken;
 }
 
@@ -32,8 +34,8 @@ static size_t transfer(struct wire *wire, char *bytes, size_t size, bool sending
 {
     size_t moved = 0;
     if (wire->tls != NULL)
-        return (sending ? SSL_write_ex(wire->tls, bytes, size, &moved)
-                        : SSL_read_ex(wire->tls, bytes, size, &moved)) == 1
+        return (sending ? openssl.SSL_write_ex(wire->tls, bytes, size, &moved)
+                        : openssl.SSL_read_ex(wire->tls, bytes, size, &moved)) == 1
                    ? moved
                    : 0;
     ssize_t result;
@@ -97,7 +99,8 @@ enum wire_result wire_read(struct wire *wire, bool typed, size_t size_max, struc
 
 bool wire_is_drained(const struct wire *wire)
 {
-    return wire->consumed == wire->in.size && (wire->tls == NULL || !SSL_has_pending(wire->tls));
+    return wire->consumed == wire->in.size &&
+           (wire->tls == NULL || !openssl.SSL_has_pending(wire->tls));
 }
 
 char wire_peek(const struct wire *wire)

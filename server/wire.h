@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include <openssl/ssl.h>
-
 #include "base/buffer.h"
+
+#include "base/openssl.h"
 
 struct wire {
     int fd;

@@ -1,6 +1,6 @@
 /* The work on one chunk, which any thread may do: profiling its values, or spelling them for COPY.
  */
-#include <unicode/ustring.h>
+#include <unicode/utf8.h>
 
 #include "base/limit.h"
 #include "cli/import/pass.h"
@@ -15,10 +15,13 @@ struct work {
 
 const char *text_fault(struct slice text)
 {
-    UErrorCode code = U_ZERO_ERROR;
-    u_strFromUTF8(NULL, 0, NULL, text.data, (int32_t)text.size, &code);
-    if (code == U_INVALID_CHAR_FOUND)
-        return "the bytes are not valid UTF-8";
+    const int32_t size = (int32_t)text.size;
+    for (int32_t at = 0; at < size;) {
+        UChar32 code;
+        U8_NEXT((const uint8_t *)text.data, at, size, code);
+        if (code < 0)
+            return "the bytes are not valid UTF-8";
+    }
     return memchr(text.data, '\0', text.size) != NULL
                ? "there is a zero byte, which text cannot hold; the file may not be UTF-8"
                : NULL;

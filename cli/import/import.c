@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/icu.h"
 #include "cli/import/pass.h"
 #include "cli/print/grid.h"
 #include "cli/print/report.h"
@@ -97,6 +98,7 @@ static enum status count_rows(struct import *import, size_t *count, struct error
 
 static enum status prepare(struct import *import, struct error *err)
 {
+    TRY(icu_load(err));
     TRY(pool_create(pool_default_threads(), &import->pool, err));
     TRY(table_find(import, err));
     TRY(open_files(import, err));

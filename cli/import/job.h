@@ -85,7 +85,7 @@ void blame_rows(struct import *import, struct import_file *file, struct error *e
 /* Puts the file and `line` in place of the start of COPY's context. */
 void blame_line(const struct import_file *file, size_t line, struct error *err);
 
-/* ---- names.c ---- */
+/* ---- names.c, which needs icu_load() ---- */
 
 /* Only the letters and digits, in lower case: names with equal keys match. */
 const char *name_key(struct arena *arena, struct slice name);

@@ -1,6 +1,6 @@
-#include <unicode/uchar.h>
 #include <unicode/utf8.h>
 
+#include "base/icu.h"
 #include "base/limit.h"
 #include "cli/import/job.h"
 
@@ -14,7 +14,7 @@ static const char *keep_words(struct arena *arena, struct slice name, uint8_t jo
     for (int32_t at = 0; at < length;) {
         UChar32 code;
         U8_NEXT_OR_FFFD((const uint8_t *)name.data, at, length, code);
-        if ((U_GET_GC_MASK(code) & (U_GC_L_MASK | U_GC_N_MASK | U_GC_M_MASK)) == 0 &&
+        if ((U_MASK(icu.u_charType(code)) & (U_GC_L_MASK | U_GC_N_MASK | U_GC_M_MASK)) == 0 &&
             (code != joiner || code == 0)) {
             after_gap = true;
             continue;
@@ -23,7 +23,7 @@ static const char *keep_words(struct arena *arena, struct slice name, uint8_t jo
         if (after_gap && joiner != '\0' && size > 0 && kept[size - 1] != joiner && code != joiner)
             kept[size++] = joiner;
         after_gap = false;
-        UChar32 lower = u_tolower(code);
+        UChar32 lower = icu.u_tolower(code);
         U8_APPEND_UNSAFE(kept, size, lower);
         if (size > LIMIT_NAME_SIZE) {
             size = before;

@@ -2,8 +2,9 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <unicode/uchar.h>
 #include <unicode/utf8.h>
+
+#include "base/icu.h"
 
 #define TAB_WIDTH 8
 
@@ -34,11 +35,15 @@ size_t display_character_size(struct slice text)
     return decode(text, &code);
 }
 
+/* Without ICU, a table that is out of line is better than none. */
 static size_t code_width(UChar32 code)
 {
-    if ((U_GET_GC_MASK(code) & (U_GC_MN_MASK | U_GC_ME_MASK | U_GC_CF_MASK)) != 0)
+    struct error ignored;
+    if (icu_load(&ignored) != STATUS_OK)
+        return 1;
+    if ((U_MASK(icu.u_charType(code)) & (U_GC_MN_MASK | U_GC_ME_MASK | U_GC_CF_MASK)) != 0)
         return 0;
-    int width = u_getIntPropertyValue(code, UCHAR_EAST_ASIAN_WIDTH);
+    int width = icu.u_getIntPropertyValue(code, UCHAR_EAST_ASIAN_WIDTH);
     return width == U_EA_WIDE || width == U_EA_FULLWIDTH ? 2 : 1;
 }
 

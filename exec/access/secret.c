@@ -1,11 +1,10 @@
 #include "exec/access/secret.h"
 
-#include <openssl/hmac.h>
-#include <openssl/rand.h>
 #include <stdio.h>
 #include <string.h>
-#include <unicode/usprep.h>
-#include <unicode/ustring.h>
+
+#include "base/icu.h"
+#include "base/openssl.h"
 
 #define PREFIX "SCRAM-SHA-256$"
 #define PASSWORD_SIZE_MAX 1024
@@ -21,12 +20,12 @@ static const char *prepare(const char *password, char prepared[PREPARED_SIZE])
     UChar wide[PASSWORD_SIZE_MAX + 1], mapped[PREPARED_SIZE];
     UErrorCode status = U_ZERO_ERROR;
     int32_t size = 0;
-    UStringPrepProfile *profile = usprep_openByType(USPREP_RFC4013_SASLPREP, &status);
-    u_strFromUTF8(wide, COUNT_OF(wide), &size, password, -1, &status);
-    size = usprep_prepare(profile, wide, size, mapped, COUNT_OF(mapped), USPREP_DEFAULT, NULL,
-                          &status);
-    u_strToUTF8(prepared, PREPARED_SIZE - 1, &size, mapped, size, &status);
-    usprep_close(profile);
+    UStringPrepProfile *profile = icu.usprep_openByType(USPREP_RFC4013_SASLPREP, &status);
+    icu.u_strFromUTF8(wide, COUNT_OF(wide), &size, password, -1, &status);
+    size = icu.usprep_prepare(profile, wide, size, mapped, COUNT_OF(mapped), USPREP_DEFAULT, NULL,
+                              &status);
+    icu.u_strToUTF8(prepared, PREPARED_SIZE - 1, &size, mapped, size, &status);
+    icu.usprep_close(profile);
     if (U_FAILURE(status) || size == 0)
         return password;
     prepared[size] = '\0';
@@ -35,8 +34,8 @@ static const char *prepare(const char *password, char prepared[PREPARED_SIZE])
 
 static bool sign(const unsigned char *key, const char *text, unsigned char *signature)
 {
-    return HMAC(EVP_sha256(), key, KEY_SIZE, (const unsigned char *)text, strlen(text), signature,
-                NULL) != NULL;
+    return openssl.HMAC(openssl.EVP_sha256(), key, KEY_SIZE, (const unsigned char *)text,
+                        strlen(text), signature, NULL) != NULL;
 }
 
 enum status secret_of_password(const char *password, char secret[SECRET_SIZE], struct error *err)
@@ -53,19 +52,21 @@ enum status secret_of_password(const char *password, char secret[SECRET_SIZE], s
         strspn(password + 3, "0123456789abcdef") == 32)
         return error_set(err, SQLSTATE_UNSUPPORTED, "MD5 passwords are not supported");
 
+    TRY(icu_load(err));
+    TRY(openssl_load(err));
     char prepared[PREPARED_SIZE];
     unsigned char salt[SALT_SIZE], salted[KEY_SIZE], client_key[KEY_SIZE], keys[2][KEY_SIZE],
         texts[3][BASE64_SIZE];
-    if (RAND_bytes(salt, sizeof salt) != 1 ||
-        PKCS5_PBKDF2_HMAC(prepare(password, prepared), -1, salt, sizeof salt, SECRET_ITERATIONS,
-                          EVP_sha256(), KEY_SIZE, salted) != 1 ||
+    if (openssl.RAND_bytes(salt, sizeof salt) != 1 ||
+        openssl.PKCS5_PBKDF2_HMAC(prepare(password, prepared), -1, salt, sizeof salt,
+                                  SECRET_ITERATIONS, openssl.EVP_sha256(), KEY_SIZE, salted) != 1 ||
         !sign(salted, "Client Key", client_key) ||
-        EVP_Digest(client_key, KEY_SIZE, keys[0], NULL, EVP_sha256(), NULL) != 1 ||
+        openssl.EVP_Digest(client_key, KEY_SIZE, keys[0], NULL, openssl.EVP_sha256(), NULL) != 1 ||
         !sign(salted, "Server Key", keys[1]))
         return error_set(err, SQLSTATE_INTERNAL_ERROR, "could not hash the password");
-    EVP_EncodeBlock(texts[0], salt, sizeof salt);
-    EVP_EncodeBlock(texts[1], keys[0], KEY_SIZE);
-    EVP_EncodeBlock(texts[2], keys[1], KEY_SIZE);
+    openssl.EVP_EncodeBlock(texts[0], salt, sizeof salt);
+    openssl.EVP_EncodeBlock(texts[1], keys[0], KEY_SIZE);
+    openssl.EVP_EncodeBlock(texts[2], keys[1], KEY_SIZE);
     snprintf(secret, SECRET_SIZE, PREFIX "%d:%s$%s:%s", SECRET_ITERATIONS, texts[0], texts[1],
              texts[2]);
     return STATUS_OK;

@@ -1,9 +1,9 @@
 /* Binary strings as text, digests and UUIDs. */
 #include <errno.h>
 #include <iconv.h>
-#include <openssl/evp.h>
 #include <zlib.h>
 
+#include "base/openssl.h"
 #include "sql/functions/define.h"
 #include "sql/types/bytea.h"
 #include "sql/types/scan.h"
@@ -17,16 +17,18 @@ static enum status unknown_format(struct slice name, struct error *err)
                      SLICE_ARGS(name));
 }
 
-static void append_base64(struct buffer *out, struct slice bytes)
+static enum status append_base64(struct buffer *out, struct slice bytes, struct error *err)
 {
+    TRY(openssl_load(err));
     while (bytes.size > 0) {
         struct slice line = scan_take(&bytes, MIN(bytes.size, BASE64_LINE_BYTES));
         unsigned char text[BASE64_LINE_BYTES / 3 * 4 + 1];
         buffer_append(
-            out, slice_make(text, (size_t)EVP_EncodeBlock(text, (const unsigned char *)line.data,
-                                                          (int)line.size)));
+            out, slice_make(text, (size_t)openssl.EVP_EncodeBlock(
+                                      text, (const unsigned char *)line.data, (int)line.size)));
         buffer_append(out, slice_make("\n", line.size == BASE64_LINE_BYTES));
     }
+    return STATUS_OK;
 }
 
 static void append_escaped(struct buffer *out, struct slice bytes)
@@ -45,7 +47,7 @@ SCALAR(encode)
     if (ascii_is_word(args[1].bytes, "hex"))
         hex_append(out, args->bytes);
     else if (ascii_is_word(args[1].bytes, "base64"))
-        append_base64(out, args->bytes);
+        TRY(append_base64(out, args->bytes, err));
     else if (ascii_is_word(args[1].bytes, "escape"))
         append_escaped(out, args->bytes);
     else
@@ -56,6 +58,7 @@ SCALAR(encode)
 static enum status decode_base64(struct call *call, struct slice text, struct value *result,
                                  struct error *err)
 {
+    TRY(openssl_load(err));
     TRY_TEXT(packed, call, err);
     for (size_t i = 0; i < text.size; i++)
         if (!ascii_is_space(text.data[i]))
@@ -67,8 +70,8 @@ static enum status decode_base64(struct call *call, struct slice text, struct va
     char *bytes;
     TRY(call_reserve(call, text.size / 4 * 3, result, &bytes, err));
     if (text.size % 4 != 0 || padded > 2 || (padded > 0 && text.data[text.size - 1] != '=') ||
-        EVP_DecodeBlock((unsigned char *)bytes, (const unsigned char *)text.data, (int)text.size) !=
-            (int)result->bytes.size)
+        openssl.EVP_DecodeBlock((unsigned char *)bytes, (const unsigned char *)text.data,
+                                (int)text.size) != (int)result->bytes.size)
         return error_set(err, SQLSTATE_INVALID_PARAMETER_VALUE, "invalid base64 data");
     result->bytes.size -= padded;
     return STATUS_OK;
@@ -140,8 +143,8 @@ struct digester {
 static void free_digester(void *object)
 {
     struct digester *digester = object;
-    EVP_MD_CTX_free(digester->context);
-    EVP_MD_free(digester->method);
+    openssl.EVP_MD_CTX_free(digester->context);
+    openssl.EVP_MD_free(digester->method);
 }
 
 /* OpenSSL knows each digest by the function's name. */
@@ -150,17 +153,19 @@ SCALAR(digest)
     const char *name = call->expr->function->name;
     struct digester *digester = call->state;
     if (digester == NULL) {
+        TRY(openssl_load(err));
         TRY_NEW(digester, call->lasting, 1, err);
-        *digester = (struct digester){EVP_MD_fetch(NULL, name, NULL), EVP_MD_CTX_new()};
+        *digester =
+            (struct digester){openssl.EVP_MD_fetch(NULL, name, NULL), openssl.EVP_MD_CTX_new()};
         TRY(arena_defer(call->lasting, free_digester, digester, err));
         call->state = digester;
     }
     unsigned char bytes[EVP_MAX_MD_SIZE];
     unsigned size;
     if (digester->method == NULL || digester->context == NULL ||
-        !EVP_DigestInit_ex(digester->context, digester->method, NULL) ||
-        !EVP_DigestUpdate(digester->context, args->bytes.data, args->bytes.size) ||
-        !EVP_DigestFinal_ex(digester->context, bytes, &size))
+        !openssl.EVP_DigestInit_ex(digester->context, digester->method, NULL) ||
+        !openssl.EVP_DigestUpdate(digester->context, args->bytes.data, args->bytes.size) ||
+        !openssl.EVP_DigestFinal_ex(digester->context, bytes, &size))
         return error_set(err, SQLSTATE_INTERNAL_ERROR, "could not compute %s", name);
     TRY_TEXT(out, call, err);
     if (call->expr->type.id == TYPE_TEXT)

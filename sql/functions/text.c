@@ -1,6 +1,6 @@
 /* Functions on text. Those that also take bytea count bytes there, rather than characters. */
-#include <unicode/uchar.h>
 
+#include "base/icu.h"
 #include "sql/expr/cast.h"
 #include "sql/functions/define.h"
 #include "sql/types/number.h"
@@ -117,7 +117,7 @@ static enum status change_case(struct call *call, struct slice text, bool upper,
                                struct value *result, struct error *err)
 {
     TRY_TEXT(out, call, err);
-    utf8_append_case(out, text, upper);
+    TRY(utf8_append_case(out, text, upper, err));
     return give_text(call, result, err);
 }
 
@@ -133,20 +133,24 @@ SCALAR(upper)
 
 SCALAR(casefold)
 {
+    if (utf8_is_ascii(args->bytes))
+        return change_case(call, args->bytes, false, result, err);
+    TRY(icu_load(err));
     TRY_TEXT(out, call, err);
     for (struct slice text = args->bytes; text.size > 0;)
-        utf8_append(out, u_foldCase(utf8_take(&text), U_FOLD_CASE_DEFAULT));
+        utf8_append(out, icu.u_foldCase(utf8_take(&text), U_FOLD_CASE_DEFAULT));
     return give_text(call, result, err);
 }
 
 SCALAR(initcap)
 {
+    TRY(icu_load(err));
     TRY_TEXT(out, call, err);
     bool in_word = false;
     for (struct slice text = args->bytes; text.size > 0;) {
         int32_t character = utf8_take(&text);
-        utf8_append(out, in_word ? u_tolower(character) : u_toupper(character));
-        in_word = u_isUAlphabetic(character) || ascii_is_digit(character);
+        utf8_append(out, in_word ? icu.u_tolower(character) : icu.u_toupper(character));
+        in_word = icu.u_isUAlphabetic(character) || ascii_is_digit(character);
     }
     return give_text(call, result, err);
 }

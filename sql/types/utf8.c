@@ -1,9 +1,9 @@
 #include "sql/types/utf8.h"
 
 #include <stdio.h>
-#include <unicode/uchar.h>
 #include <unicode/utf8.h>
 
+#include "base/icu.h"
 #include "sql/types/scan.h"
 #include "sql/types/type.h"
 
@@ -116,14 +116,16 @@ static void change_ascii_case(char *out, struct slice text, bool upper)
     }
 }
 
-void utf8_append_case(struct buffer *out, struct slice text, bool upper)
+enum status utf8_append_case(struct buffer *out, struct slice text, bool upper, struct error *err)
 {
     char *end;
     if (utf8_is_ascii(text) && (end = buffer_reserve(out, text.size)) != NULL) {
         change_ascii_case(end, text, upper);
         out->size += text.size;
-        return;
+        return STATUS_OK;
     }
+    TRY(icu_load(err));
     while (text.size > 0)
-        utf8_append(out, upper ? u_toupper(utf8_take(&text)) : u_tolower(utf8_take(&text)));
+        utf8_append(out, upper ? icu.u_toupper(utf8_take(&text)) : icu.u_tolower(utf8_take(&text)));
+    return STATUS_OK;
 }

@@ -24,7 +24,8 @@ size_t utf8_offset(struct slice text, uint64_t count);
 int32_t utf8_take(struct slice *text);
 void utf8_append(struct buffer *out, int32_t code_point);
 /* Appends the text with each character's case changed by Unicode's simple mapping. */
-void utf8_append_case(struct buffer *out, struct slice text, bool upper);
+MUST_USE enum status utf8_append_case(struct buffer *out, struct slice text, bool upper,
+                                      struct error *err);
 
 /*
  * As memmem(), whose set-up costs more than a short search. So this first tries a few places where

@@ -2,10 +2,9 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <unicode/ucal.h>
-#include <unicode/ustring.h>
 
 #include "base/bounded.h"
+#include "base/icu.h"
 #include "base/search.h"
 #include "sql/types/datetime.h"
 #include "sql/types/scan.h"
@@ -160,13 +159,13 @@ static enum status read_periods(struct time_zone *zone, UCalendar *calendar, int
     UErrorCode code = U_ZERO_ERROR;
     UDate at = to_icu(from);
     do {
-        ucal_setMillis(calendar, at, &code);
-        int32_t summer = ucal_get(calendar, UCAL_DST_OFFSET, &code);
-        int32_t offset = ucal_get(calendar, UCAL_ZONE_OFFSET, &code) + summer;
+        icu.ucal_setMillis(calendar, at, &code);
+        int32_t summer = icu.ucal_get(calendar, UCAL_DST_OFFSET, &code);
+        int32_t offset = icu.ucal_get(calendar, UCAL_ZONE_OFFSET, &code) + summer;
         struct period period = {(int64_t)at * MICROS_PER_MILLI - UNIX_EPOCH_MICROS,
                                 offset * MICROS_PER_MILLI, summer != 0};
         TRY(add_period(zone, period, arena, err));
-    } while (ucal_getTimeZoneTransitionDate(calendar, UCAL_TZ_TRANSITION_NEXT, &at, &code) &&
+    } while (icu.ucal_getTimeZoneTransitionDate(calendar, UCAL_TZ_TRANSITION_NEXT, &at, &code) &&
              at < to_icu(to));
     return U_FAILURE(code) ? error_out_of_memory(err) : STATUS_OK;
 }
@@ -177,8 +176,8 @@ static bool icu_knows(const char *name)
     UChar canonical[ZONE_NAME_SIZE];
     UBool known = false;
     UErrorCode code = U_ZERO_ERROR;
-    u_charsToUChars(name, id, (int32_t)strlen(name) + 1);
-    ucal_getCanonicalTimeZoneID(id, -1, canonical, ZONE_NAME_SIZE, &known, &code);
+    icu.u_charsToUChars(name, id, (int32_t)strlen(name) + 1);
+    icu.ucal_getCanonicalTimeZoneID(id, -1, canonical, ZONE_NAME_SIZE, &known, &code);
     return U_SUCCESS(code) && known;
 }
 
@@ -188,13 +187,14 @@ static bool spell_name(char *name)
     if (icu_knows(name))
         return true;
     UErrorCode code = U_ZERO_ERROR;
-    UEnumeration *names = ucal_openTimeZones(&code);
+    UEnumeration *names = icu.ucal_openTimeZones(&code);
     const char *next;
-    while ((next = uenum_next(names, NULL, &code)) != NULL && !ascii_is_word(slice_of(name), next))
+    while ((next = icu.uenum_next(names, NULL, &code)) != NULL &&
+           !ascii_is_word(slice_of(name), next))
         ;
     if (next != NULL)
         memcpy(name, next, strlen(next) + 1);
-    uenum_close(names);
+    icu.uenum_close(names);
     return next != NULL;
 }
 
@@ -203,11 +203,11 @@ static enum status read_named(struct time_zone *zone, int64_t from, int64_t to, 
 {
     UChar id[ZONE_NAME_SIZE];
     UErrorCode code = U_ZERO_ERROR;
-    u_charsToUChars(zone->name, id, (int32_t)strlen(zone->name) + 1);
-    UCalendar *calendar = ucal_open(id, -1, "", UCAL_GREGORIAN, &code);
+    icu.u_charsToUChars(zone->name, id, (int32_t)strlen(zone->name) + 1);
+    UCalendar *calendar = icu.ucal_open(id, -1, "", UCAL_GREGORIAN, &code);
     enum status status = U_FAILURE(code) ? error_out_of_memory(err)
                                          : read_periods(zone, calendar, from, to, arena, err);
-    ucal_close(calendar);
+    icu.ucal_close(calendar);
     return status;
 }
 
@@ -240,9 +240,11 @@ static enum status open_between(struct slice name, int64_t from, int64_t to, boo
     if (name.size < ZONE_NAME_SIZE && scan_while(&rest, is_name_character).size == name.size) {
         slice_write(zone->name, name);
         /* CET and its like are both zones with summer time and abbreviations without. */
-        if (names_first && name.size == 3 && ascii_is_word(slice_skip(name, 1), "et") &&
-            spell_name(zone->name))
-            return read_named(zone, from, to, arena, err);
+        if (names_first && name.size == 3 && ascii_is_word(slice_skip(name, 1), "et")) {
+            TRY(icu_load(err));
+            if (spell_name(zone->name))
+                return read_named(zone, from, to, arena, err);
+        }
         for (size_t i = 0; i < COUNT_OF(abbreviations); i++) {
             if (ascii_is_word(name, abbreviations[i].name)) {
                 memcpy(zone->name, abbreviations[i].name, name.size);
@@ -253,6 +255,7 @@ static enum status open_between(struct slice name, int64_t from, int64_t to, boo
         }
         if (parse_posix(name, &fixed.offset))
             return add_period(zone, fixed, arena, err);
+        TRY(icu_load(err));
         /* ICU's other names of three letters are Java's, and mean something else elsewhere. */
         if (name.size != 3 && spell_name(zone->name))
             return read_named(zone, from, to, arena, err);

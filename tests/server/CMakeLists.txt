@@ -4,7 +4,8 @@ endif()
 pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
 
 add_library(test_served STATIC served.c)
-target_link_libraries(test_served PUBLIC test_support PkgConfig::LIBPQ bennu_server)
+target_link_libraries(test_served PUBLIC test_support PkgConfig::LIBPQ PkgConfig::BENNU_OPENSSL
+                                         bennu_server)
 target_compile_definitions(test_served PRIVATE BENNU_PROGRAM="$<TARGET_FILE:bennu>")
 add_dependencies(test_served bennu)
 file(GLOB suites CONFIGURE_DEPENDS *_test.c)

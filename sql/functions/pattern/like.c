@@ -140,7 +140,7 @@ static inline bool like_matches(const struct call *call, const struct like *like
 static enum status lower_case(struct call *call, struct slice *text, struct error *err)
 {
     TRY_TEXT(out, call, err);
-    utf8_append_case(out, *text, false);
+    TRY(utf8_append_case(out, *text, false, err));
     *text = buffer_slice(out);
     return buffer_check(out, err);
 }

@@ -4,13 +4,12 @@
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
-#include <openssl/err.h>
-#include <openssl/ssl.h>
-#include <openssl/x509v3.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#include "base/openssl.h"
 
 struct hbase_tls {
     SSL_CTX *context;
@@ -25,21 +24,21 @@ static bool would_block(void)
 /* OpenSSL's own socket transport would raise SIGPIPE in the host program. */
 static int transport_write(BIO *transport, const char *bytes, int size)
 {
-    const struct hbase_link *link = BIO_get_data(transport);
-    BIO_clear_retry_flags(transport);
+    const struct hbase_link *link = openssl.BIO_get_data(transport);
+    openssl.BIO_clear_retry_flags(transport);
     ssize_t count = send(link->socket, bytes, (size_t)size, MSG_NOSIGNAL);
     if (count < 0 && would_block())
-        BIO_set_retry_write(transport);
+        openssl.BIO_set_retry_write(transport);
     return (int)count;
 }
 
 static int transport_read(BIO *transport, char *bytes, int size)
 {
-    const struct hbase_link *link = BIO_get_data(transport);
-    BIO_clear_retry_flags(transport);
+    const struct hbase_link *link = openssl.BIO_get_data(transport);
+    openssl.BIO_clear_retry_flags(transport);
     ssize_t count = recv(link->socket, bytes, (size_t)size, 0);
     if (count < 0 && would_block())
-        BIO_set_retry_read(transport);
+        openssl.BIO_set_retry_read(transport);
     return (int)count;
 }
 
@@ -59,16 +58,16 @@ static int no_password(char *password, int size, int writing, void *context)
 static void describe_tls_error(unsigned long code, char *text, size_t size)
 {
     const char *reason = ERR_SYSTEM_ERROR(code) ? strerror_r(ERR_GET_REASON(code), text, size)
-                                                : ERR_reason_error_string(code);
+                                                : openssl.ERR_reason_error_string(code);
     if (reason != text)
         snprintf(text, size, "%s", reason != NULL ? reason : "unknown error");
-    ERR_clear_error();
+    openssl.ERR_clear_error();
 }
 
 static enum status unusable(const char *role, const char *file, struct error *err)
 {
     char reason[HBASE_FAULT_SIZE];
-    describe_tls_error(ERR_peek_error(), reason, sizeof reason);
+    describe_tls_error(openssl.ERR_peek_error(), reason, sizeof reason);
     return error_set(err, SQLSTATE_INVALID_PARAMETER_VALUE, "could not use %s \"%s\": %s", role,
                      file, reason);
 }
@@ -77,17 +76,17 @@ static enum status load_credentials(SSL_CTX *context, const struct hbase_locatio
                                     struct error *err)
 {
     const char *authority = location->authority_file, *certificate = location->certificate_file;
-    if (authority == NULL && SSL_CTX_set_default_verify_paths(context) != 1)
+    if (authority == NULL && openssl.SSL_CTX_set_default_verify_paths(context) != 1)
         return unusable("the authorities of", "the system", err);
-    if (authority != NULL && SSL_CTX_load_verify_locations(context, authority, NULL) != 1)
+    if (authority != NULL && openssl.SSL_CTX_load_verify_locations(context, authority, NULL) != 1)
         return unusable("sslrootcert", authority, err);
     if (certificate == NULL)
         return STATUS_OK;
-    if (SSL_CTX_use_certificate_chain_file(context, certificate) != 1)
+    if (openssl.SSL_CTX_use_certificate_chain_file(context, certificate) != 1)
         return unusable("sslcert", certificate, err);
     const char *key = location->key_file != NULL ? location->key_file : certificate;
-    if (SSL_CTX_use_PrivateKey_file(context, key, SSL_FILETYPE_PEM) != 1 ||
-        SSL_CTX_check_private_key(context) != 1)
+    if (openssl.SSL_CTX_use_PrivateKey_file(context, key, SSL_FILETYPE_PEM) != 1 ||
+        openssl.SSL_CTX_check_private_key(context) != 1)
         return unusable("sslkey", key, err);
     return STATUS_OK;
 }
@@ -95,22 +94,24 @@ static enum status load_credentials(SSL_CTX *context, const struct hbase_locatio
 static enum status configure(struct hbase_tls *tls, const struct hbase_location *location,
                              struct error *err)
 {
-    ERR_clear_error();
-    TRY_ALLOC(tls->context = SSL_CTX_new(TLS_client_method()), err);
-    TRY_ALLOC(tls->transport = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "hbase"), err);
-    BIO_meth_set_write(tls->transport, transport_write);
-    BIO_meth_set_read(tls->transport, transport_read);
-    BIO_meth_set_ctrl(tls->transport, transport_control);
-    SSL_CTX_set_min_proto_version(tls->context, TLS1_2_VERSION);
-    SSL_CTX_set_verify(tls->context, SSL_VERIFY_PEER, NULL);
-    SSL_CTX_set_mode(tls->context, SSL_MODE_ENABLE_PARTIAL_WRITE);
-    SSL_CTX_set_default_passwd_cb(tls->context, no_password);
+    openssl.ERR_clear_error();
+    TRY_ALLOC(tls->context = openssl.SSL_CTX_new(openssl.TLS_client_method()), err);
+    TRY_ALLOC(tls->transport = openssl.BIO_meth_new(BIO_TYPE_SOURCE_SINK, "hbase"), err);
+    openssl.BIO_meth_set_write(tls->transport, transport_write);
+    openssl.BIO_meth_set_read(tls->transport, transport_read);
+    openssl.BIO_meth_set_ctrl(tls->transport, transport_control);
+    openssl.SSL_CTX_set_min_proto_version(tls->context, TLS1_2_VERSION);
+    openssl.SSL_CTX_set_verify(tls->context, SSL_VERIFY_PEER, NULL);
+    openssl.SSL_CTX_set_mode(tls->context, SSL_MODE_ENABLE_PARTIAL_WRITE);
+    openssl.SSL_CTX_set_default_passwd_cb(tls->context, no_password);
     return load_credentials(tls->context, location, err);
 }
 
 enum status hbase_tls_create(const struct hbase_location *location, struct hbase_tls **tls,
                              struct error *err)
 {
+    *tls = NULL;
+    TRY(openssl_load(err));
     TRY_ALLOC(*tls = calloc(1, sizeof **tls), err);
     if (configure(*tls, location, err) == STATUS_OK)
         return STATUS_OK;
@@ -123,8 +124,8 @@ void hbase_tls_free(struct hbase_tls *tls)
 {
     if (tls == NULL)
         return;
-    SSL_CTX_free(tls->context);
-    BIO_meth_free(tls->transport);
+    openssl.SSL_CTX_free(tls->context);
+    openssl.BIO_meth_free(tls->transport);
     free(tls);
 }
 
@@ -143,7 +144,8 @@ static void close_socket(struct hbase_link *link)
 
 void hbase_link_close(struct hbase_link *link)
 {
-    SSL_free(link->session);
+    if (link->session != NULL)
+        openssl.SSL_free(link->session);
     close_socket(link);
     if (link->addresses != NULL)
         freeaddrinfo(link->addresses);
@@ -224,14 +226,14 @@ static enum hbase_io connect_socket(struct hbase_link *link)
 
 static void before_tls_call(void)
 {
-    ERR_clear_error();
+    openssl.ERR_clear_error();
     errno = 0;
 }
 
 static enum hbase_io after_tls_call(struct hbase_link *link, int result)
 {
     int number = errno;
-    switch (SSL_get_error(link->session, result)) {
+    switch (openssl.SSL_get_error(link->session, result)) {
     case SSL_ERROR_NONE:
         return HBASE_IO_DONE;
     case SSL_ERROR_WANT_READ:
@@ -243,32 +245,33 @@ static enum hbase_io after_tls_call(struct hbase_link *link, int result)
     default:
         return broken_by(link, number);
     }
-    long verdict = SSL_get_verify_result(link->session);
-    int reason = ERR_GET_REASON(ERR_peek_error());
-    describe_tls_error(ERR_peek_error(), link->fault, sizeof link->fault);
+    long verdict = openssl.SSL_get_verify_result(link->session);
+    int reason = ERR_GET_REASON(openssl.ERR_peek_error());
+    describe_tls_error(openssl.ERR_peek_error(), link->fault, sizeof link->fault);
     if (verdict != X509_V_OK)
         snprintf(link->fault, sizeof link->fault, "its certificate is not trusted: %s",
-                 X509_verify_cert_error_string(verdict));
+                 openssl.X509_verify_cert_error_string(verdict));
     bool alerted = reason >= SSL_AD_REASON_OFFSET && reason < SSL_AD_REASON_OFFSET + 256;
     return verdict != X509_V_OK || alerted ? HBASE_IO_REJECTED : HBASE_IO_BROKEN;
 }
 
 static bool start_session(struct hbase_link *link)
 {
-    link->session = SSL_new(link->tls->context);
-    BIO *transport = link->session != NULL ? BIO_new(link->tls->transport) : NULL;
+    link->session = openssl.SSL_new(link->tls->context);
+    BIO *transport = link->session != NULL ? openssl.BIO_new(link->tls->transport) : NULL;
     if (transport == NULL)
         return false;
-    BIO_set_data(transport, link);
-    BIO_set_init(transport, 1);
-    SSL_set_bio(link->session, transport, transport);
+    openssl.BIO_set_data(transport, link);
+    openssl.BIO_set_init(transport, 1);
+    openssl.SSL_set_bio(link->session, transport, transport);
     const char *host = link->address.host;
     struct in6_addr number;
     if (inet_pton(AF_INET, host, &number) == 1 || inet_pton(AF_INET6, host, &number) == 1)
-        return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(link->session), host) == 1;
-    SSL_set_hostflags(link->session, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-    return SSL_set1_host(link->session, host) == 1 &&
-           SSL_set_tlsext_host_name(link->session, host) == 1;
+        return openssl.X509_VERIFY_PARAM_set1_ip_asc(openssl.SSL_get0_param(link->session), host) ==
+               1;
+    openssl.SSL_set_hostflags(link->session, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    return openssl.SSL_set1_host(link->session, host) == 1 &&
+           openssl.SSL_set_tlsext_host_name(link->session, host) == 1;
 }
 
 enum hbase_io hbase_link_establish(struct hbase_link *link)
@@ -278,7 +281,7 @@ enum hbase_io hbase_link_establish(struct hbase_link *link)
         if (link->session == NULL && !start_session(link))
             return broken_by(link, ENOMEM);
         before_tls_call();
-        io = after_tls_call(link, SSL_connect(link->session));
+        io = after_tls_call(link, openssl.SSL_connect(link->session));
     }
     link->established = io == HBASE_IO_DONE;
     return io;
@@ -303,7 +306,7 @@ enum hbase_io hbase_link_write(struct hbase_link *link, struct slice bytes, size
                                  POLLOUT, count);
     size_t moved = 0;
     before_tls_call();
-    int result = SSL_write_ex(link->session, bytes.data, bytes.size, &moved);
+    int result = openssl.SSL_write_ex(link->session, bytes.data, bytes.size, &moved);
     *count += moved;
     return after_tls_call(link, result);
 }
@@ -314,7 +317,7 @@ enum hbase_io hbase_link_read(struct hbase_link *link, void *bytes, size_t size,
         return after_socket_call(link, recv(link->socket, bytes, size, 0), POLLIN, count);
     size_t moved = 0;
     before_tls_call();
-    int result = SSL_read_ex(link->session, bytes, size, &moved);
+    int result = openssl.SSL_read_ex(link->session, bytes, size, &moved);
     *count += moved;
     return after_tls_call(link, result);
 }
