@@ -1,6 +1,7 @@
 #include "exec/query/runner.h"
 
 #include "exec/query/crew.h"
+#include "exec/query/scan/rescan.h"
 #include "exec/query/stages/stages.h"
 #include "exec/query/subquery.h"
 
@@ -52,6 +53,7 @@ void runner_free(struct runner *runner)
     if (runner == NULL)
         return;
     runner_stop(runner);
+    rescan_free(&runner->run);
     arena_free(&runner->arena);
 }
 
@@ -75,6 +77,8 @@ void runner_stop(struct runner *runner)
     stage_stop(runner->reader);
     if (runner->run.subplans != NULL)
         subquery_forget(&runner->run);
+    if (runner->run.hashes != NULL)
+        rescan_forget(&runner->run);
 }
 
 enum status runner_next_row(struct runner *runner, const struct value **row, struct error *err)

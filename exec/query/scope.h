@@ -14,6 +14,7 @@ struct run {
     struct node_counters *counters; /* NULL unless they were asked for. */
     struct kept_query *subplans;    /* By number. */
     struct kept_query *ctes;
+    _Atomic(struct rescan_hash *) hashes; /* A list (exec/query/scan/rescan.h). */
 };
 
 /* The rows that a recursion's last round added. */

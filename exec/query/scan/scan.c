@@ -1,6 +1,7 @@
 /* The stages that read a table: by row cursor, or by a vector scan that threads can share. */
 #include "exec/query/crew.h"
 #include "exec/query/scan/chunk_filter.h"
+#include "exec/query/scan/rescan.h"
 #include "exec/query/stages/stages.h"
 #include "exec/read/index_check.h"
 #include "exec/read/row_cursor.h"
@@ -237,5 +238,7 @@ enum status scan_create(struct scope *scope, const struct fragment *fragment, st
         TRY(row_cursor_foresee(scan_row_cursor(*stage), scope->arena, fragment->filter, err));
         TRY(filter_add(stage, fragment->filter, err));
     }
+    if (scope->parent != NULL)
+        TRY(rescan_add_for_table(stage, fragment, err));
     return project_add(stage, fragment->projection, err);
 }

@@ -1,5 +1,6 @@
 /* Turns plan nodes into stages. */
 #include "exec/fragment/shipped_scan.h"
+#include "exec/query/scan/rescan.h"
 #include "exec/query/stages/stages.h"
 
 static enum status add_order_and_limit(struct stage **stage, sort_list order,
@@ -46,7 +47,8 @@ static enum status build_node(struct scope *scope, const struct plan_node *node,
     case PLAN_FUNCTION:
         return function_scan_create(scope, node, stage, err);
     case PLAN_FILTER:
-        return filter_add(stage, node->filter, err);
+        TRY(filter_add(stage, node->filter, err));
+        return rescan_add_for_filter(stage, node, err);
     case PLAN_PROJECT:
         return project_add_guarded(stage, node->project, NULL, err);
     case PLAN_HASH_JOIN:

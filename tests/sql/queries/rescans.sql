@@ -1,0 +1,39 @@
+-- case: a scan that runs for each outer row gives the same rows once they are hashed
+CREATE TABLE users (id INTEGER PRIMARY KEY, name TEXT, level NUMERIC);
+INSERT INTO users SELECT g, CASE WHEN g % 7 > 0 THEN 'u' || g % 50 END, g % 5 FROM generate_series(1, 120) g;
+CREATE TABLE orders (id INTEGER PRIMARY KEY, user_id BIGINT, name TEXT, count INTEGER, level NUMERIC(6,2));
+INSERT INTO orders SELECT g, nullif(g * 31 % 97, 3), 'u' || nullif(g % 40, 1), g % 11, g % 4 FROM generate_series(1, 2500) g;
+SELECT sum(id * (SELECT o.id FROM orders o WHERE o.user_id = u.id ORDER BY count DESC, o.id LIMIT 1)) FROM users u;
+-- expect: 2445498
+SELECT sum(id * (SELECT o.id FROM orders o WHERE o.user_id = u.id ORDER BY o.id DESC LIMIT 1 OFFSET 2)) FROM users u;
+-- expect: 10506198
+SELECT sum(id * (SELECT count(*) FROM orders o WHERE u.name = o.name AND o.level = u.level AND o.count > u.id % 9 AND o.id > 100)) FROM users u;
+-- expect: 30395
+SELECT count(*), sum(id) FROM users u WHERE id = 100 OR id % 13 IN (SELECT count FROM orders o WHERE o.user_id + 1 = u.id * 2 AND count <> 5);
+-- expect: 38|1029
+SELECT count(*), sum(u.id * l.id) FROM users u LEFT JOIN LATERAL (SELECT id FROM orders o WHERE o.name = u.name ORDER BY count, id LIMIT 3) l ON true;
+-- expect: 288|9952206
+SELECT sum(id * (SELECT count(*) FROM orders o WHERE o.level - o.level = u.level AND o.id > u.id)) FROM users u;
+-- expect: 3627500
+WITH o AS MATERIALIZED (SELECT * FROM orders)
+SELECT sum(id * (SELECT o.id FROM o WHERE o.user_id = u.id AND count < 9 AND count <> u.level ORDER BY o.id LIMIT 1)) FROM users u;
+-- expect: 360968
+UPDATE users SET level = (SELECT count(*) FROM orders o WHERE o.user_id = users.id);
+SELECT sum(id * level) FROM users;
+-- expect: 119991
+
+-- case: hashing a scan raises no error that its runs would not, and lasts for one execution
+CREATE TABLE t (id INTEGER PRIMARY KEY, k INTEGER, divisor INTEGER);
+INSERT INTO t SELECT g, g % 100, g % 100 FROM generate_series(1, 2000) g;
+SELECT sum((SELECT id FROM t WHERE k = g AND 1000 / divisor > 20 ORDER BY -id LIMIT 1)) FROM generate_series(1, 60) g;
+-- expect: 90428
+SELECT sum((SELECT id FROM t WHERE k = 1000 / (g - 50) ORDER BY -id LIMIT 1)) FROM generate_series(1, 60) g;
+-- error: 22012
+PREPARE latest (INTEGER) AS SELECT sum((SELECT id FROM t WHERE k = g AND divisor < $1 ORDER BY -id LIMIT 1)) FROM generate_series(1, 60) g;
+EXECUTE latest (50);
+-- expect: 94325
+EXECUTE latest (55);
+-- expect: 104085
+DELETE FROM t WHERE id > 1800;
+EXECUTE latest (55);
+-- expect: 93285
