@@ -1,116 +1,12 @@
-/* Checks, reads and writes JSON text. */
+/* Reads and writes JSON text. */
 #include "sql/types/json.h"
 
-#include <setjmp.h>
 #include <unicode/utf16.h>
-#include <yajl/yajl_parse.h>
 
-#include "base/limit.h"
 #include "sql/types/array.h"
 #include "sql/types/datetime.h"
 #include "sql/types/scan.h"
 #include "sql/types/utf8.h"
-
-#define VALIDATION_ROOM 6144
-
-/* YAJL cannot report a failed allocation, so it allocates from an arena and is jumped out of. */
-struct validation {
-    struct arena arena;
-    jmp_buf out_of_memory;
-    int depth;
-};
-
-static void *validation_resize(void *context, void *old, size_t size)
-{
-    struct validation *validation = context;
-    size_t *piece = arena_alloc(&validation->arena, sizeof *piece + size);
-    if (piece == NULL)
-        longjmp(validation->out_of_memory, 1);
-    *piece = size;
-    if (old != NULL)
-        memcpy(piece + 1, old, MIN(size, ((size_t *)old)[-1]));
-    return piece + 1;
-}
-
-static void *validation_allocate(void *context, size_t size)
-{
-    return validation_resize(context, NULL, size);
-}
-
-static void validation_release(void *context, void *piece)
-{
-    (void)context;
-    (void)piece;
-}
-
-static int validation_enter(void *context)
-{
-    return ++((struct validation *)context)->depth <= LIMIT_NESTING;
-}
-
-static int validation_leave(void *context)
-{
-    ((struct validation *)context)->depth--;
-    return 1;
-}
-
-static enum status bad_json(const char *detail, struct error *err)
-{
-    error_set(err, SQLSTATE_INVALID_TEXT, "invalid input syntax for type json");
-    return error_detail(err, "%s", detail);
-}
-
-enum status json_too_deep(struct error *err)
-{
-    return error_set(err, SQLSTATE_TOO_COMPLEX, "JSON is nested deeper than the limit of %d levels",
-                     LIMIT_NESTING);
-}
-
-static enum status run_validation(struct validation *validation, struct slice text,
-                                  struct error *err)
-{
-    static const yajl_callbacks callbacks = {.yajl_start_map = validation_enter,
-                                             .yajl_end_map = validation_leave,
-                                             .yajl_start_array = validation_enter,
-                                             .yajl_end_array = validation_leave};
-    yajl_alloc_funcs memory = {validation_allocate, validation_resize, validation_release,
-                               validation};
-    if (setjmp(validation->out_of_memory))
-        return error_out_of_memory(err);
-    yajl_handle parser = yajl_alloc(&callbacks, &memory, validation);
-    yajl_config(parser, yajl_dont_validate_strings, 1);
-    yajl_status status = yajl_parse(parser, (const unsigned char *)text.data, text.size);
-    size_t read = yajl_get_bytes_consumed(parser);
-    /* YAJL overlooks an open string after the value, unless that meets the end of a line. */
-    if (status == yajl_status_ok)
-        status = yajl_parse(parser, (const unsigned char *)"\n", 1);
-    if (status == yajl_status_ok)
-        status = yajl_complete_parse(parser);
-    if (status == yajl_status_client_canceled)
-        return json_too_deep(err);
-    if (status == yajl_status_ok)
-        return STATUS_OK;
-    const char *reason = (const char *)yajl_get_error(parser, 0, NULL, 0);
-    bad_json("", err);
-    return error_detail(err, "At byte %zu: %.*s.", read, (int)strcspn(reason, ".\n"), reason);
-}
-
-NO_INLINE enum status json_validate(struct slice text, struct error *err)
-{
-    TRY(value_check_size(text.size, err));
-    /* Enough for a short document, which then needs no malloc(). */
-    _Alignas(ARENA_ALIGNMENT) char room[VALIDATION_ROOM];
-    struct validation validation;
-    validation.arena = (struct arena){room, sizeof room};
-    validation.depth = 0;
-    enum status status = run_validation(&validation, text, err);
-    arena_free(&validation.arena);
-    TRY(status);
-    /* YAJL takes two more characters for space. */
-    if (memchr(text.data, '\v', text.size) || memchr(text.data, '\f', text.size))
-        return bad_json("The input holds a token that is invalid.", err);
-    return STATUS_OK;
-}
 
 struct slice json_trim(struct slice json)
 {
@@ -145,9 +41,12 @@ const char *json_kind_name(enum json_kind kind)
 /* The offset after the string that opens at `at`. */
 static size_t skip_string(struct slice text, size_t at)
 {
-    for (at++; at < text.size && text.data[at] != '"'; at++)
-        at += text.data[at] == '\\';
-    return MIN(at + 1, text.size);
+    for (at++; at < text.size; at += 2) {
+        at += json_plain_size(slice_skip(text, at));
+        if (scan_peek(text, at) == '"')
+            return at + 1;
+    }
+    return text.size;
 }
 
 static bool is_in_word(int c)
@@ -235,7 +134,7 @@ enum status json_unquote(struct slice string, struct arena *arena, struct slice 
     while (rest.size > 0) {
         int32_t character = json_take_character(&rest);
         if (U_IS_SURROGATE(character))
-            return bad_json("Unicode surrogates must come in pairs.", err);
+            return json_bad_syntax("Unicode surrogates must come in pairs.", err);
         if (character == 0) {
             error_set(err, SQLSTATE_UNTRANSLATABLE_CHARACTER,
                       "unsupported Unicode escape sequence");
@@ -247,15 +146,10 @@ enum status json_unquote(struct slice string, struct arena *arena, struct slice 
     return STATUS_OK;
 }
 
-static bool is_plain_in_string(int c)
-{
-    return (uint8_t)c >= ' ' && c != '"' && c != '\\';
-}
-
 void json_append_string(struct buffer *out, struct slice text)
 {
     buffer_append_byte(out, '"');
-    buffer_append(out, scan_while(&text, is_plain_in_string));
+    buffer_append(out, scan_take(&text, json_plain_size(text)));
     while (text.size > 0) {
         char byte = scan_take(&text, 1).data[0];
         const char *known = memchr(escaped_bytes, byte, sizeof escaped_bytes - 1);
@@ -264,7 +158,7 @@ void json_append_string(struct buffer *out, struct slice text)
                           known != NULL ? escape_letters[known - escaped_bytes] : byte);
         else
             buffer_printf(out, "\\u%04x", byte);
-        buffer_append(out, scan_while(&text, is_plain_in_string));
+        buffer_append(out, scan_take(&text, json_plain_size(text)));
     }
     buffer_append_byte(out, '"');
 }

@@ -10,6 +10,9 @@
 
 /* Fails with 22P02 on bad syntax, and with 54001 past LIMIT_NESTING. */
 MUST_USE enum status json_validate(struct slice text, struct error *err);
+/* Its two steps. The first is quick, and false for valid text that nests 64 levels deep. */
+bool json_is_surely_valid(struct slice text);
+MUST_USE enum status json_validate_fully(struct slice text, struct error *err);
 /* Validates JSON text and turns it into a jsonb value in `arena`. */
 MUST_USE enum status jsonb_from_text(struct slice text, struct arena *arena, struct value *value,
                                      struct error *err);
@@ -18,6 +21,27 @@ MUST_USE enum status jsonb_from_text(struct slice text, struct arena *arena, str
 MUST_USE enum status jsonb_from_valid(struct slice json, struct arena *arena, struct value *value,
                                       struct error *err);
 COLD enum status json_too_deep(struct error *err);
+COLD enum status json_bad_syntax(const char *detail, struct error *err);
+
+/* How many leading bytes stand for themselves in a string: no quote, backslash or control code. */
+static inline size_t json_plain_size(struct slice text)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    size_t size = 0;
+    for (; size + 8 <= text.size; size += 8) {
+        /* A byte below what is subtracted borrows, and the lowest that does is the first. */
+        const uint64_t word = load_u64(text.data + size);
+        const uint64_t borrows =
+            (word - ' ' * ones) | ((word ^ '"' * ones) - ones) | ((word ^ '\\' * ones) - ones);
+        const uint64_t stops = borrows & ~word & 0x80 * ones;
+        if (stops != 0)
+            return size + (size_t)__builtin_ctzll(stops) / 8;
+    }
+    while (size < text.size && (uint8_t)text.data[size] >= ' ' && text.data[size] != '"' &&
+           text.data[size] != '\\')
+        size++;
+    return size;
+}
 
 /* Appends `text` as a JSON string. */
 void json_append_string(struct buffer *out, struct slice text);

@@ -20,6 +20,7 @@
 #define FRACTION_DIGITS_MAX 16383
 
 #define SPELLING_ROOM 1024
+#define SHORT_TOKEN_SIZE 32
 #define INSERTED_MEMBERS_MAX 16
 
 /* A member of an object, which was written with a separator after it. */
@@ -78,54 +79,96 @@ NO_INLINE static enum status append_number(struct buffer *out, struct slice text
     return value_check_size(out->size, err);
 }
 
-/* Shorter keys come first. Equal ones keep the order of the text. */
+/* Shorter keys come first. */
+static inline int compare_keys(struct slice a, struct slice b)
+{
+    if (a.size != b.size)
+        return COMPARE(a.size, b.size);
+    return a.size > 0 && a.data[0] != b.data[0] ? COMPARE((uint8_t)a.data[0], (uint8_t)b.data[0])
+                                                : slice_compare(a, b);
+}
+
+/* Equal keys keep the order of the text. */
 static int compare_members(const void *left, const void *right)
 {
     const struct member *a = left;
     const struct member *b = right;
-    int order = a->key.size != b->key.size ? COMPARE(a->key.size, b->key.size)
-                                           : slice_compare(a->key, b->key);
+    int order = compare_keys(a->key, b->key);
     return order != 0 ? order : COMPARE(a->start, b->start);
+}
+
+NO_INLINE static enum status spell_escaped(struct spelling *spelling, struct slice *text,
+                                           struct error *err)
+{
+    TRY(json_unquote(json_take_value(&spelling->rest), &spelling->arena, text, err));
+    json_append_string(&spelling->out, *text);
+    return STATUS_OK;
+}
+
+/* Most tokens are short, and a move of a fixed size needs no call. */
+ALWAYS_INLINE void copy_token(struct spelling *spelling, size_t size)
+{
+    char *end = buffer_reserve(&spelling->out, MAX(size, SHORT_TOKEN_SIZE));
+    if (end != NULL) {
+        if (size <= SHORT_TOKEN_SIZE && spelling->rest.size >= SHORT_TOKEN_SIZE)
+            memcpy(end, spelling->rest.data, SHORT_TOKEN_SIZE);
+        else
+            memcpy(end, spelling->rest.data, size);
+        spelling->out.size += size;
+    }
+    scan_take(&spelling->rest, size);
 }
 
 /* Leaves `*text` as what the string stands for. */
 ALWAYS_INLINE enum status spell_string(struct spelling *spelling, struct slice *text,
                                        struct error *err)
 {
-    const struct slice string = json_take_value(&spelling->rest);
-    TRY(json_unquote(string, &spelling->arena, text, err));
-    if (text->data == string.data + 1)
-        buffer_append(&spelling->out, string);
-    else
-        json_append_string(&spelling->out, *text);
+    const struct slice inside = slice_skip(spelling->rest, 1);
+    const size_t size = json_plain_size(inside);
+    if (UNLIKELY(inside.data[size] != '"'))
+        return spell_escaped(spelling, text, err);
+    *text = slice_make(inside.data, size);
+    copy_token(spelling, size + 2);
     return STATUS_OK;
 }
 
 NO_INLINE static enum status spell_scalar(struct spelling *spelling, struct error *err)
 {
-    const enum json_kind kind = json_kind_of(spelling->rest);
-    struct slice text;
-    if (kind == JSON_STRING)
-        return spell_string(spelling, &text, err);
-    text = json_take_value(&spelling->rest);
-    struct slice beyond = text;
-    scan_while(&beyond, ascii_is_digit);
-    if (scan_byte(&beyond, '.'))
+    struct slice beyond = spelling->rest;
+    if (beyond.data[0] == '"')
+        return spell_string(spelling, &beyond, err);
+    if (scan_while(&beyond, ascii_is_letter).size == 0) {
+        /* Only a sign before a zero, or an exponent, changes a number's spelling. */
+        const bool signed_zero = scan_byte(&beyond, '-') && beyond.data[0] == '0';
         scan_while(&beyond, ascii_is_digit);
-    if (kind == JSON_NUMBER && (beyond.size > 0 || text.size > FRACTION_DIGITS_MAX))
-        return append_number(&spelling->out, text, err);
-    buffer_append(&spelling->out, text);
+        if (scan_byte(&beyond, '.'))
+            scan_while(&beyond, ascii_is_digit);
+        if (signed_zero || ascii_is_letter(scan_peek(beyond, 0)) ||
+            spelling->rest.size - beyond.size > FRACTION_DIGITS_MAX)
+            return append_number(&spelling->out, json_take_value(&spelling->rest), err);
+    }
+    copy_token(spelling, spelling->rest.size - beyond.size);
     return STATUS_OK;
 }
 
 NO_INLINE static enum status spell_key(struct spelling *spelling, struct error *err)
 {
-    struct member member = {.start = spelling->out.size};
-    TRY(spell_string(spelling, &member.key, err));
-    TRY_PUSH(&spelling->arena, &spelling->members, err, member);
+    const size_t start = spelling->out.size;
+    struct slice key;
+    TRY(spell_string(spelling, &key, err));
+    TRY_PUSH(&spelling->arena, &spelling->members, err,
+             (struct member){{key.data, key.size}, start});
     buffer_append(&spelling->out, SLICE(": "));
     scan_while(&spelling->rest, json_is_separator);
     return STATUS_OK;
+}
+
+static bool are_in_order(const struct member *members, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (compare_keys(members[i - 1].key, members[i].key) >= 0)
+            return false;
+    return true;
 }
 
 static void sort_members(struct member *members, size_t count)
@@ -146,6 +189,8 @@ static void sort_members(struct member *members, size_t count)
 /* Rewrites the members that `out` ends with in order, and keeps the last of each key. */
 NO_INLINE static void order_members(struct buffer *out, struct member *members, size_t count)
 {
+    if (are_in_order(members, count))
+        return;
     const size_t start = members->start, size = out->size - start;
     for (size_t i = 0; i < count; i++)
         members[i].size = (i + 1 < count ? members[i + 1].start : out->size) - members[i].start;
@@ -155,7 +200,7 @@ NO_INLINE static void order_members(struct buffer *out, struct member *members, 
     memcpy(out->data + out->size, out->data + start, size);
     out->size = start;
     for (size_t i = 0; i < count; i++) {
-        if (i + 1 < count && slice_equal(members[i].key, members[i + 1].key))
+        if (i + 1 < count && compare_keys(members[i].key, members[i + 1].key) == 0)
             continue;
         memcpy(out->data + out->size, out->data + members[i].start + size, members[i].size);
         out->size += members[i].size;
@@ -172,7 +217,7 @@ static enum status spell_value(struct spelling *spelling, struct error *err)
     struct buffer *out = &spelling->out;
     const size_t first = spelling->members.count, empty_size = out->size + 1;
     const char closing = opening == '{' ? '}' : ']';
-    buffer_append(out, scan_take(&spelling->rest, 1));
+    buffer_append_byte(out, *scan_take(&spelling->rest, 1).data);
     while (scan_while(&spelling->rest, json_is_separator), !scan_byte(&spelling->rest, closing)) {
         if (opening == '{')
             TRY(spell_key(spelling, err));
