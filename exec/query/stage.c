@@ -22,6 +22,7 @@ void *stage_allocate(size_t size, const struct stage_methods *methods, struct sc
         stage->types = input->types;
         stage->width = input->width;
         stage->filters = input->filters;
+        stage->labours = input->labours && methods->shareable == stage_shares_input;
         stage->by_row |= input->by_row && methods->next_row != NULL;
     }
     return stage;
@@ -141,7 +142,8 @@ enum status stage_next_batch(struct stage *stage, struct batch *batch, struct er
 {
     assert(stage->started);
     int64_t start_time = stage->measured ? clock_monotonic() : 0;
-    TRY((stage->by_row ? batch_from_rows : stage->methods->next_batch)(stage, batch, err));
+    const bool by_row = stage->by_row && !stage->computes_batches;
+    TRY((by_row ? batch_from_rows : stage->methods->next_batch)(stage, batch, err));
     if (stage->measured)
         count_work(stage, batch->selection.count, start_time);
     return STATUS_OK;

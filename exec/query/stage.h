@@ -44,6 +44,8 @@ struct stage {
     uint32_t width;
     bool by_row;  /* It works by `next_row`, and batches are put together from that. */
     bool filters; /* It, or a stage that streams into it, may read far more rows than it gives. */
+    bool labours; /* It, or a stage that streams into it, takes far longer over a row than a copy. */
+    bool computes_batches; /* Though `by_row`, it has a `next_batch` that beats the rows. */
     bool started;
     bool measured;                  /* Its rows and time are those of its plan node. */
     struct node_counters *counters; /* Its plan node's, if they are kept. */

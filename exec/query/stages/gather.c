@@ -2,8 +2,8 @@
  * Gives one reader the rows of a pipeline that several threads work through.
  *
  * The crew works in rounds, and keeps a round's rows until they have been read. Rounds start short,
- * for a reader that wants few rows, and grow. A pipeline that filters little is read directly, as
- * copying its rows would cost more than the threads save.
+ * for a reader that wants few rows, and grow. A pipeline that filters and computes little is read
+ * directly, as copying its rows would cost more than the threads save.
  */
 #include "exec/query/crew.h"
 #include "exec/query/stages/stages.h"
@@ -59,7 +59,7 @@ static enum status work_round(struct gather *gather, struct error *err)
     uint64_t kept = 0, read = before - stage_shareable(gather->base.input);
     for (unsigned i = 0; i < gather->crew.size; i++)
         kept += gather->kept[i].count;
-    gather->dense = gather->round_rows == ROUND_ROWS_MAX && kept * DENSE_SHARE > read;
+    gather->dense = gather->round_rows == ROUND_ROWS_MAX && kept * DENSE_SHARE > read && !gather->base.input->labours;
     gather->round_rows = MIN(4 * gather->round_rows, ROUND_ROWS_MAX);
     gather->member = gather->position = 0;
     return STATUS_OK;
@@ -110,7 +110,7 @@ enum status gather_add(struct stage **stage, struct error *err)
 {
     static const struct stage_methods methods = {.next_batch = gather_next_batch,
                                                  .stop = gather_stop};
-    if (!(*stage)->filters || (*stage)->methods->fork == NULL || (*stage)->by_row)
+    if (!((*stage)->filters || (*stage)->labours) || (*stage)->methods->fork == NULL || (*stage)->by_row)
         return STATUS_OK;
     struct gather *gather;
     TRY_NEW_STAGE(gather, &methods, (*stage)->scope, *stage, err);

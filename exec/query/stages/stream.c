@@ -1,6 +1,7 @@
 /* The stages that work on each row alone: filter, projection and row locks. */
 #include "exec/query/stages/stages.h"
 #include "exec/write/row_locker.h"
+#include "sql/functions/function.h"
 
 /* ---- Filter ---- */
 
@@ -60,6 +61,8 @@ enum status filter_add(struct stage **stage, const struct expr *condition, struc
 }
 
 /* ---- Projection ---- */
+
+#define LABOUR_WORTH_A_COPY 3
 
 struct project {
     struct stage base;
@@ -137,6 +140,25 @@ static const struct stage_methods project_methods = {.next_batch = project_next_
                                                      .fork = project_fork,
                                                      .take_sieve = project_take_sieve};
 
+static bool is_container(struct type type)
+{
+    return type.array || type.id == TYPE_JSON || type.id == TYPE_JSONB;
+}
+
+/* Roughly, in calls that are made for each row and not in a loop over words. */
+static size_t labour_of(const struct expr *expr)
+{
+    size_t labour = 0;
+    if ((expr->kind == EXPR_CALL && expr->function->loop == NULL) ||
+        (expr->kind == EXPR_CAST && type_kind(expr->type) == KIND_BYTES))
+        labour = expr->count > 0 && (is_container(expr->type) || is_container(expr->args[0]->type))
+                     ? LABOUR_WORTH_A_COPY + 1
+                     : 1;
+    for (uint32_t i = 0; i < expr->count && labour <= LABOUR_WORTH_A_COPY; i++)
+        labour += labour_of(expr->args[i]);
+    return labour;
+}
+
 enum status project_add_guarded(struct stage **stage, expr_list exprs, const int32_t *guards,
                                 struct error *err)
 {
@@ -149,8 +171,13 @@ enum status project_add_guarded(struct stage **stage, expr_list exprs, const int
     TRY_NEW(project->row, scope->arena, exprs.count, err);
     project->exprs = exprs;
     project->guards = guards;
-    for (size_t i = 0; i < exprs.count; i++)
+    size_t labour = 0;
+    for (size_t i = 0; i < exprs.count; i++) {
         project->computes |= exprs.items[i]->kind != EXPR_COLUMN;
+        labour += labour_of(exprs.items[i]);
+    }
+    project->base.computes_batches = project->computes;
+    project->base.labours |= labour >= LABOUR_WORTH_A_COPY + exprs.count / 4;
     project->base.types = types;
     project->base.width = (uint32_t)exprs.count;
     project->base.by_row &= guards == NULL;
