@@ -4,8 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define BLOCK_SIZE_MIN ((size_t)2 << 10)
+/* Many arenas hold little, and malloc serves up to 1 KiB from a list that the thread keeps. */
+#define FIRST_BLOCK_SIZE ((size_t)1000)
+#define BLOCK_SIZE_MIN ((size_t)8 << 10)
 #define BLOCK_SIZE_MAX ((size_t)1 << 20)
+#define SMALL_PIECE_SIZE 80
 
 /* The first block of the chain is the one that pieces are cut from. */
 struct arena_block {
@@ -79,7 +82,8 @@ void *arena_alloc_block(struct arena *arena, size_t size)
     if (size > SIZE_MAX / 4)
         return NULL;
     size = (size + ARENA_ALIGNMENT - 1) & ~(size_t)(ARENA_ALIGNMENT - 1);
-    size_t usual = MIN(MAX(arena->size * 2, BLOCK_SIZE_MIN), BLOCK_SIZE_MAX);
+    size_t usual = arena->size == 0 ? FIRST_BLOCK_SIZE
+                                    : MIN(MAX(arena->size * 2, BLOCK_SIZE_MIN), BLOCK_SIZE_MAX);
     size_t block_size = MAX(size, usual);
     struct arena_block *block = malloc(sizeof *block + block_size);
     if (block == NULL)
@@ -105,6 +109,9 @@ void *arena_calloc(struct arena *arena, size_t count, size_t size)
     size_t total;
     if (__builtin_mul_overflow(count, size, &total))
         return NULL;
+    /* Most pieces are small, and clearing a fixed size of the unused room takes no call. */
+    if (total <= SMALL_PIECE_SIZE && arena->room > SMALL_PIECE_SIZE)
+        return memset(arena_alloc(arena, total), 0, SMALL_PIECE_SIZE);
     void *piece = arena_alloc(arena, total);
     return piece != NULL ? memset(piece, 0, total) : NULL;
 }

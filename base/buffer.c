@@ -8,7 +8,8 @@
 
 void buffer_free(struct buffer *buffer)
 {
-    free(buffer->data);
+    if (buffer->data != NULL) /* Most are never used, and the call costs more than the test. */
+        free(buffer->data);
     *buffer = (struct buffer){0};
 }
 

@@ -89,6 +89,27 @@ static enum status add_token(struct script *script, struct sql_token token, stru
     return symbol == ';' && script->open_parentheses == 0 ? run_query(script, err) : STATUS_OK;
 }
 
+/*
+ * Takes the words, numbers, commas and parentheses that `*text` starts with, which need no lexer.
+ * It leaves the last word, which may be the prefix of a quote.
+ */
+static void add_plain_tokens(struct script *script, struct slice *text)
+{
+    size_t size = 0;
+    for (size_t at = 0; at < text->size; at++) {
+        const char byte = text->data[at];
+        script->open_parentheses += byte == '(';
+        script->open_parentheses -= byte == ')' && script->open_parentheses > 0;
+        if (byte == ' ' || byte == ',' || byte == '(' || byte == ')')
+            size = at + 1;
+        else if ((unsigned)((byte | 0x20) - 'a') >= 26 && (unsigned)(byte - '0') >= 10 &&
+                 byte != '_')
+            break;
+    }
+    buffer_append(&script->query, slice_make(text->data, size));
+    *text = slice_skip(*text, size);
+}
+
 /* Leaves in `*text` a quote or comment that has no end yet. */
 static enum status scan(struct script *script, struct slice *text, struct error *err)
 {
@@ -104,6 +125,8 @@ static enum status scan(struct script *script, struct slice *text, struct error 
                 break;
             *text = slice_skip(*text, token.text.size);
             TRY(add_token(script, token, err));
+            if (script->query.size > 0)
+                add_plain_tokens(script, text);
         }
     }
     return STATUS_OK;

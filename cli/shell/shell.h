@@ -20,6 +20,7 @@ struct shell {
     struct output redirected; /* By \o; its `file` is NULL otherwise. */
     struct print_options print;
     LIST(struct variable) variables;
+    int64_t recorded_rows; /* 1 + ROW_COUNT, if the last variables set were those of a success. */
     struct source *source; /* The innermost one that is being read. */
     unsigned depth;        /* Of scripts and variables that are running one another. */
     struct grid result;    /* The last query's, or its last batch. */

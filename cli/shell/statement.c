@@ -180,12 +180,18 @@ static enum status run_first(struct run *run, struct slice *sql, struct error *e
 static enum status record_outcome(struct run *run, const struct error *failure, struct error *err)
 {
     struct shell *shell = run->shell;
+    /* The statements of a long script mostly end alike. */
+    if (failure == NULL && shell->recorded_rows == run->row_count + 1)
+        return STATUS_OK;
     char count[24];
     snprintf(count, sizeof count, "%" PRId64, failure != NULL ? 0 : run->row_count);
     TRY(variables_set(shell, "ROW_COUNT", count, err));
     TRY(variables_set(shell, "ERROR", failure != NULL ? "true" : "false", err));
-    if (failure == NULL)
-        return variables_set(shell, "SQLSTATE", SQLSTATE_SUCCESS, err);
+    if (failure == NULL) {
+        TRY(variables_set(shell, "SQLSTATE", SQLSTATE_SUCCESS, err));
+        shell->recorded_rows = run->row_count + 1;
+        return STATUS_OK;
+    }
     TRY(variables_set(shell, "SQLSTATE", failure->sqlstate, err));
     TRY(variables_set(shell, "LAST_ERROR_SQLSTATE", failure->sqlstate, err));
     return variables_set(shell, "LAST_ERROR_MESSAGE", failure->message, err);
@@ -238,7 +244,7 @@ enum status statement_run(struct shell *shell, struct slice sql,
     if (shell->echo == ECHO_QUERIES)
         TRY(output_printf(&shell->console, err, "%.*s\n", SLICE_ARGS(sql)));
 
-    int64_t start = clock_monotonic();
+    int64_t start = shell->timing ? clock_monotonic() : 0;
     enum status status = run_all(&run, sql, err);
     source_close(&standard_input);
     if (shell->timing)

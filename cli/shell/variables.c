@@ -92,6 +92,7 @@ enum status variables_set(struct shell *shell, const char *name, const char *val
     if (*name == '\0' || name_length(slice_of(name)) != strlen(name))
         return error_set(err, SQLSTATE_INVALID_NAME, "invalid variable name: \"%s\"", name);
     TRY(steer(shell, name, value, err));
+    shell->recorded_rows = 0;
     struct variable *variable = find(shell, slice_of(name));
     if (value == NULL) {
         if (variable != NULL) {

@@ -42,7 +42,7 @@ void ordered_read_release(struct store_reader *reader)
     settle_counts(reader);
     for (; read->touched > 0; read->touched--)
         run_cursor_release(&read->sources[read->touched - 1].run);
-    read->sole_run = NULL;
+    read->sole = NULL;
     read->order_count = read->taken = 0;
     read->regions = (struct region_span){0};
 }
@@ -241,7 +241,7 @@ enum status embedded_seek(struct store_reader *reader, struct store_view *view,
     struct ordered_read *read = &reader->ordered;
     read->order_count = read->taken = read->source_count = read->region_sources_left = 0;
     read->regions = (struct region_span){0};
-    read->sole_run = NULL;
+    read->sole = NULL;
     reader->expected.count = 0;
     TRY(keep_range(read, range, err));
     TRY(view_find(view, reader->space_id, &reader->space, err));
@@ -367,9 +367,9 @@ static NO_INLINE enum status merge_next(struct store_reader *reader, struct stor
         count_for(reader, top->shard);
         if (LIKELY(gather.found)) {
             read->reads++;
-            if (read->order_count == 1 && read->region_sources_left == 1 && top->ref != NULL &&
-                !gather.wants_time && reader->as_of == INT64_MAX)
-                read->sole_run = top;
+            if (read->order_count == 1 && read->region_sources_left == 1 && !gather.wants_time &&
+                reader->as_of == INT64_MAX)
+                read->sole = top;
             return reader_give_row(reader, gather.time, top->key, row, err);
         }
         /* Nothing can be done about a lone tombstone that keeps a row's versions. */
@@ -381,6 +381,17 @@ static NO_INLINE enum status merge_next(struct store_reader *reader, struct stor
             TRY(cancel_check(reader->cancel, err));
         TRY(step_taken(read, err));
     }
+}
+
+/* The sole source has been moved on, to something other than a whole row in the range. */
+static enum status resume_merge(struct store_reader *reader, struct store_row *row,
+                                struct error *err)
+{
+    struct ordered_read *read = &reader->ordered;
+    read->sole = NULL;
+    read->order_count = read->taken = 0;
+    TRY(settle_source(read, read->order[0], err));
+    return merge_next(reader, row, err);
 }
 
 /* With one run left there is nothing to merge, for as long as its entries are whole rows. */
@@ -398,17 +409,34 @@ ALWAYS_INLINE enum status next_of_sole_run(struct store_reader *reader, struct s
             return reader_give_row(reader, 0, source->key, row, err);
         }
     }
-    read->sole_run = NULL;
-    read->order_count = read->taken = 0;
-    TRY(settle_source(read, read->order[0], err));
-    return merge_next(reader, row, err);
+    return resume_merge(reader, row, err);
+}
+
+/* Likewise with one memtable, which is all that a small or new table has. */
+ALWAYS_INLINE enum status next_of_sole_memtable(struct store_reader *reader, struct source *source,
+                                                struct store_row *row, struct error *err)
+{
+    struct ordered_read *read = &reader->ordered;
+    memtable_next(&source->memory);
+    if (UNLIKELY(source->memory.version == NULL))
+        return resume_merge(reader, row, err);
+    const struct entry entry = stack_entry_of(source->memory.version);
+    const struct slice key = memtable_key(source->memory.version);
+    if (UNLIKELY(entry_kind_of(entry.state) != ENTRY_FULL || is_past_range(read, key)))
+        return resume_merge(reader, row, err);
+    row_fill_start(&reader->fill);
+    if (reader->fill.count > 0)
+        entry_fill(&entry, &reader->fill);
+    read->reads++;
+    return reader_give_row(reader, 0, key, row, err);
 }
 
 enum status embedded_next(struct store_reader *reader, struct store_row *row, struct error *err)
 {
     struct ordered_read *read = &reader->ordered;
-    if (read->sole_run != NULL)
-        return next_of_sole_run(reader, read->sole_run, row, err);
+    if (read->sole != NULL)
+        return read->sole->ref != NULL ? next_of_sole_run(reader, read->sole, row, err)
+                                       : next_of_sole_memtable(reader, read->sole, row, err);
     TRY(step_taken(read, err));
     return merge_next(reader, row, err);
 }

@@ -69,7 +69,7 @@ struct ordered_read {
     uint32_t order_count;
     uint32_t taken; /* How many at the end of `order` stand on the row that was last given. */
 
-    struct source *sole_run; /* The only source left, if its rows can be given as they are. */
+    struct source *sole; /* The only source left, if its rows can be given as they are. */
 
     struct region_shard *counted; /* Where the counts below are due. */
     uint64_t reads;

@@ -1,7 +1,7 @@
 /* Chooses among the overloads of a function or operator, by the steps of PostgreSQL's manual. */
 #include "sql/expr/cast.h"
 #include "sql/expr/category.h"
-#include "sql/functions/function.h"
+#include "sql/functions/define.h"
 #include "sql/spelling.h"
 #include "sql/types/array.h"
 
@@ -23,9 +23,20 @@ static bool is_unknown(struct type type)
     return type_is(type, TYPE_UNKNOWN);
 }
 
+static uint8_t declared_code(const struct function *function, size_t place)
+{
+    return function->args[MIN(place, function_arity(function) - 1)];
+}
+
+/* A type that is built byte by byte and then read whole would stall the processor. */
 static struct type declared_type(const struct function *function, size_t place)
 {
-    return function_declared_type(function->args[MIN(place, function_arity(function) - 1)]);
+    static_assert(offsetof(struct type, array) == 1, "a type must start with `id` and `array`");
+    const uint8_t code = declared_code(function, place);
+    const uint64_t head = (uint64_t)(code & ~ARRAY_OF(0)) | (uint64_t)(code >= ARRAY_OF(0)) << 8;
+    struct type type = {0};
+    store_u64(&type, head);
+    return type;
 }
 
 static bool is_polymorphic(struct type declared)
@@ -76,7 +87,11 @@ static void gather(struct choice *choice, const struct function *function, size_
 static void gather_named(const struct sql_context *context, struct choice *choice, const char *name)
 {
     const struct function *first;
-    size_t total = 0;
+    /* No other kind of function has an aggregate's name. */
+    size_t total = function_find(&aggregate_functions, name, &first);
+    gather(choice, first, total);
+    if ((choice->name_is_known = total > 0))
+        return;
     for (const struct function_group *const *group = function_groups; *group != NULL; group++) {
         size_t count = function_find(*group, name, &first);
         gather(choice, first, count);
@@ -114,11 +129,17 @@ static bool is_same(struct type a, struct type b)
     return a.id == b.id && a.array == b.array;
 }
 
+/* As a signature holds it. */
+static uint8_t code_of(struct type type)
+{
+    return type.array ? ARRAY_OF(type.id) : type.id;
+}
+
 static size_t score_identical(const struct choice *choice, const struct function *function)
 {
     for (size_t i = 0; i < choice->count; i++) {
         struct type actual = choice->args[i]->type;
-        if (!is_same(is_unknown(actual) ? choice->assumed : actual, declared_type(function, i)))
+        if (code_of(is_unknown(actual) ? choice->assumed : actual) != declared_code(function, i))
             return 0;
     }
     return 1;
@@ -202,6 +223,8 @@ static void choose(const struct typing *typing, struct choice *choice, const cha
         return;
     }
     keep_best(choice, score_matches);
+    if (choice->candidate_count == 1)
+        return;
     narrow_by_unknowns(choice);
     choice->assumed = only_known_type(choice);
     keep_best(choice, score_fit);

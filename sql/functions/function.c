@@ -23,10 +23,10 @@ size_t function_find(const struct function_group *group, const char *name,
                      const struct function **first)
 {
     *first = group->functions;
+    if (group->count == 0 || (uint8_t)name[0] < (uint8_t)group->functions->name[0])
+        return 0;
     const struct function *found =
-        group->count == 0
-            ? NULL
-            : bsearch(name, group->functions, group->count, sizeof *found, compare_with_function);
+        bsearch(name, group->functions, group->count, sizeof *found, compare_with_function);
     if (found == NULL)
         return 0;
     const struct function *end = found + 1;

@@ -1,7 +1,5 @@
 #include "sql/parse/keywords.h"
 
-#include <stdlib.h>
-
 #include "sql/parse/grammar.h"
 
 const struct keyword keywords[] = {
@@ -12,21 +10,33 @@ const struct keyword keywords[] = {
 };
 const size_t keyword_count = COUNT_OF(keywords);
 
-static inline int compare_word(const void *sought, const void *entry)
+/* The zeros that pad a word make its first bytes a number that sorts as the word does. */
+static inline uint64_t head_of(const struct keyword *keyword)
 {
-    const struct slice *word = sought;
-    const char *keyword = ((const struct keyword *)entry)->word;
-    for (size_t i = 0; i < word->size; i++)
-        if (word->data[i] != keyword[i])
-            return (unsigned char)word->data[i] - (unsigned char)keyword[i];
-    return -keyword[word->size];
+    return __builtin_bswap64(load_u64(keyword->word));
 }
 
 const struct keyword *keyword_find(struct slice word)
 {
     if (word.size < 2 || word.size >= sizeof keywords->word)
         return NULL;
-    return bsearch(&word, keywords, COUNT_OF(keywords), sizeof *keywords, compare_word);
+    uint64_t head = 0;
+    for (size_t i = 0; i < MIN(word.size, sizeof head); i++)
+        head |= (uint64_t)(uint8_t)word.data[i] << (56 - 8 * i);
+    size_t at = 0;
+    for (size_t end = COUNT_OF(keywords); at < end;) {
+        const size_t middle = (at + end) / 2;
+        if (head_of(&keywords[middle]) < head)
+            at = middle + 1;
+        else if (head_of(&keywords[middle]) > head || word.size >= sizeof head)
+            end = middle;
+        else
+            return &keywords[middle];
+    }
+    for (; at < COUNT_OF(keywords) && head_of(&keywords[at]) == head; at++)
+        if (slice_equal(word, slice_of(keywords[at].word)))
+            return &keywords[at];
+    return NULL;
 }
 
 void keyword_append_name(struct buffer *out, const char *name)

@@ -11,9 +11,14 @@ static inline bool is_space(int byte)
     return byte == ' ' || (byte >= '\t' && byte <= '\r');
 }
 
-static inline bool is_one_of(int byte, const char *bytes)
+/* `bytes` is a literal, so this folds into the test of a bit. */
+ALWAYS_INLINE bool is_one_of(int byte, const char *bytes)
 {
-    return byte != 0 && strchr(bytes, byte) != NULL;
+    bool found = false;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < strlen(bytes); i++)
+        found = found || byte == bytes[i];
+    return found;
 }
 
 static inline bool has_pair(struct slice text, size_t at, const char *pair)
@@ -187,6 +192,7 @@ size_t lexer_scan(struct slice text, enum lexeme *kind)
     case '(':
     case ')':
     case ',':
+    case ';':
         return 1;
     case '\'':
     case '"':

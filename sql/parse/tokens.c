@@ -263,6 +263,9 @@ static size_t find_token(struct slice sql, size_t at, int previous)
         if (slice_starts_with(slice_skip(sql, at), SLICE("/*+")))
             return at;
     }
+    at += at < sql.size && sql.data[at] == ' ';
+    if (at < sql.size && sql.data[at] > ' ' && sql.data[at] != '-' && sql.data[at] != '/')
+        return at;
     return at + lexer_skip(slice_skip(sql, at));
 }
 

@@ -1,7 +1,7 @@
 /* docs/functions.md is what the table of functions gives. BENNU_UPDATE_DOCS=1 rewrites it. */
 #include <stdio.h>
 
-#include "sql/functions/function.h"
+#include "sql/functions/define.h"
 #include "tests/test.h"
 
 static const char introduction[] =
@@ -62,6 +62,15 @@ TEST(groups_are_sorted_and_summarised)
     }
 }
 
+TEST(only_aggregates_have_the_names_of_aggregates)
+{
+    const struct function *first;
+    for (const struct function_group *const *group = function_groups; *group != NULL; group++)
+        for (size_t i = 0; *group != &aggregate_functions && i < (*group)->count; i++)
+            if (function_find(&aggregate_functions, (*group)->functions[i].name, &first) > 0)
+                test_fail("%s is in two groups", first->name);
+}
+
 TEST(the_reference_page_is_current)
 {
     struct buffer page = {0};
@@ -89,6 +98,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(groups_are_sorted_and_summarised),
+        cmocka_unit_test(only_aggregates_have_the_names_of_aggregates),
         cmocka_unit_test(the_reference_page_is_current),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
