@@ -25,6 +25,8 @@ struct execution {
     const struct value *parameters; /* The user's. Fixed during a run. */
     bool analyze;                   /* Keep `struct node_counters`. */
     uint64_t bulk_rows;             /* A statement that adds this many rows uses a store load. */
+    /* Or this many, if they are a good part of the table and no other writer must wait. */
+    uint64_t eager_rows;
 
     /* These run on the session's thread only. */
     enum status (*read_system_table)(const struct execution *execution, const struct table *table,

@@ -79,6 +79,10 @@ static void start_clock(struct statement *statement, int64_t now)
     statement->context.statement_time = now;
     statement->context.transaction_time = session->transaction.time;
     statement->execution.bulk_rows = (uint64_t)session->settings.numbers[SETTING_BULK_LOAD_ROWS];
+    /* A load keeps other writers out until the commit, which in a block may be far off. */
+    statement->execution.eager_rows = statement->execution.bulk_rows;
+    if (session->transaction.state != TRANSACTION_BLOCK)
+        statement->execution.eager_rows -= statement->execution.bulk_rows / 8 * 7;
     statement->deadline = deadline_from_now(session);
 }
 

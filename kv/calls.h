@@ -45,6 +45,9 @@ FUNCTION(int64_t, forgotten_until, (struct store_session *session, uint32_t spac
     space)
 FUNCTION(enum status, try_claim, (struct store_session *session, uint32_t space, bool *granted,
     struct error *err), session, space, granted, err)
+FUNCTION(enum status, erase, (struct store_session *session, uint32_t space, const struct
+    key_range *ranges, size_t range_count, bool *done, struct error *err), session, space, ranges,
+    range_count, done, err)
 FUNCTION(enum status, load_open, (struct store_session *session, uint32_t space, enum load_mode
     mode, unsigned workers, struct store_load **load, struct error *err), session, space, mode,
     workers, load, err)
@@ -77,6 +80,8 @@ FUNCTION(enum status, seek, (struct store_reader *reader, struct store_view *vie
     key_range range, bool reverse, struct error *err), reader, view, range, reverse, err)
 FUNCTION(enum status, next, (struct store_reader *reader, struct store_row *row, struct error
     *err), reader, row, err)
+FUNCTION(enum status, next_stretch, (struct store_reader *reader, struct store_stretch *wanted,
+    struct error *err), reader, wanted, err)
 FUNCTION(enum status, announce, (struct store_reader *reader, struct store_view *view, struct
     key_range range, enum store_visit visit, struct error *err), reader, view, range, visit, err)
 ACTION(reader_check_by, (struct store_reader *reader, const struct store_index_source *source),
@@ -99,6 +104,7 @@ FUNCTION(enum status, scan_sample, (struct store_scan *scan, uint64_t rows, stru
     scan, rows, err)
 ACTION(scan_check_by, (struct store_scan *scan, const struct store_index_source *source), scan,
     source)
+ACTION(scan_include_deleted, (struct store_scan *scan), scan)
 FREE(scan_free, (struct store_scan *scan), scan)
 FUNCTION(enum status, scanner_open, (struct store_scan *scan, struct store_scanner **scanner,
     struct error *err), scan, scanner, err)
@@ -109,6 +115,9 @@ FUNCTION(enum status, scanner_next, (struct store_scanner *scanner, struct selec
     struct error *err), scanner, rows, err)
 FUNCTION(enum status, scanner_read, (struct store_scanner *scanner, uint32_t field, struct
     vector *vector, struct error *err), scanner, field, vector, err)
+FUNCTION(enum status, scanner_cells, (struct store_scanner *scanner, struct store_cell_request
+    *request, const struct store_cell **cells, size_t *count, struct error *err), scanner, request,
+    cells, count, err)
 FUNCTION(struct field_bounds, scanner_bounds, (struct store_scanner *scanner, uint32_t field),
     scanner, field)
 FUNCTION(enum status, estimate, (struct store_view *view, uint32_t space, struct key_range

@@ -232,6 +232,14 @@ struct load_outcome {
  */
 MUST_USE enum status store_try_claim(struct store_session *session, uint32_t space, bool *granted,
                                      struct error *err);
+/*
+ * Deletes all rows in the ranges at a cost that does not grow with them, and claims the space. It
+ * is not `done` if the claim is not granted, the space keeps versions, or the transaction has
+ * changed it before. The ranges must be few, and for a local space all keys.
+ */
+MUST_USE enum status store_erase(struct store_session *session, uint32_t space,
+                                 const struct key_range *ranges, size_t range_count, bool *done,
+                                 struct error *err);
 /* `workers` is how many threads will append. Other writers to the space wait for the commit. */
 MUST_USE enum status store_load_open(struct store_session *session, uint32_t space,
                                      enum load_mode mode, unsigned workers,
@@ -324,6 +332,22 @@ MUST_USE enum status store_seek(struct store_reader *reader, struct store_view *
 MUST_USE enum status store_next(struct store_reader *reader, struct store_row *row,
                                 struct error *err);
 
+struct store_stretch {
+    uint64_t count; /* The most rows that are wanted; afterwards, how many were taken. */
+    /* One of each for each of the reader's fields. Without them the rows are only passed over. */
+    struct vector *vectors;
+    struct vector_buffer *buffers;
+    uint32_t field_count;
+};
+
+/*
+ * After store_next() has found a row: takes rows that follow it, as far as that is far quicker than
+ * taking each, which may be for none. Vectors have at most VECTOR_SIZE, and are valid until the
+ * next call on the reader. Rows are passed over only if a further row follows them.
+ */
+MUST_USE enum status store_next_stretch(struct store_reader *reader, struct store_stretch *wanted,
+                                        struct error *err);
+
 /*
  * A remote store reads an index only if it is told how to check the entries that are in doubt
  * (kv/index_source.h). `source` outlives the reader's use.
@@ -361,6 +385,7 @@ struct store_cell {
     uint32_t column;    /* An id, if `name` is empty. */
     struct slice name;  /* A dynamic column's. */
     int64_t written_at; /* The commit's time, on clock_wall() and strictly increasing. */
+    uint32_t row;       /* From a scanner: its row in the chunk. */
     struct value value;
 };
 
@@ -392,6 +417,8 @@ uint64_t store_scan_rows(const struct store_scan *scan);
 MUST_USE enum status store_scan_sample(struct store_scan *scan, uint64_t rows, struct error *err);
 /* As store_reader_check_by(), before any scanner opens. */
 void store_scan_check_by(struct store_scan *scan, const struct store_index_source *source);
+/* As store_reader_include_deleted(), before any scanner opens. Not for a remote store. */
+void store_scan_include_deleted(struct store_scan *scan);
 /* Its scanners must be freed first. */
 void store_scan_free(struct store_scan *scan);
 
@@ -406,6 +433,25 @@ MUST_USE enum status store_scanner_next(struct store_scanner *scanner, struct se
 /* Reads one field of the chunk. The vector is valid until the scanner moves. */
 MUST_USE enum status store_scanner_read(struct store_scanner *scanner, uint32_t field,
                                         struct vector *vector, struct error *err);
+
+/* A call for a scanner's cells ends with the row that brings it to so many. */
+#define STORE_CELLS_WANTED (4 * VECTOR_SIZE)
+
+struct store_cell_request {
+    const uint32_t *columns; /* Ids, ascending. Other declared columns' cells may be left out. */
+    uint32_t column_count;
+    uint32_t rows_done; /* Of the chunk's live rows. Each call adds at least one. */
+};
+
+/*
+ * As store_read_cells(), for more of the chunk's live rows. The cells are valid until the next such
+ * call or move. If the space keeps versions, the scan must include deleted rows. Not for a remote
+ * store.
+ */
+MUST_USE enum status store_scanner_cells(struct store_scanner *scanner,
+                                         struct store_cell_request *request,
+                                         const struct store_cell **cells, size_t *count,
+                                         struct error *err);
 
 /* Bounds that hold for a field in the chunk, though they need not be tight. */
 struct field_bounds {

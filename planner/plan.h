@@ -48,6 +48,7 @@ struct access {
     bool ordered;             /* The order is relied on, so salt buckets must be merged. */
     bool reverse;
     uint64_t wanted_rows; /* By row: about how many will be read in a run; 0 if it is not known. */
+    bool is_long;         /* By row: so many are expected that they are given in batches. */
     const struct expr *as_of; /* FOR SYSTEM_TIME, which is read by row from the table; or NULL. */
     const struct access_notes *notes;
 };

@@ -159,6 +159,11 @@ enum status stage_next_row_slowly(struct stage *stage, const struct value **row,
     return STATUS_OK;
 }
 
+enum status stage_skip(struct stage *stage, uint64_t *count, struct error *err)
+{
+    return stage->methods->skip != NULL ? stage->methods->skip(stage, count, err) : STATUS_OK;
+}
+
 uint64_t stage_shareable(struct stage *stage)
 {
     return stage->started && stage->methods->shareable != NULL ? stage->methods->shareable(stage)

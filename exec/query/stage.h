@@ -34,6 +34,8 @@ struct stage_methods {
     /* Before a start: the reader will ignore rows whose `column` does not pass. Until the stop. */
     enum status (*take_sieve)(struct stage *stage, uint32_t column, const struct sieve *sieve,
                               struct error *err);
+    /* Just after a start: passes over up to `*count` rows unread, and takes them from that. */
+    enum status (*skip)(struct stage *stage, uint64_t *count, struct error *err);
 };
 
 struct stage {
@@ -44,7 +46,8 @@ struct stage {
     uint32_t width;
     bool by_row;  /* It works by `next_row`, and batches are put together from that. */
     bool filters; /* It, or a stage that streams into it, may read far more rows than it gives. */
-    bool labours; /* It, or a stage that streams into it, takes far longer over a row than a copy. */
+    bool
+        labours; /* It, or a stage that streams into it, takes far longer over a row than a copy. */
     bool computes_batches; /* Though `by_row`, it has a `next_batch` that beats the rows. */
     bool started;
     bool measured;                  /* Its rows and time are those of its plan node. */
@@ -85,6 +88,8 @@ MUST_USE static inline enum status stage_next_row(struct stage *stage, const str
         return stage->methods->next_row(stage, row, err);
     return stage_next_row_slowly(stage, row, err);
 }
+
+MUST_USE enum status stage_skip(struct stage *stage, uint64_t *count, struct error *err);
 
 uint64_t stage_shareable(struct stage *stage);
 /* The `shareable` method of a stage that only streams its input. */

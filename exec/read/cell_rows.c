@@ -1,13 +1,11 @@
 #include "exec/read/cell_rows.h"
 
+#include "base/search.h"
 #include "exec/write/row/shape.h"
-#include "sql/types/calendar.h"
-
-/* The columns after the key's. */
-enum { CELL_FAMILY, CELL_QUALIFIER, CELL_WRITTEN_AT, CELL_VALUE, CELL_COLUMN_COUNT };
 
 struct cell_rows {
     const struct access *access;
+    struct eval_env *env;
     struct key_cursor *source;
     struct evaluator *expiry; /* NULL unless rows expire by a condition. */
     struct arena arena;       /* Holds the cells. */
@@ -31,11 +29,6 @@ static void cell_rows_free(void *object)
     buffer_free(&rows->text);
 }
 
-static uint32_t key_column(const struct table *base, uint32_t field)
-{
-    return base->keyspace.fields[field].value.expr->index;
-}
-
 /* The source gives the key's columns, and then all columns if the expiry needs them. */
 static enum status choose_fields(struct arena *arena, const struct table *base,
                                  struct key_cursor *source, struct error *err)
@@ -45,8 +38,8 @@ static enum status choose_fields(struct arena *arena, const struct table *base,
     source->field_count = key_count + (base->expiry.expr != NULL ? base->column_count : 0);
     TRY_NEW(fields, arena, source->field_count, err);
     for (uint32_t i = 0; i < source->field_count; i++)
-        keyspace_locate(&base->keyspace, base, i < key_count ? key_column(base, i) : i - key_count,
-                        &fields[i]);
+        keyspace_locate(&base->keyspace, base,
+                        i < key_count ? cell_key_column(base, i) : i - key_count, &fields[i]);
     source->fields = fields;
     return STATUS_OK;
 }
@@ -56,7 +49,7 @@ enum status cell_rows_create(struct arena *arena, const struct access *access,
 {
     const struct table *base = access->table->base;
     TRY_NEW(*rows, arena, 1, err);
-    **rows = (struct cell_rows){access, source};
+    **rows = (struct cell_rows){access, source->env, source};
     TRY(arena_defer(arena, cell_rows_free, *rows, err));
     TRY_NEW((*rows)->values, arena, access->column_count, err);
     TRY_NEW((*rows)->verdicts, arena, base->column_count, err);
@@ -94,7 +87,7 @@ enum status cell_rows_foresee(struct cell_rows *rows, struct arena *arena,
         if (use.beyond_names || (terms.items[i]->traits & ~(EXPR_HAS_COLUMN | EXPR_HAS_PARAMETER)))
             continue;
         struct evaluator *test;
-        TRY(evaluator_create(arena, terms.items[i], rows->source->env, &test, err));
+        TRY(evaluator_create(arena, terms.items[i], rows->env, &test, err));
         TRY_PUSH(arena, &rows->name_tests, err, test);
     }
     return STATUS_OK;
@@ -135,23 +128,20 @@ static enum status fill_values(struct cell_rows *rows, const struct store_cell *
                                const struct column *column, struct error *err)
 {
     const struct access *access = rows->access;
-    struct value parts[CELL_COLUMN_COUNT] = {
-        [CELL_FAMILY] = value_bytes(slice_of(access->table->base->families[cell->family].name)),
-        [CELL_QUALIFIER] = value_bytes(column != NULL ? slice_of(column->name) : cell->name),
-        [CELL_WRITTEN_AT] = value_integer(
-            cell->written_at == INT64_MAX ? INT64_MAX : cell->written_at - UNIX_EPOCH_MICROS),
-        [CELL_VALUE] = cell->value,
-    };
+    struct value value = cell->value;
     uint32_t key_count = access->keyspace->field_count;
     if (column != NULL && !cell->value.null && rows->gives_value) {
         buffer_clear(&rows->text);
-        type_format(&rows->text, column->type, &cell->value, rows->source->env->context);
+        type_format(&rows->text, column->type, &cell->value, rows->env->context);
         TRY(buffer_check(&rows->text, err));
-        parts[CELL_VALUE] = value_bytes(buffer_slice(&rows->text));
+        value = value_bytes(buffer_slice(&rows->text));
     }
     for (uint32_t i = 0; i < access->column_count; i++)
-        if (access->columns[i] >= key_count)
-            rows->values[i] = parts[access->columns[i] - key_count];
+        if (access->columns[i] == key_count + CELL_VALUE)
+            rows->values[i] = value;
+        else if (access->columns[i] >= key_count)
+            rows->values[i] =
+                cell_label(access->table->base, cell, column, access->columns[i] - key_count);
     return STATUS_OK;
 }
 
@@ -170,13 +160,23 @@ static enum status judge_names(struct cell_rows *rows, uint8_t *verdict, struct 
     return STATUS_OK;
 }
 
+int cell_column_position(const struct table *base, uint32_t id)
+{
+    const struct space_schema *schema = &base->keyspace.schema;
+    const size_t place = LOWER_BOUND(at, 0, schema->column_count, schema->columns[at].id < id);
+    if (place == schema->column_count || schema->columns[place].id != id)
+        return -1;
+    const uint32_t position = base->keyspace.stored[place];
+    return table_has_key_column(base, position) ? -1 : (int)position;
+}
+
 enum status cell_rows_next(struct cell_rows *rows, const struct value **row, struct error *err)
 {
     const struct table *base = rows->access->table->base;
     for (*row = NULL;;) {
         while (rows->next == rows->count) {
             if (++rows->keys % VECTOR_SIZE == 0)
-                TRY(cancel_check(rows->source->env->context->cancel, err));
+                TRY(cancel_check(rows->env->context->cancel, err));
             TRY(key_cursor_next(rows->source, err));
             if (!rows->source->current->row.found)
                 return STATUS_OK;
@@ -187,10 +187,8 @@ enum status cell_rows_next(struct cell_rows *rows, const struct value **row, str
             *row = rows->values;
             return fill_values(rows, cell, NULL, err);
         }
-        const int position = table_find_column_id(base, cell->column);
-        /* A key column is stored only for its spelling. */
-        if (position < 0 || rows->verdicts[position] == VERDICT_DROPPED ||
-            table_has_key_column(base, (uint32_t)position))
+        const int position = cell_column_position(base, cell->column);
+        if (position < 0 || rows->verdicts[position] == VERDICT_DROPPED)
             continue;
         TRY(fill_values(rows, cell, &base->columns[position], err));
         *row = rows->values;
@@ -198,4 +196,29 @@ enum status cell_rows_next(struct cell_rows *rows, const struct value **row, str
                    ? judge_names(rows, &rows->verdicts[position], err)
                    : STATUS_OK;
     }
+}
+
+enum status cell_rows_choose_columns(struct arena *arena, const struct access *access,
+                                     const struct expr *filter, struct eval_env *env, id_list *ids,
+                                     struct error *err)
+{
+    const struct table *base = access->table->base;
+    const struct space_schema *schema = &base->keyspace.schema;
+    struct cell_rows rows = {access, env};
+    TRY_NEW(rows.values, arena, access->column_count, err);
+    TRY(cell_rows_foresee(&rows, arena, filter, err));
+    *ids = (id_list){0};
+    for (uint32_t i = 0; i < schema->column_count; i++) {
+        const struct store_cell cell = {schema->columns[i].family, schema->columns[i].id,
+                                        .value = VALUE_NULL};
+        const int position = cell_column_position(base, cell.column);
+        uint8_t verdict;
+        if (position < 0)
+            continue;
+        TRY(fill_values(&rows, &cell, &base->columns[position], err));
+        TRY(judge_names(&rows, &verdict, err));
+        if (verdict == VERDICT_KEPT)
+            TRY_PUSH(arena, ids, err, cell.column);
+    }
+    return STATUS_OK;
 }

@@ -39,6 +39,8 @@ struct key_cursor {
     bool retains;
     struct ranked_lane *heap; /* The lanes that have a row, the next to be given on top. */
     uint32_t heap_size;
+    uint32_t rest;      /* How many rows to take one by one before trying a stretch again. */
+    uint32_t last_rest; /* That grows while stretches are short. */
     struct buffer key;
     struct arena scratch;
 };
@@ -48,6 +50,11 @@ MUST_USE enum status key_cursor_init(struct key_cursor *cursor, struct arena *ar
                                      struct error *err);
 MUST_USE enum status key_cursor_start(struct key_cursor *cursor, struct error *err);
 MUST_USE enum status key_cursor_merge_next(struct key_cursor *cursor, struct error *err);
+/* After a row has been given: as store_next_stretch(), for vectors. */
+MUST_USE enum status key_cursor_next_stretch(struct key_cursor *cursor,
+                                             struct store_stretch *stretch, struct error *err);
+/* Passes over the first `count` rows of a run that has just been started. */
+MUST_USE enum status key_cursor_skip(struct key_cursor *cursor, uint64_t count, struct error *err);
 /* Whether the run that was started would give a stored key. `scratch` is for the call alone. */
 MUST_USE enum status key_cursor_covers(struct key_cursor *cursor, struct slice key,
                                        struct arena *scratch, bool *covers, struct error *err);

@@ -30,6 +30,7 @@ struct key_lane {
     bool skipping;     /* Rows short of `target` are to be passed over. */
     uint32_t patience; /* How many of those are stepped over before seeking instead. */
     uint32_t work;
+    bool has_leapt;     /* It has passed over rows that the merge has not reached. */
     uint32_t announced; /* Stretches, from the next to be entered on. */
     uint32_t announced_limit;
     struct buffer target;
@@ -46,6 +47,13 @@ MUST_USE enum status key_lane_begin(struct key_lane *lane, struct error *err);
 MUST_USE enum status key_lane_announce(struct key_lane *lane, struct error *err);
 /* Moves `lane->row` on; it is not found at the end. Within a bucket, rows come in key order. */
 MUST_USE enum status key_lane_next(struct key_lane *lane, struct error *err);
+
+/* Whether it has a row, and every further row that its reader finds is to be given. */
+static inline bool key_lane_is_dense(const struct key_lane *lane)
+{
+    return lane->row.found && lane->reading && !lane->stretch->sparse &&
+           lane->route->distinct_fields == 0;
+}
 
 /* The current row's key without its salt. */
 static inline struct slice key_lane_key(const struct key_lane *lane)

@@ -251,6 +251,31 @@ enum status row_cursor_next(struct row_cursor *cursor, const struct value **row,
     return STATUS_OK;
 }
 
+static bool gives_source_rows(const struct row_cursor *cursor)
+{
+    return cursor->table_reader == NULL && cursor->cells == NULL;
+}
+
+enum status row_cursor_next_stretch(struct row_cursor *cursor, struct store_stretch *stretch,
+                                    struct error *err)
+{
+    if (gives_source_rows(cursor))
+        return key_cursor_next_stretch(&cursor->source, stretch, err);
+    stretch->count = 0;
+    return STATUS_OK;
+}
+
+enum status row_cursor_skip(struct row_cursor *cursor, uint64_t *count, struct error *err)
+{
+    /* Entries of an index count as rows, unless a sieve drops some or their rows may be gone. */
+    if (cursor->cells != NULL || cursor->sieve != NULL || cursor->source.route.remote ||
+        (cursor->table_reader != NULL && cursor->access->table->keyspace.schema.ttl != 0))
+        return STATUS_OK;
+    TRY(key_cursor_skip(&cursor->source, *count, err));
+    *count = 0;
+    return STATUS_OK;
+}
+
 void row_cursor_stop(struct row_cursor *cursor)
 {
     key_cursor_stop(&cursor->source);

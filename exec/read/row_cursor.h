@@ -23,6 +23,11 @@ MUST_USE enum status row_cursor_start(struct row_cursor *cursor, struct error *e
 /* The access's columns, valid until the next call; NULL at the end. */
 MUST_USE enum status row_cursor_next(struct row_cursor *cursor, const struct value **row,
                                      struct error *err);
+/* After a row has been given: as store_next_stretch(), for vectors of the access's columns. */
+MUST_USE enum status row_cursor_next_stretch(struct row_cursor *cursor,
+                                             struct store_stretch *stretch, struct error *err);
+/* Just after the start: passes over `*count` rows and zeroes that, if it can do so unread. */
+MUST_USE enum status row_cursor_skip(struct row_cursor *cursor, uint64_t *count, struct error *err);
 /* Lets go of the view. */
 void row_cursor_stop(struct row_cursor *cursor);
 

@@ -4,6 +4,7 @@
 
 #include "exec/query/runner.h"
 #include "exec/write/bulk_change.h"
+#include "exec/write/erase.h"
 #include "exec/write/statement_rounds.h"
 #include "exec/write/table_sink.h"
 #include "kv/round.h"
@@ -128,6 +129,10 @@ static enum status write_single_row(struct writer *writer, struct error *err)
 
 static enum status write_each_row(struct writer *writer, struct error *err)
 {
+    bool erased;
+    TRY(erase_try(&writer->statement, writer->plan->root, writer->runner, &erased, err));
+    if (erased)
+        return STATUS_OK;
     if (bulk_change_suits(&writer->statement, writer->plan->root))
         return bulk_change_run(&writer->statement, writer->plan->root, writer->runner, err);
     for (uint64_t count = 1;; count++) {

@@ -4,12 +4,6 @@
 
 enum version_mark { MARK_ABSENT, MARK_CURRENT, MARK_VALUE };
 
-/* The entry's own time has a code of its own, because it may be pending when it is written. */
-struct time_coder {
-    int64_t own;
-    int64_t last;
-};
-
 static void append_time(struct buffer *out, struct time_coder *times, int64_t time)
 {
     if (time == 0 || time == times->own) {
@@ -20,9 +14,9 @@ static void append_time(struct buffer *out, struct time_coder *times, int64_t ti
     times->last = time;
 }
 
-static int64_t read_time(struct reader *in, struct time_coder *times)
+ALWAYS_INLINE int64_t read_time(struct reader *in, struct time_coder *times)
 {
-    uint64_t code = reader_varint(in);
+    uint64_t code = cell_read_varint(in);
     if (code < 2)
         return code == 0 ? 0 : times->own;
     return times->last = (int64_t)((uint64_t)times->last + (uint64_t)zigzag_decode(code - 2));
@@ -32,26 +26,37 @@ static int64_t read_time(struct reader *in, struct time_coder *times)
 
 typedef LIST(struct track) track_list;
 
+/* All of a track but its versions. */
+ALWAYS_INLINE struct track read_track_head(struct reader *in)
+{
+    uint64_t name = cell_read_varint(in);
+    struct track track = {.dynamic = name & 1, .id = (uint32_t)(name >> 1)};
+    if (track.dynamic)
+        track.name = reader_sized(in);
+    uint64_t head = cell_read_varint(in);
+    track.lost = head & 1;
+    track.count = (uint32_t)MAX(MIN(head >> 1, in->rest.size), 1);
+    return track;
+}
+
+ALWAYS_INLINE void read_version(struct reader *in, struct time_coder *times,
+                                struct version *version)
+{
+    version->time = read_time(in, times);
+    uint64_t mark = cell_read_varint(in);
+    version->absent = mark == MARK_ABSENT;
+    version->value = VALUE_NULL;
+    if (mark == MARK_VALUE)
+        cell_read_value(in, &version->kind, &version->value);
+}
+
 static enum status read_track(struct reader *in, struct time_coder *times, struct arena *arena,
                               struct track *track, struct error *err)
 {
-    uint64_t name = reader_varint(in);
-    *track = (struct track){.dynamic = name & 1, .id = (uint32_t)(name >> 1)};
-    if (track->dynamic)
-        track->name = reader_sized(in);
-    uint64_t head = reader_varint(in);
-    track->lost = head & 1;
-    track->count = (uint32_t)MAX(MIN(head >> 1, in->rest.size), 1);
+    *track = read_track_head(in);
     TRY_NEW(track->versions, arena, track->count, err);
-    for (uint32_t i = 0; i < track->count; i++) {
-        struct version *version = &track->versions[i];
-        version->time = read_time(in, times);
-        uint64_t mark = reader_varint(in);
-        version->absent = mark == MARK_ABSENT;
-        version->value = VALUE_NULL;
-        if (mark == MARK_VALUE)
-            cell_read_value(in, &version->kind, &version->value);
-    }
+    for (uint32_t i = 0; i < track->count; i++)
+        read_version(in, times, &track->versions[i]);
     return STATUS_OK;
 }
 
@@ -147,6 +152,71 @@ enum status history_decode(const struct entry *entry, struct arena *arena, struc
         TRY_PUSH(arena, &decoder.listed, err, track);
     }
     return add_cells(&decoder, entry, err);
+}
+
+/* ---- Walking ---- */
+
+ALWAYS_INLINE void skip_versions(struct reader *in, struct time_coder *times, uint32_t count)
+{
+    for (struct version version; count > 0; count--)
+        read_version(in, times, &version);
+}
+
+void history_walk_start(struct history_walk *walk, struct slice section, int64_t time)
+{
+    struct reader in = {section};
+    struct time_coder times = {.own = time};
+    if (section.size > 0) {
+        read_time(&in, &times);
+        time = read_time(&in, &times);
+        skip_versions(&in, &times, read_track_head(&in).count);
+    }
+    *walk = (struct history_walk){in, times, time};
+}
+
+/* Moves to the column's versions, and counts them; 0 if it has no track. */
+ALWAYS_INLINE uint32_t seek_track(struct reader *in, struct time_coder *times, uint32_t column)
+{
+    while (in->rest.size > 0) {
+        struct reader after = *in;
+        const struct track track = read_track_head(&after);
+        if (track.dynamic || track.id > column)
+            break;
+        *in = after;
+        if (track.id == column)
+            return track.count;
+        skip_versions(in, times, track.count);
+    }
+    return 0;
+}
+
+uint32_t history_walk_column(struct history_walk *walk, struct store_cell *cells, uint32_t most)
+{
+    struct reader in = walk->in;
+    struct time_coder times = walk->times;
+    const uint32_t count = seek_track(&in, &times, cells->column);
+    uint32_t kept = !cells->value.null;
+    cells->written_at = walk->base_time;
+    for (uint32_t i = 0; i < count; i++) {
+        struct version version;
+        read_version(&in, &times, &version);
+        if (i == 0) {
+            cells->written_at = version.time;
+        } else if (i < most) {
+            cells[i] = (struct store_cell){cells->family, cells->column, .written_at = version.time,
+                                           .row = cells->row, .value = version.value};
+            kept = version.value.null ? kept : i + 1;
+        }
+    }
+    walk->in = in;
+    walk->times = times;
+    return kept;
+}
+
+bool history_walk_has_dynamic(struct history_walk *walk)
+{
+    seek_track(&walk->in, &walk->times, UINT32_MAX);
+    return walk->in.rest.size > 0;
 }
 
 /* ---- Encoding ---- */

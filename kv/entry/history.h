@@ -55,3 +55,27 @@ MUST_USE enum status history_decode(const struct entry *entry, struct arena *are
 /* The entry lies in the folder's buffers. */
 MUST_USE enum status history_encode(const struct history *history, struct folder *folder,
                                     struct entry *entry, struct error *err);
+
+/* The entry's own time has a code of its own, because it may be pending when it is written. */
+struct time_coder {
+    int64_t own;
+    int64_t last;
+};
+
+/* Goes once through a history section, for a reader that has the row's cells elsewhere. */
+struct history_walk {
+    struct reader in;
+    struct time_coder times;
+    int64_t base_time;
+};
+
+/* `time` is the entry's. */
+void history_walk_start(struct history_walk *walk, struct slice section, int64_t time);
+/*
+ * Lists up to `most` versions of a declared column as entry_list_cells() does, and counts them.
+ * The first of `cells` has all but its time already, with NULL for a cell that the entry lacks.
+ * Columns must ascend. Bytes point into the section.
+ */
+uint32_t history_walk_column(struct history_walk *walk, struct store_cell *cells, uint32_t most);
+/* Ends the walk. */
+bool history_walk_has_dynamic(struct history_walk *walk);

@@ -8,6 +8,7 @@
  *   changes  RECORD_CREATE, space, definition, count, split keys
  *            RECORD_ALTER, space, definition
  *            RECORD_DROP, space
+ *            RECORD_ERASE, space, first key, end key. All of the space's rows are then in runs.
  *            RECORD_RUN, space, run number, 1 if the space has dynamic cells, and a key, which in
  *            a local space names the region
  *
@@ -25,6 +26,7 @@ enum record_tag {
     RECORD_ALTER,
     RECORD_DROP,
     RECORD_RUN,
+    RECORD_ERASE,
 };
 
 #define RECORD_PREFIX_SIZE sizeof(uint32_t)

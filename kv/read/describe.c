@@ -288,6 +288,7 @@ enum status view_describe_scan(struct store_view *view, uint32_t space,
     source->budget = store->options.budget;
     source->schema = &describer.space.definition->schema;
     source->expired_until = describer.space.expired_until;
+    source->has_dynamic_cells = describer.space.definition->activity->has_dynamic_cells;
     source->cancel = view->session->cancel;
     if (describer.space.own != NULL && definition_is_local(describer.space.definition))
         return describe_as_one(&describer, source, err);

@@ -378,6 +378,15 @@ enum status reader_whole_entry(struct store_reader *reader, struct entry *entry,
     return fold_history(reader, &walk, entry, exists, err);
 }
 
+enum status reader_entry_in_view(struct store_reader *reader, struct store_view *view,
+                                 struct slice key, struct entry *entry, bool *exists,
+                                 struct error *err)
+{
+    TRY(view_find(view, reader->space_id, &reader->space, err));
+    reader->key = key;
+    return reader_whole_entry(reader, entry, exists, err);
+}
+
 enum status embedded_read_cells(struct store_reader *reader, struct arena *arena,
                                 struct store_cell **cells, size_t *count, struct error *err)
 {
@@ -473,8 +482,9 @@ static enum status look_at_latest(struct store_reader *reader, struct store_sess
     }
     reader->expected.count = 0;
     struct snapshot snapshot = pin_newest(reader->store, &reader->pin);
-    const struct space *space =
-        own != NULL && own->created != NULL ? own->created : edition_find(snapshot.edition, id);
+    const struct space *space = own != NULL ? own_space_regions(own) : NULL;
+    if (space == NULL)
+        space = edition_find(snapshot.edition, id);
     if (space == NULL || (own != NULL && own->dropped != 0))
         return report_missing_space(id, err);
     struct region *layers = maybe_own ? own->layers : NULL;

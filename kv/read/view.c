@@ -22,14 +22,15 @@ static NO_INLINE enum status capture_own_spaces(struct store_view *view, struct 
         struct own_space *own = &session_spaces(session)[i];
         TRY(session_index_writes(session, own, err));
         bool defined = own->altered != NULL || own->created != NULL;
-        if (!defined && own->layers == NULL && own->dropped == 0)
+        struct space *regions = own_space_regions(own);
+        if (!defined && regions == NULL && own->layers == NULL && own->dropped == 0)
             continue;
         TRY_ALLOC(buffer_reserve(&view->own, sizeof(struct view_own)), err);
         own_spaces(view)[own_count(view)] = (struct view_own){
             .id = own->id,
             .dropped = own->dropped != 0,
             .definition = defined ? definition_ref(own_space_definition(own)) : NULL,
-            .created = own->created != NULL ? space_ref(own->created) : NULL,
+            .regions = regions != NULL ? space_ref(regions) : NULL,
             .layers = own->layers != NULL ? region_ref(own->layers) : NULL,
         };
         view->own.size += sizeof(struct view_own);
@@ -98,7 +99,7 @@ void embedded_view_close(struct store_view *view)
         return;
     for (size_t i = 0; i < own_count(view); i++) {
         definition_unref(own_spaces(view)[i].definition);
-        space_unref(own_spaces(view)[i].created);
+        space_unref(own_spaces(view)[i].regions);
         region_unref(own_spaces(view)[i].layers);
     }
     buffer_clear(&view->own);
@@ -151,7 +152,7 @@ enum status view_find_unusual(const struct store_view *view, uint32_t id, struct
     if (own.dropped)
         return report_missing_space(id, err);
     const struct space *space =
-        own.created ? own.created : edition_find(view->snapshot.edition, id);
+        own.regions ? own.regions : edition_find(view->snapshot.edition, id);
     if (space == NULL)
         return report_unseen_space(view, id, err);
     const struct space *newest = view->newest != NULL ? edition_find(view->newest, id) : NULL;
@@ -177,7 +178,7 @@ bool embedded_view_is_current(struct store_view *view, uint32_t space)
         return found->definition->activity->last_commit <= view->snapshot.stamp;
     for (size_t i = 0; i < own_count(view); i++) {
         if (own_spaces(view)[i].id == space)
-            return own_spaces(view)[i].created != NULL && view->session->in_transaction;
+            return own_spaces(view)[i].regions != NULL && view->session->in_transaction;
     }
     return false;
 }

@@ -8,7 +8,7 @@ struct view_own {
     uint32_t id;
     bool dropped;
     struct definition *definition; /* Any of these three may be NULL. */
-    struct space *created;
+    struct space *regions;
     struct region *layers;
 };
 

@@ -2,8 +2,6 @@
 #include "kv/entry/cell.h"
 #include "kv/scan/scan.h"
 
-/* A chunk of memory rows ends early when their bytes pass this. */
-#define MEMORY_CHUNK_SIZE ((size_t)1 << 20)
 #define STEPS_PER_SEEK_MIN 16
 #define WALKED_KEYS_MIN 8
 
@@ -195,13 +193,24 @@ static enum status walk_to_key(struct store_scanner *scanner, struct memory_walk
     return embedded_next(scanner->reader, row, err);
 }
 
+enum status scanner_open_reader(struct store_scanner *scanner, struct error *err)
+{
+    const struct store_scan *scan = scanner->scan;
+    if (scanner->reader != NULL)
+        return STATUS_OK;
+    TRY(embedded_reader_open(scan->source.store, scan->space, scan->fields, scan->field_count,
+                             &scanner->reader, err));
+    if (scan->includes_deleted)
+        embedded_reader_include_deleted(scanner->reader);
+    return STATUS_OK;
+}
+
 enum status scanner_read_memory(struct store_scanner *scanner, struct error *err)
 {
     const struct store_scan *scan = scanner->scan;
     struct morsel *morsel = &scanner->morsel;
-    if (scanner->reader == NULL)
-        TRY(embedded_reader_open(scan->source.store, scan->space, scan->fields, scan->field_count,
-                                 &scanner->reader, err));
+    TRY(scanner_open_reader(scanner, err));
+    scanner->block_begin = morsel->begin;
     /* The NULLs of a wide row then need no touch of their own buffers. */
     for (uint32_t i = 0; i < scan->field_count; i++) {
         TRY(prepare_buffer(scanner, &scanner->fields[i], err));
@@ -215,7 +224,7 @@ enum status scanner_read_memory(struct store_scanner *scanner, struct error *err
         walk.end = keys->items[morsel->end];
     struct store_row *row = &walk.row;
     uint32_t count = 0;
-    size_t size_limit = scanner->chunk_arena.size + MEMORY_CHUNK_SIZE;
+    size_t size_limit = scanner->chunk_arena.size + SCAN_CHUNK_BYTES;
     while (morsel->begin < morsel->end && count < VECTOR_SIZE &&
            scanner->chunk_arena.size <= size_limit) {
         const struct slice key = keys->items[morsel->begin];
@@ -232,7 +241,7 @@ enum status scanner_read_memory(struct store_scanner *scanner, struct error *err
             TRY(value_keep(&value, scanner->fields[i].kind, &scanner->chunk_arena, err));
             vector_buffer_set(&scanner->fields[i].buffer, count, &value);
         }
-        count++;
+        scanner->live_rows[count++] = (uint16_t)(morsel->begin - 1 - scanner->block_begin);
     }
     embedded_reader_release(scanner->reader);
     for (uint32_t i = 0; i < scan->field_count; i++) {

@@ -98,8 +98,8 @@ enum status scanner_mask_morsel(struct store_scanner *scanner, struct error *err
     for (uint32_t i = 0; i < morsel->run; i++)
         if (runs[i].run != run)
             TRY(mask_newer_run(scanner, &runs[i], err));
-    for (uint32_t i = morsel->run + 1; run->summary.partials > 0 && i < morsel->region->run_count;
-         i++)
+    const bool needs_older = run->summary.partials > 0 || scanner->scan->includes_deleted;
+    for (uint32_t i = morsel->run + 1; needs_older && i < morsel->region->run_count; i++)
         if (runs[i].run != run)
             TRY(overlap_get(scanner->group, runs[i].run, run, &scanner->older[i], err));
     return morsel->region->memory_keys.count > 0 ? mask_memory_keys(scanner, err) : STATUS_OK;
@@ -166,7 +166,7 @@ static enum status apply_states(struct store_scanner *scanner, uint32_t begin, u
     bool open[VECTOR_SIZE] = {0};
     for (uint32_t row = begin; row < end; row++) {
         enum entry_kind kind = entry_kind_of((uint8_t)page_number(states, row));
-        if (kind == ENTRY_TOMBSTONE)
+        if (kind == ENTRY_TOMBSTONE && !scanner->scan->includes_deleted)
             mask_row(scanner, scanner->block_begin + row);
         open[row] = kind == ENTRY_PARTIAL && !is_masked(scanner, scanner->block_begin + row);
     }

@@ -191,6 +191,8 @@ void embedded_scanner_free(struct store_scanner *scanner)
     key_probe_free(&scanner->probe);
     buffer_free(&scanner->key);
     buffer_free(&scanner->links);
+    buffer_free(&scanner->cells);
+    arena_free(&scanner->cell_arena);
     arena_free(&scanner->chunk_arena);
     arena_free(&scanner->arena);
     free(scanner);

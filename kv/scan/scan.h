@@ -13,6 +13,8 @@
 
 #define MORSEL_OF_MEMORY UINT32_MAX
 #define MORSEL_ROWS_MAX (64 * VECTOR_SIZE)
+/* What is gathered row by row ends early when its bytes pass this. */
+#define SCAN_CHUNK_BYTES ((size_t)1 << 20)
 
 struct morsel {
     const struct scan_region *region;
@@ -29,6 +31,7 @@ struct store_scan {
     const struct space_field *fields;
     uint32_t field_count;
     uint32_t most_runs; /* In any one region. */
+    bool includes_deleted;
     uint64_t rows;
     LIST(struct morsel) morsels;
     atomic_size_t next_morsel;
@@ -72,22 +75,32 @@ struct store_scanner {
     bool in_block;
     struct selection live;
 
-    struct overlap **older; /* For each older run of the region, if the morsel has partial rows. */
-    struct buffer links;    /* By run, then row. */
+    /* For each older run of the region, if the morsel's rows may need their entries there. */
+    struct overlap **older;
+    struct buffer links; /* By run, then row. */
     struct run_cursor cursor;
     struct key_probe probe;
     struct buffer key;
     struct store_reader *reader;
+    struct buffer cells; /* struct store_cell */
+    struct arena cell_arena;
 
     bool masked; /* Some bit of `mask` is set. */
     uint32_t mask_begin;
     uint64_t mask[MORSEL_ROWS_MAX / 64 + 1]; /* A bit for each dead row from `mask_begin` on. */
+    /* In a chunk of memory rows: each one's place among the keys from `block_begin` on. */
     uint16_t live_rows[VECTOR_SIZE + 8];
 };
 
 static inline const struct run_ref *scanner_run(const struct store_scanner *scanner)
 {
     return &scanner->morsel.region->runs[scanner->morsel.run];
+}
+
+static inline struct slice scanner_memory_key(const struct store_scanner *scanner, uint32_t row)
+{
+    return scanner->morsel.region->memory_keys
+        .items[scanner->block_begin + scanner->live_rows[row]];
 }
 
 /* Masks the rows of a new morsel that newer runs or memory keys supersede. */
@@ -104,3 +117,5 @@ MUST_USE enum status scanner_read_block(struct store_scanner *scanner, uint32_t 
                                         struct error *err);
 /* Takes rows from a morsel of memory keys, and sets `live` and every field's vector. */
 MUST_USE enum status scanner_read_memory(struct store_scanner *scanner, struct error *err);
+/* Makes sure of `reader`. */
+MUST_USE enum status scanner_open_reader(struct store_scanner *scanner, struct error *err);

@@ -28,6 +28,7 @@ struct scan_source {
     struct budget *budget;
     const struct space_schema *schema; /* Valid as long as the view. */
     int64_t expired_until;             /* Rows of this time or older have expired; 0 for none. */
+    bool has_dynamic_cells;            /* Some row may have had one. */
     const struct cancel *cancel;
     LIST(struct scan_region) regions; /* Those that the ranges touch. They share no key. */
 };

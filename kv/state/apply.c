@@ -138,6 +138,31 @@ static enum status add_run(struct changer *changer, uint32_t id, struct error *e
     return STATUS_OK;
 }
 
+static uint64_t count_run_rows(const struct space *space)
+{
+    uint64_t rows = 0;
+    for (size_t i = 0; i < space->region_count; i++)
+        rows += space_region(space, i)->run_rows;
+    return rows;
+}
+
+static enum status erase_range(struct changer *changer, uint32_t id, struct error *err)
+{
+    struct key_range range;
+    struct space *space;
+    range.start = reader_sized(&changer->in);
+    range.end = reader_sized(&changer->in);
+    if (changer->in.failed || edition_find(changer->draft, id) == NULL)
+        return STATUS_OK;
+    TRY(edition_edit(changer->draft, id, &space, err));
+    const uint64_t rows_before = count_run_rows(space);
+    TRY(space_erase(space, range, (int64_t)changer->stamp, err));
+    space->definition->activity->last_commit = changer->stamp;
+    counter_bump(&space->definition->activity->changes, rows_before - count_run_rows(space));
+    changer->store->manifest_is_stale = true;
+    return STATUS_OK;
+}
+
 static enum status apply_change(struct changer *changer, struct error *err)
 {
     uint64_t tag = reader_varint(&changer->in);
@@ -149,6 +174,8 @@ static enum status apply_change(struct changer *changer, struct error *err)
         return alter_space(changer, id, err);
     case RECORD_RUN:
         return add_run(changer, id, err);
+    case RECORD_ERASE:
+        return erase_range(changer, id, err);
     case RECORD_DROP:
         if (edition_find(changer->draft, id) != NULL)
             edition_remove(changer->draft, id);

@@ -213,3 +213,41 @@ void run_list_free(struct run_list *list)
         list = next;
     }
 }
+
+/* ---- Erasing ---- */
+
+static enum status append_runs_outside(struct region *rest, const struct region *region,
+                                       struct key_range range, struct error *err)
+{
+    for (uint32_t i = 0; i < region->run_count; i++) {
+        const struct run_ref ref = region->runs[i];
+        struct run_ref erased = ref;
+        TRY(region_narrow_run(&erased, range, err));
+        if (erased.begin == erased.end)
+            erased.begin = erased.end = ref.end;
+        if (ref.begin < erased.begin)
+            region_append_run(rest, (struct run_ref){ref.run, ref.begin, erased.begin});
+        if (erased.end < ref.end)
+            region_append_run(rest, (struct run_ref){ref.run, erased.end, ref.end});
+    }
+    return STATUS_OK;
+}
+
+enum status space_erase(struct space *space, struct key_range range, int64_t time,
+                        struct error *err)
+{
+    const struct region_span span = space_find_regions(space, range);
+    for (size_t i = span.first; i < span.end; i++) {
+        const struct region *region = space_region(space, i);
+        struct region *rest;
+        TRY_ALLOC(rest = region_copy_bare(region, 2 * (size_t)region->run_count), err);
+        if (append_runs_outside(rest, region, range, err) != STATUS_OK) {
+            region_unref(rest);
+            return STATUS_ERROR;
+        }
+        if (rest->run_rows < region->run_rows)
+            rest->forgotten_until = MAX(rest->forgotten_until, time);
+        space_set_region(space, i, rest);
+    }
+    return STATUS_OK;
+}

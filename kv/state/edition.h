@@ -76,6 +76,13 @@ static inline struct region_span space_find_regions(const struct space *space,
     return space_find_homes(space, range);
 }
 
+/*
+ * Takes the range's keys out of the runs of a space that is not shared. Reads of the past before
+ * `time` then fail there. After a failure, some of its regions may have changed.
+ */
+MUST_USE enum status space_erase(struct space *space, struct key_range range, int64_t time,
+                                 struct error *err);
+
 /* A copy of `edition`, or an empty one if that is NULL. NULL without memory. */
 MUST_USE struct edition *edition_draft(const struct edition *edition);
 struct edition *edition_ref(struct edition *edition);

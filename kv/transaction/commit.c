@@ -58,6 +58,11 @@ static bool has_runs(const struct own_space *own)
     return own->dropped == 0 && own->layers != NULL && own->layers->run_count > 0;
 }
 
+static bool erases(const struct own_space *own)
+{
+    return own->dropped == 0 && own->erasure.regions != NULL;
+}
+
 static void begin_change(struct buffer *record, enum record_tag tag, uint32_t space)
 {
     buffer_append_varint(record, tag);
@@ -78,6 +83,8 @@ static void record_definition(struct buffer *record, const struct own_space *own
         begin_change(record, RECORD_ALTER, own->id);
         buffer_append_sized(record, own->altered->definition->encoded);
     }
+    if (erases(own))
+        buffer_append(record, buffer_slice(&own->erasure.changes));
 }
 
 /* `list` has room. Takes over the caller's reference to `run`. */
@@ -233,7 +240,8 @@ static enum status commit(struct store_session *session, bool durable, struct er
     bool brings_runs = false;
     for (size_t i = 0; i < session_space_count(session); i++) {
         record_definition(record, &session_spaces(session)[i]);
-        brings_runs |= has_runs(&session_spaces(session)[i]);
+        /* An erasure too needs a manifest that has every older write in runs, and no split. */
+        brings_runs |= has_runs(&session_spaces(session)[i]) || erases(&session_spaces(session)[i]);
     }
     if (UNLIKELY(brings_runs || record->size > writes_end || record->failed))
         return commit_changes(session, brings_runs, err);

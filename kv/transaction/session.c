@@ -118,6 +118,8 @@ static void undo_space_changes(struct own_space *own, uint64_t savepoint)
         definition_unref(undone->definition);
         free(undone);
     }
+    if (own->erasure.savepoint > savepoint)
+        own_erasure_undo(&own->erasure);
     if (own->claimed > savepoint)
         own->claimed = 0;
     if (own->dropped > savepoint)

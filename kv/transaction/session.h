@@ -18,6 +18,13 @@ struct own_definition {
     struct own_definition *older;
 };
 
+/* Ranges of a space's keys that the transaction has deleted, below all of its writes there. */
+struct own_erasure {
+    struct space *regions; /* Without those keys; NULL if there is no erasure. */
+    struct buffer changes; /* For the commit's record. */
+    uint64_t savepoint;    /* Just after it. */
+};
+
 /* A space that the transaction has touched. Savepoints here are just after the event, or 0. */
 struct own_space {
     uint32_t id;
@@ -27,6 +34,7 @@ struct own_space {
     struct definition *definition; /* When it was touched or created. */
     struct own_definition *altered;
     struct space *created; /* Its empty regions, if the transaction created it. */
+    struct own_erasure erasure;
     struct region *layers; /* The transaction's writes, over all keys; NULL until needed. */
     uint64_t indexed;      /* Its writes before this position are in `layers`. */
     uint64_t written;      /* It has none after this position. */
@@ -80,6 +88,12 @@ static inline size_t session_space_count(const struct store_session *session)
 static inline struct definition *own_space_definition(const struct own_space *own)
 {
     return own->altered != NULL ? own->altered->definition : own->definition;
+}
+
+/* The regions that the transaction reads in place of the committed ones, or NULL. */
+static inline struct space *own_space_regions(const struct own_space *own)
+{
+    return own->created != NULL ? own->created : own->erasure.regions;
 }
 
 static inline uint64_t session_position(const struct store_session *session)
@@ -138,6 +152,10 @@ MUST_USE enum status session_claim_space(struct store_session *session, struct o
 /* The regions of a space that the session sees, with a reference; NULL if there is none. */
 struct space *session_regions(struct store_session *session, uint32_t id);
 MUST_USE enum status report_missing_space(uint32_t id, struct error *err);
+
+/* ---- erase.c ---- */
+
+void own_erasure_undo(struct own_erasure *erasure);
 
 /* ---- spill.c ---- */
 

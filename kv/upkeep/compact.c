@@ -110,6 +110,14 @@ static enum status merge_region(void *context, unsigned index, struct error *err
     return STATUS_OK;
 }
 
+/* During a merge runs can be added on top, which is harmless, or keys erased, which voids it. */
+static bool still_has_runs(const struct region *current, const struct region *before)
+{
+    return current->run_count >= before->run_count &&
+           memcmp(current->runs + (current->run_count - before->run_count), before->runs,
+                  before->run_count * sizeof *before->runs) == 0;
+}
+
 static enum status install_runs(void *context, struct edition *draft, struct error *err)
 {
     struct compaction *compaction = context;
@@ -120,9 +128,10 @@ static enum status install_runs(void *context, struct edition *draft, struct err
             continue;
         const struct region *current =
             space_region(space, space_find_region(space, item->region->range.start));
+        if (!still_has_runs(current, item->region))
+            continue;
         struct run *run = item->outcome.run;
         struct run_ref ref = run != NULL ? run_whole(run) : (struct run_ref){0};
-        /* Meanwhile runs can only have been added on top. */
         struct region *region =
             region_replace_runs(current, current->run_count - item->region->run_count,
                                 (uint32_t)item->job.input_count, run != NULL ? &ref : NULL);

@@ -1,5 +1,6 @@
 /* Weighs the ways to a table's rows against each other. */
 #include "planner/access/path.h"
+#include "planner/placement.h"
 
 /* A scan that is sure to end within this many rows is taken without a look at the data. */
 #define SHORT_SCAN_ROWS 500
@@ -266,6 +267,16 @@ static void consider_sieves(struct choosing *choosing, struct path path)
     }
 }
 
+/* Of cells(), only the embedded store has vectors, and none of rows that a condition expires. */
+static bool has_vectors(const struct choosing *choosing)
+{
+    const struct table *table = choosing->need->table;
+    const struct plan_request *request = choosing->planning->request;
+    return table->kind == TABLE_STORED ||
+           (table->kind == TABLE_CELLS && table->base->expiry.expr == NULL && !request->plain &&
+            !plan_request_places(request));
+}
+
 static enum status consider_methods(struct choosing *choosing, struct path *path, struct error *err)
 {
     const struct scan_need *need = choosing->need;
@@ -273,8 +284,8 @@ static enum status consider_methods(struct choosing *choosing, struct path *path
     struct path vector = *path;
     TRY(path_set_method(arena, need, true, path, err));
     cost_path(choosing, path);
-    bool must_be_row = need->past || need->table->kind != TABLE_STORED || path->skips ||
-                       path->fetch || (need->hints.skip_scan && path->keys != NULL) ||
+    bool must_be_row = need->past || !has_vectors(choosing) || path->skips || path->fetch ||
+                       (need->hints.skip_scan && path->keys != NULL) ||
                        (path->cost < choosing->costs->scan_start);
     if (!must_be_row) {
         vector.order = (struct key_order){0};

@@ -7,6 +7,7 @@
 /* An OR of more arms than this is not tried with an index for each. */
 #define OR_ARMS_MAX 24
 #define ORS_TRIED_MAX 4
+#define LONG_READ_ROWS (2 * VECTOR_SIZE)
 
 struct scanning {
     struct planning *planning;
@@ -193,6 +194,9 @@ static enum status make_scan(const struct scanning *scanning, const struct scan_
         .as_of = scanning->as_of,
         .notes = choice->notes,
     };
+    struct access *access = &node->scan.access;
+    access->is_long = path->estimate.rows >= LONG_READ_ROWS && !planning->request->plain &&
+                      (access->wanted_rows == 0 || access->wanted_rows >= LONG_READ_ROWS);
     choice->notes->alias = scanning->scan->scan.alias;
     choice->notes->index = path->index;
     if (path->by_row && plan_request_places(planning->request))

@@ -141,7 +141,7 @@ static const char *append_column(struct binder *b, const struct level *level,
             append_qualifier(text, column->family);
         const struct table *table = range->table;
         if (table != NULL && place < table->column_count && name == table->columns[place].name &&
-            table->columns[place].source != COLUMN_DYNAMIC) {
+            table->columns[place].id != UINT32_MAX) { /* Not dynamic, nor one that cells() adds. */
             const struct table *renamed = after_renaming(b->pinning, table);
             int position = table_find_column_id(renamed, table->columns[place].id);
             name = position >= 0 ? renamed->columns[position].name : name;

@@ -229,6 +229,17 @@ static int append_keys(struct fixture *fixture, int mode, int first, int count)
     return bennu_appender_close(appender);
 }
 
+FIXTURE_TEST(a_delete_of_whole_ranges_counts_the_live_rows)
+{
+    fixture_run(fixture,
+                "CREATE TABLE t (k INT PRIMARY KEY); SET bulk_load_rows = 100; INSERT INTO "
+                "t SELECT generate_series(1, 5000); DELETE FROM t WHERE k % 1000 = 0");
+    fixture_run(fixture, "DELETE FROM t WHERE k <= 3000");
+    assert_int_equal(bennu_changes(fixture->conn), 2997);
+    fixture_run(fixture, "DELETE FROM t");
+    assert_int_equal(bennu_changes(fixture->conn), 1998);
+}
+
 FIXTURE_TEST(appended_rows_are_one_statement)
 {
     fixture_run(fixture, "CREATE TABLE t (k INT PRIMARY KEY, v INT, w TEXT DEFAULT 'w'); CREATE "
@@ -392,6 +403,7 @@ int main(void)
         fixture_test(an_interrupt_or_a_timeout_stops_only_its_statement),
         fixture_test(open_options_are_kept),
         fixture_test(two_databases_in_one_process_are_apart),
+        fixture_test(a_delete_of_whole_ranges_counts_the_live_rows),
         fixture_test(appended_rows_are_one_statement),
         fixture_test(an_optional_load_does_not_wait_for_other_writers),
         fixture_test(an_appender_refuses_a_time_of_day_in_a_date_key),

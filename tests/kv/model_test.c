@@ -174,6 +174,50 @@ static void check_scan(struct model *model, struct store_view *view, const struc
     store_scan_free(scan);
 }
 
+/* Passes over or reads a stretch after each row. The reader leaves out the dynamic cell. */
+static void check_stretches(struct model *model, struct store_view *view, const struct state *state,
+                            struct key_range range, const unsigned *ids, unsigned count,
+                            bool reverse)
+{
+    const struct space_field plain[] = {fields[4], fields[5], fields[1], fields[2]};
+    struct error err;
+    struct arena arena = {0};
+    struct store_reader *reader;
+    struct vector vectors[COUNT_OF(plain)];
+    struct vector_buffer buffers[COUNT_OF(plain)];
+    struct store_row row;
+    for (size_t i = 0; i < COUNT_OF(plain); i++)
+        assert_ok(
+            vector_buffer_init(&buffers[i], i == 1 ? KIND_BYTES : KIND_INTEGER, &arena, &err));
+    assert_ok(store_reader_open(model->fixture.store, model->table, plain, COUNT_OF(plain), &reader,
+                                &err));
+    assert_ok(store_seek(reader, view, range, reverse, &err));
+    for (unsigned done = 0; done < count;) {
+        assert_ok(store_next(reader, &row, &err));
+        assert_true(row.found);
+        assert_int_equal(id_of(row.values), ids[done++]);
+        const bool skips = below(model, 2);
+        struct store_stretch stretch = {below(model, 40), skips ? NULL : vectors, buffers,
+                                        COUNT_OF(plain)};
+        assert_ok(store_next_stretch(reader, &stretch, &err));
+        assert_true(stretch.count == 0 || done + stretch.count + skips <= count);
+        for (unsigned i = 0; i < stretch.count && !skips; i++) {
+            struct value values[COUNT_OF(plain)];
+            for (size_t k = 0; k < COUNT_OF(plain); k++)
+                values[k] = vector_get(&vectors[k], i);
+            assert_int_equal(id_of(values), ids[done + i]);
+            for (size_t k = 2; k < COUNT_OF(plain); k++)
+                assert_int_equal(values[k].null ? NONE : values[k].integer,
+                                 state->rows[ids[done + i]].cells[k - 1]);
+        }
+        done += (unsigned)stretch.count;
+    }
+    assert_ok(store_next(reader, &row, &err));
+    assert_false(row.found);
+    store_reader_free(reader);
+    arena_free(&arena);
+}
+
 static void check_range(struct model *model, struct store_view *view, const struct state *state,
                         unsigned first, unsigned end)
 {
@@ -182,6 +226,7 @@ static void check_range(struct model *model, struct store_view *view, const stru
     struct key_range range = {make_bound(&bounds[0], first), make_bound(&bounds[1], end)};
     bool reverse = below(model, 2);
     struct store_row row;
+    unsigned ids[KEYS], count = 0;
     assert_ok(store_seek(model->reader, view, range, reverse, &err));
     for (unsigned i = first; i < end; i++) {
         unsigned id = reverse ? end - 1 - (i - first) : i;
@@ -189,9 +234,11 @@ static void check_range(struct model *model, struct store_view *view, const stru
             continue;
         assert_ok(store_next(model->reader, &row, &err));
         check_row(state, id, &row);
+        ids[count++] = id;
     }
     assert_ok(store_next(model->reader, &row, &err));
     assert_false(row.found);
+    check_stretches(model, view, state, range, ids, count, reverse);
 
     struct store_estimate estimate;
     assert_ok(store_estimate(view, model->table, range, &estimate, &err));
@@ -392,6 +439,27 @@ static void load_rows(struct model *model)
     store_load_free(load);
 }
 
+/* Erases a range of the table, and deletes its index entries one by one. */
+static void erase_rows(struct model *model)
+{
+    struct error err;
+    struct buffer keys[3] = {0};
+    const unsigned first = below(model, KEYS), end = first + 1 + below(model, KEYS - first) / 2;
+    const struct key_range range = {make_bound(&keys[0], first), make_bound(&keys[1], end)};
+    bool done;
+    assert_ok(store_erase(model->fixture.session, model->table, &range, 1, &done, &err));
+    assert_true(!done || model->families[0].versions == 1);
+    for (unsigned id = first; done && id < end; id++) {
+        buffer_clear(&keys[2]);
+        const struct store_write removal = {index_change(model, &keys[2], id, CHANGE_DELETE)};
+        if (model->current.rows[id].exists)
+            assert_ok(store_write(model->fixture.session, &removal, &err));
+        model->current.rows[id].exists = false;
+    }
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        buffer_free(&keys[i]);
+}
+
 static void check_latest(struct model *model, unsigned id, uint64_t mark, bool written_since)
 {
     struct error err;
@@ -412,6 +480,8 @@ static void run_statement(struct model *model)
 {
     static const enum change_kind kinds[] = {CHANGE_PUT, CHANGE_MERGE, CHANGE_MERGE, CHANGE_DELETE};
     bool written[KEYS] = {0};
+    if (below(model, 16) == 0)
+        erase_rows(model);
     uint64_t mark = store_mark_statement(model->fixture.session);
     bool reads = below(model, 3) == 0;
     unsigned spread = below(model, 3) == 0 ? 3 : KEYS;

@@ -1,14 +1,18 @@
 /* The stages that read a table: by row cursor, or by a vector scan that threads can share. */
 #include "exec/query/crew.h"
+#include "exec/query/scan/cell_batches.h"
 #include "exec/query/scan/chunk_filter.h"
 #include "exec/query/scan/rescan.h"
 #include "exec/query/stages/stages.h"
 #include "exec/read/index_check.h"
 #include "exec/read/row_cursor.h"
+#include "exec/write/row/shape.h"
 #include "planner/ranges/key_filter.h"
 
 #define ROWS_BETWEEN_CHECKS 1024
 #define CHUNKS_BETWEEN_CHECKS 16
+/* A stretch of so many rows is a batch as it is. Shorter ones are copied together. */
+#define UNCOPIED_ROWS_MIN 128
 #define PRUNED_ROWS_MIN VECTOR_SIZE
 #define REPORTED_ROWS_MIN 1000000
 
@@ -20,6 +24,10 @@ struct row_scan {
     struct store_read_counters counted;
     uint32_t rows;
     bool ended;
+
+    /* For batches. */
+    struct row_buffer *kept; /* NULL until the first. */
+    struct store_stretch stretch;
 };
 
 static enum status row_scan_start(struct stage *stage, struct error *err)
@@ -43,6 +51,55 @@ static enum status row_scan_next_row(struct stage *stage, const struct value **r
     return STATUS_OK;
 }
 
+static enum status prepare_batches(struct row_scan *scan, struct error *err)
+{
+    struct arena *arena = scan->base.scope->arena;
+    const uint32_t width = scan->stretch.field_count = scan->base.width;
+    enum value_kind *kinds;
+    struct row_buffer *kept;
+    TRY(kinds_of_types(arena, scan->base.types, width, &kinds, err));
+    TRY_NEW(scan->stretch.vectors, arena, width + 1, err);
+    TRY_NEW(scan->stretch.buffers, arena, width, err);
+    for (uint32_t i = 0; i < width; i++)
+        TRY(vector_buffer_init(&scan->stretch.buffers[i], kinds[i], arena, err));
+    TRY_NEW(kept, arena, 1, err);
+    TRY(row_buffer_init(kept, kinds, width, arena, err));
+    scan->kept = kept;
+    return STATUS_OK;
+}
+
+static enum status row_scan_next_batch(struct stage *stage, struct batch *batch, struct error *err)
+{
+    struct row_scan *scan = (struct row_scan *)stage;
+    if (scan->kept == NULL)
+        TRY(prepare_batches(scan, err));
+    struct row_buffer *kept = scan->kept;
+    row_buffer_clear(kept);
+    TRY(scope_check_cancel(stage->scope, err));
+    while (!scan->ended && !row_buffer_fills_batch(kept)) {
+        scan->stretch.count = VECTOR_SIZE - kept->count;
+        TRY(row_cursor_next_stretch(scan->cursor, &scan->stretch, err));
+        *batch = (struct batch){scan->stretch.vectors, {NULL, (uint32_t)scan->stretch.count}};
+        if (kept->count == 0 && batch->selection.count >= UNCOPIED_ROWS_MIN)
+            return STATUS_OK;
+        if (batch->selection.count > 0)
+            TRY(row_buffer_add_batch(kept, batch, err));
+        if (batch->selection.count >= UNCOPIED_ROWS_MIN || kept->count == VECTOR_SIZE)
+            break;
+        const struct value *row;
+        TRY(row_scan_next_row(stage, &row, err));
+        if (row != NULL)
+            TRY(row_buffer_add(kept, row, err));
+    }
+    *batch = (struct batch){kept->columns, {NULL, kept->count}};
+    return STATUS_OK;
+}
+
+static enum status row_scan_skip(struct stage *stage, uint64_t *count, struct error *err)
+{
+    return row_cursor_skip(((struct row_scan *)stage)->cursor, count, err);
+}
+
 static void row_scan_stop(struct stage *stage)
 {
     struct row_scan *scan = (struct row_scan *)stage;
@@ -59,10 +116,15 @@ struct row_cursor *scan_row_cursor(struct stage *stage)
 static enum status row_scan_create(struct scope *scope, const struct access *access,
                                    struct stage **stage, struct error *err)
 {
-    static const struct stage_methods methods = {
-        .start = row_scan_start, .next_row = row_scan_next_row, .stop = row_scan_stop};
+    static const struct stage_methods methods = {.start = row_scan_start,
+                                                 .next_batch = row_scan_next_batch,
+                                                 .next_row = row_scan_next_row,
+                                                 .stop = row_scan_stop,
+                                                 .skip = row_scan_skip};
     struct row_scan *scan;
     TRY_NEW_STAGE(scan, &methods, scope, NULL, err);
+    scan->base.by_row = !access->is_long || access->fetch || access->distinct_fields > 0 ||
+                        store_abilities(scope->run->execution->store)->remote;
     *stage = &scan->base;
     return row_cursor_create(scope->arena, access, scope->run->execution, &scope->env,
                              &scan->cursor, err);
@@ -74,7 +136,8 @@ struct vector_scan {
     struct stage base;
     const struct fragment *fragment;
     struct vector_scan *leader;
-    struct chunk_filter *filter;
+    struct chunk_filter *filter; /* It has one of these two. */
+    struct cell_batches *cells;
     struct arena run_arena;
     struct store_scanner *scanner;
     bool ended;
@@ -93,6 +156,9 @@ struct vector_scan {
 static enum status start_filter(struct vector_scan *scan, struct error *err)
 {
     const struct vector_scan *leader = scan->leader;
+    if (scan->cells != NULL)
+        return cell_batches_start(scan->cells, &scan->run_arena,
+                                  scan != leader ? leader->cells : NULL, err);
     return chunk_filter_start(scan->filter, &scan->run_arena, leader->sieves.items,
                               leader->sieves.count, leader->total_rows > PRUNED_ROWS_MIN,
                               scan != leader ? leader->filter : NULL, err);
@@ -110,10 +176,14 @@ static enum status vector_scan_start(struct stage *stage, struct error *err)
     scan->done_rows = scan->unreported_rows = 0;
     if (scan->ended)
         return STATUS_OK;
+    const struct cell_batches *cells = scan->cells;
     struct store_scan *opened;
     TRY(store_scan_open(stage->scope->run->execution->view, access->keyspace->space, ranges,
-                        range_count, access->fields, access->column_count, &opened, err));
+                        range_count, cells != NULL ? cells->fields : access->fields,
+                        cells != NULL ? cells->field_count : access->column_count, &opened, err));
     scan->scan = opened;
+    if (cells != NULL && table_keeps_versions(access->table->base))
+        store_scan_include_deleted(opened);
     store_scan_check_by(opened, scan->index);
     scan->total_rows = store_scan_rows(opened);
     return start_filter(scan, err);
@@ -145,11 +215,17 @@ static enum status vector_scan_next_batch(struct stage *stage, struct batch *bat
         struct selection rows;
         if (++scan->chunks % CHUNKS_BETWEEN_CHECKS == 0)
             TRY(check_in(scan, err));
+        if (scan->cells != NULL && cell_batches_has_more(scan->cells)) {
+            TRY(cell_batches_next(scan->cells, scan->scanner, batch, err));
+            continue;
+        }
         TRY(store_scanner_next(scan->scanner, &rows, err));
         scan->unreported_rows += rows.count;
         scan->ended = rows.count == 0;
         if (scan->ended)
             scan->leader->exhausted = true;
+        else if (scan->cells != NULL)
+            cell_batches_enter(scan->cells, rows.count);
         else
             TRY(chunk_filter_apply(scan->filter, scan->scanner, rows, batch, err));
     }
@@ -215,6 +291,8 @@ static enum status vector_scan_create(struct scope *scope, const struct fragment
     scan->leader = scan;
     *stage = &scan->base;
     TRY(arena_adopt(scope->arena, &scan->run_arena, err));
+    if (fragment->access.table->kind == TABLE_CELLS)
+        return cell_batches_create(scope, fragment, &scan->cells, err);
     TRY(index_check_source(scope->arena, scope->run->execution, fragment->access.table,
                            fragment->access.keyspace, &scan->index, err));
     return chunk_filter_create(scope, fragment, types, &scan->filter, err);
@@ -234,10 +312,10 @@ enum status scan_create(struct scope *scope, const struct fragment *fragment, st
         TRY(vector_scan_create(scope, fragment, types, stage, err));
     (*stage)->types = types;
     (*stage)->width = access->column_count;
-    if (access->by_row && fragment->filter != NULL) {
+    if (access->by_row && fragment->filter != NULL)
         TRY(row_cursor_foresee(scan_row_cursor(*stage), scope->arena, fragment->filter, err));
+    if (fragment->filter != NULL && (access->by_row || access->table->kind == TABLE_CELLS))
         TRY(filter_add(stage, fragment->filter, err));
-    }
     if (scope->parent != NULL)
         TRY(rescan_add_for_table(stage, fragment, err));
     return project_add(stage, fragment->projection, err);

@@ -162,7 +162,8 @@ static enum status limit_start(struct stage *stage, struct error *err)
         limit->ties->has_run = false;
     else if (!stage->by_row)
         sort_set_limit(stage->input, limit->to_skip + limit->to_give);
-    return stage_start(stage->input, err);
+    TRY(stage_start(stage->input, err));
+    return limit->to_skip > 0 ? stage_skip(stage->input, &limit->to_skip, err) : STATUS_OK;
 }
 
 static enum status limit_next_batch(struct stage *stage, struct batch *batch, struct error *err)

@@ -134,11 +134,21 @@ static enum status project_take_sieve(struct stage *stage, uint32_t column,
                                      : STATUS_OK;
 }
 
+static enum status project_skip(struct stage *stage, uint64_t *count, struct error *err)
+{
+    const expr_list exprs = ((struct project *)stage)->exprs;
+    for (size_t i = 0; i < exprs.count; i++)
+        if (exprs.items[i]->traits & (EXPR_VOLATILE | EXPR_SERIAL | EXPR_HAS_SUBQUERY))
+            return STATUS_OK;
+    return stage_skip(stage->input, count, err);
+}
+
 static const struct stage_methods project_methods = {.next_batch = project_next_batch,
                                                      .next_row = project_next_row,
                                                      .shareable = stage_shares_input,
                                                      .fork = project_fork,
-                                                     .take_sieve = project_take_sieve};
+                                                     .take_sieve = project_take_sieve,
+                                                     .skip = project_skip};
 
 static bool is_container(struct type type)
 {

@@ -139,6 +139,14 @@ void hbase_reader_include_deleted(struct store_reader *reader)
     reader_of(reader)->reads_whole_rows = true;
 }
 
+enum status hbase_next_stretch(struct store_reader *reader __attribute__((unused)),
+                               struct store_stretch *wanted,
+                               struct error *err __attribute__((unused)))
+{
+    wanted->count = 0;
+    return STATUS_OK;
+}
+
 void hbase_reader_retain(struct store_reader *reader, bool retains)
 {
     stash_clear(&reader_of(reader)->stash);

@@ -365,6 +365,19 @@ enum status hbase_scanner_read(struct store_scanner *scanner, uint32_t field, st
     return STATUS_OK;
 }
 
+void hbase_scan_include_deleted(struct store_scan *scan __attribute__((unused)))
+{
+}
+
+enum status hbase_scanner_cells(struct store_scanner *scanner __attribute__((unused)),
+                                struct store_cell_request *request __attribute__((unused)),
+                                const struct store_cell **cells, size_t *count, struct error *err)
+{
+    *cells = NULL;
+    *count = 0;
+    return error_set(err, SQLSTATE_UNSUPPORTED, "HBase gives the versions of cells only by row");
+}
+
 struct field_bounds hbase_scanner_bounds(struct store_scanner *scanner, uint32_t field)
 {
     const struct vector *vector = &((struct chunk_scanner *)scanner)->chunk.vectors[field];

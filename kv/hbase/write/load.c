@@ -58,6 +58,13 @@ enum status hbase_try_claim(struct store_session *session UNUSED, uint32_t space
     return STATUS_OK;
 }
 
+enum status hbase_erase(struct store_session *session, uint32_t space,
+                        const struct key_range *ranges UNUSED, size_t range_count UNUSED,
+                        bool *done, struct error *err)
+{
+    return hbase_try_claim(session, space, done, err);
+}
+
 enum status hbase_load_open(struct store_session *session, uint32_t space, enum load_mode mode,
                             unsigned workers, struct store_load **load, struct error *err)
 {

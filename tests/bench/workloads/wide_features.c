@@ -33,6 +33,14 @@
 #define FILL_VERSIONS                                                      \
     "@3{[b] UPSERT INTO t SELECT id, n + # FROM source WHERE id % 3 = 0; " \
     "[sdp] INSERT INTO t SELECT id, #, n + # FROM source WHERE id % 3 = 0; }"
+#define CELLS                                                                                 \
+    "[b] CREATE TABLE t (id BIGINT PRIMARY KEY, n INTEGER) VERSIONS=3; [sdp] CREATE TABLE t " \
+    "(id BIGINT, qualifier VARCHAR, version INTEGER, value VARCHAR); "
+#define FILL_CELLS                                                                                 \
+    "@3{[b] UPSERT INTO t SELECT id, n + # FROM source WHERE id % 3 = 0; "                         \
+    "[sdp] INSERT INTO t SELECT id, 'n', #, CAST(n + # AS VARCHAR) FROM source WHERE id % 3 = 0; " \
+    "}"
+#define SUM_CELLS "SELECT count(*), sum(CAST(value AS INTEGER)) FROM "
 #define SUM_LATEST "[b] SELECT sum(n) FROM t; [sdp] SELECT sum(n) FROM t WHERE version = 3"
 #define DOCUMENT                                                                               \
     "'{\"user\": {\"id\": ' || n || ', \"name\": \"' || name || '\"}, \"kind\": ' || kind || " \
@@ -87,6 +95,10 @@ const struct feature wide_features[] = {
     {"versions: scan all", NULL,
      "[b] SELECT count(*), sum(CAST(value AS INTEGER)) FROM cells('t') WHERE qualifier = 'n'; "
      "[sdp] SELECT count(*), sum(n) FROM t"},
+    /* As cells() does, the peers pick a column by its name and keep its values as text. */
+    {"versions: scan all as text", CELLS FILL_CELLS,
+     "[b] " SUM_CELLS "cells('t') WHERE qualifier = 'n'; [sdp] " SUM_CELLS
+     "t WHERE qualifier = 'n'"},
     {"TTL in seconds: scan", PLAIN("TTL=86400") FILL, TOTALS},
     {"TTL by condition: scan", PLAIN("TTL='kind < 10'") FILL,
      "[b] " TOTALS "; [sdp] " TOTALS " WHERE kind >= 10"},
@@ -98,6 +110,9 @@ const struct feature wide_features[] = {
     {"UPDATE a tenth", PLAIN("") FILL, "UPDATE t SET n = 0, note = 'a' WHERE kind < 10", TOTALS},
     {"DELETE half", PLAIN("") FILL, "DELETE FROM t WHERE kind < 50", TOTALS, .by_programs = true},
     {"DELETE all", PLAIN("") FILL, "DELETE FROM t", "SELECT count(*) FROM t"},
+    {"DELETE all, indexed", PLAIN("") FILL "CREATE INDEX t_n ON t (n)", "DELETE FROM t",
+     "SELECT count(*) FROM t"},
+    {"DELETE a range", PLAIN("") FILL, "DELETE FROM t WHERE id < $rows / 2", TOTALS},
     {"CREATE TABLE AS", "", "CREATE TABLE t AS SELECT * FROM source", TOTALS},
     {"huge VALUES", PLAIN(""),
      "INSERT INTO t VALUES (0, 0, 0, 'first')@{, (#, 7, -#, 'the note of row #')}", TOTALS,
@@ -123,6 +138,14 @@ const struct feature wide_features[] = {
     {"JSON: extract", DOCUMENTS FILL_DOCUMENTS, SUM_DOCUMENTS, .by_programs = true},
     {"NOT IN", NULL,
      "SELECT count(*) FROM source WHERE n NOT IN (SELECT n FROM source WHERE kind < 10)"},
+    {"correlated: latest of each", PLAIN("") FILL,
+     "[bd] SELECT sum((SELECT id FROM t WHERE t.n = s.id ORDER BY kind, id LIMIT 1)) "
+     "FROM source s WHERE id < $rows / 10"},
+    {"correlated: inequality", NULL,
+     "[bd] SELECT sum((SELECT count(*) FROM t WHERE t.n = s.id AND t.kind > s.kind)) "
+     "FROM source s WHERE id < $rows / 10"},
+    {"descending OFFSET", NULL,
+     "SELECT id, note FROM t ORDER BY id DESC LIMIT 10 OFFSET $rows / 2"},
     {"decimal division", NULL, "SELECT round(sum(price / (kind + 1.5))) FROM source"},
     {"casts to text", NULL,
      "SELECT max(CAST(n AS VARCHAR)), min(CAST(born AS VARCHAR)) FROM source"},

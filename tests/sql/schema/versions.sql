@@ -134,3 +134,21 @@ SELECT * FROM t FOR SYSTEM_TIME AS OF (SELECT at FROM first);
 -- error: 72000
 SELECT count(*) FROM t FOR SYSTEM_TIME AS OF now();
 -- expect: 0
+
+-- case: a scan of all cells gives what reading each row's does
+SET bulk_load_rows = 100;
+CREATE TABLE t (k TEXT, id INTEGER, n INTEGER, note TEXT, other.price NUMERIC, PRIMARY KEY (k, id)) VERSIONS=3;
+INSERT INTO t SELECT 'k' || g % 3, g, nullif(g % 7, 0), 'a' || g, g / 4.0 FROM generate_series(1, 1500) g;
+UPDATE t SET n = n + 1 WHERE id % 2 = 0;
+UPDATE t SET n = NULL, note = 'b' WHERE id % 6 = 0;
+UPDATE t SET n = id WHERE id % 4 = 0;
+DELETE FROM t WHERE id % 50 = 0;
+UPSERT INTO t (k, id, extra VARCHAR) VALUES ('k2', 5, 'x'), ('k0', 300, 'y');
+UPSERT INTO t (k, id, extra VARCHAR) VALUES ('k2', 5, NULL);
+CREATE VIEW each_row AS SELECT c.* FROM generate_series(1, 1500) g, LATERAL (SELECT * FROM cells('t') WHERE k = 'k' || g % 3 AND id = g LIMIT 99) c;
+SELECT count(*) FROM ((TABLE each_row EXCEPT ALL SELECT * FROM cells('t')) UNION ALL (SELECT * FROM cells('t') EXCEPT ALL TABLE each_row)) s;
+-- expect: 0
+SELECT (SELECT sum(value::INTEGER) FROM cells('t') WHERE qualifier = 'n') = sum(value::INTEGER) FROM each_row WHERE qualifier = 'n';
+-- expect: t
+SELECT k, id, value FROM cells('t') WHERE qualifier = 'extra' ORDER BY id, written_at;
+-- expect: k2|5|x ; k2|5|NULL ; k0|300|y
