@@ -1,11 +1,12 @@
 /*
  * Roots, logarithms and powers of decimals. They are worked out in binary fixed point, with twice
  * the digits that a decimal holds, and rounded at the scales that PostgreSQL chooses.
- * That is slow, so a long double is tried first, and used if its error cannot change the result.
+ * That is slow, so decimal_quick.h is tried first.
  */
 #include <float.h>
 #include <math.h>
 
+#include "sql/types/decimal_quick.h"
 #include "sql/types/wide.h"
 
 #define FRACTION_BITS 256
@@ -94,27 +95,12 @@ static int result_scale(int magnitude, int least)
     return MIN(MAX(RESULT_DIGITS - magnitude, least), DECIMAL_SCALE_MAX);
 }
 
-/* Its relative error is below 2 * LDBL_EPSILON. NAN for one with a long fraction. */
-static long double estimate_of(struct decimal a)
+/* Off by a few units in the last place at most. */
+static double rough(struct decimal a)
 {
-    if (a.scale > DECIMAL_DIGITS_MAX)
-        return NAN;
-    return (long double)a.units / (long double)decimal_powers[a.scale];
-}
-
-/* Rounds at `scale`, unless being off by `error` times LDBL_EPSILON could change the result. */
-static bool round_estimate(long double estimate, long double error, int scale,
-                           struct decimal *result)
-{
-    if (scale > DECIMAL_DIGITS_MAX)
-        return false;
-    const long double unit = (long double)decimal_powers[scale], units = estimate * unit;
-    const long double margin = (error * unit + 2 * fabsl(units)) * LDBL_EPSILON;
-    if (!(margin < 0.5L))
-        return false;
-    const long long nearest = llrintl(units);
-    *result = (struct decimal){nearest, scale};
-    return fabsl(units - (long double)nearest) + margin < 0.5L;
+    if (a.scale > DECIMAL_DIGITS_MAX || decimal_magnitude(a) >> DBL_MANT_DIG == 0)
+        return decimal_to_double(a);
+    return (double)a.units / (double)decimal_powers[a.scale];
 }
 
 /* e^x, where `tens` is near x / ln 10. */
@@ -142,13 +128,18 @@ static enum status fixed_exp(struct wide *x, double tens, int least_scale, struc
 /* The root's integer part, for a square below 2^126. */
 static uint64_t short_root(uint128 square)
 {
-    if (square == 0)
-        return 0;
-    /* A step of Newton's method doubles the digits, and never lands below the root. */
-    uint64_t root = (uint64_t)sqrt((double)square) + 1;
-    root = (uint64_t)((root + square / root) / 2);
+    /* A step of Newton's method doubles the digits, which leaves it next to the root. */
+    const double guess =
+        sqrt((double)(int64_t)(square >> 63) * 0x1p63 + (double)(int64_t)(square & INT64_MAX));
+    uint64_t root = (uint64_t)guess;
+    if (root >> (DBL_MANT_DIG - 2) != 0) { /* What its square is off has at most 76 bits. */
+        const int64_t off = (int64_t)((int128)(square - (uint128)root * root) >> 16);
+        root += (uint64_t)(int64_t)((double)off * 0x1p15 / guess);
+    }
     while ((uint128)root * root > square)
         root--;
+    while ((uint128)(root + 1) * (root + 1) <= square)
+        root++;
     return root;
 }
 
@@ -205,10 +196,9 @@ enum status decimal_exp(struct decimal a, struct decimal *result, struct error *
         *result = a.units < 0 ? decimal_of_integer(0) : a;
         return STATUS_OK;
     }
-    const double tens = decimal_to_double(a) * M_LOG10E;
-    const long double near = estimate_of(a), power = expl(near);
-    if (fabs(tens) < DECIMAL_DIGITS_MAX && round_estimate(power, power * 2 * (fabsl(near) + 1),
-                                                          result_scale((int)tens, a.scale), result))
+    const double tens = rough(a) * M_LOG10E;
+    if (fabs(tens) < DECIMAL_DIGITS_MAX &&
+        decimal_quick_exp(a, tens, result_scale((int)tens, a.scale), result))
         return STATUS_OK;
     struct wide x;
     fixed_set(&x, a.units);
@@ -227,11 +217,10 @@ static enum status check_logarithm(struct decimal a, struct error *err)
 /* a - 1, if the positive `a` is from 0.9 to 1.1. */
 static bool offset_from_one(struct decimal a, struct decimal *offset)
 {
-    if (decimal_compare(a, (struct decimal){9, 1}) < 0 ||
-        decimal_compare(a, (struct decimal){11, 1}) > 0)
+    if (a.scale > DECIMAL_DIGITS_MAX)
         return false;
     *offset = (struct decimal){a.units - decimal_powers[a.scale], a.scale};
-    return true;
+    return decimal_magnitude(*offset) <= (uint128)(a.scale > 0 ? decimal_powers[a.scale - 1] : 0);
 }
 
 static double rough_log10(struct decimal a)
@@ -239,7 +228,7 @@ static double rough_log10(struct decimal a)
     struct decimal offset;
     if (offset_from_one(a, &offset))
         return log1p(decimal_to_double(offset)) * M_LOG10E;
-    return log10((double)a.units) - a.scale;
+    return log10(a.units >> 63 == 0 ? (double)(int64_t)a.units : (double)a.units) - a.scale;
 }
 
 /* The power of ten that ln(a) is near. */
@@ -250,7 +239,8 @@ static int ln_magnitude(struct decimal a)
         return offset.units == 0 ? 0 : decimal_digits(offset) - offset.scale - 1;
     /* PostgreSQL looks only at the first two digits in base 10,000. */
     int cut = MAX(a.scale + 4 * ((decimal_digits(a) - a.scale - 1) >> 2) - 4, 0);
-    a.units -= a.units % decimal_powers[cut];
+    if (cut > 0)
+        a.units -= a.units % decimal_powers[cut];
     return (int)log10(fabs(rough_log10(a) * M_LN10));
 }
 
@@ -261,8 +251,7 @@ enum status decimal_ln(struct decimal a, struct decimal *result, struct error *e
     if (!decimal_is_finite(a))
         return STATUS_OK;
     const int scale = result_scale(ln_magnitude(a), a.scale);
-    const long double near = logl(estimate_of(a));
-    if (round_estimate(near, 2 * (fabsl(near) + 1), scale, result))
+    if (decimal_quick_ln(a, scale, result))
         return STATUS_OK;
     struct wide ln;
     fixed_ln(a, &ln);
@@ -280,9 +269,7 @@ enum status decimal_log(struct decimal base, struct decimal a, struct decimal *r
     if (!decimal_is_finite(base) || !decimal_is_finite(a))
         return decimal_divide(a, base, result, err);
     int scale = result_scale(ln_magnitude(a) - ln_magnitude(base), MAX(a.scale, base.scale));
-    const long double divisor = logl(estimate_of(base)), near = logl(estimate_of(a)) / divisor;
-    if (round_estimate(near, 5 * fabsl(near) + 2 * (fabsl(near) + 1) / fabsl(divisor), scale,
-                       result))
+    if (decimal_quick_log(base, a, scale, result))
         return STATUS_OK;
     struct wide ln;
     struct wide base_ln;
@@ -335,8 +322,7 @@ static enum status power_of_magnitude(struct decimal base, struct decimal expone
         const int scale = result_scale((int)tens, least_scale);
         if (power_exactly(base, exponent, result))
             return decimal_rescale(*result, scale, ROUND_NEAREST, result, err);
-        const long double times = estimate_of(exponent), power = powl(estimate_of(base), times);
-        if (round_estimate(power, power * (2 * fabsl(times) + 5 * fabs(tens) + 2), scale, result))
+        if (decimal_quick_power(base, exponent, tens, scale, result))
             return STATUS_OK;
     }
     struct wide x;
