@@ -56,7 +56,7 @@ static enum status build_node(struct scope *scope, const struct plan_node *node,
     case PLAN_MERGE_JOIN:
         return merge_join_add(stage, node, err);
     case PLAN_LOOP_JOIN:
-        return loop_join_add(stage, node, err);
+        return (expansion_suits(*stage, node) ? expansion_add : loop_join_add)(stage, node, err);
     case PLAN_AGGREGATE:
         return aggregate_stage_add(stage, &node->aggregate, err);
     case PLAN_WINDOW:

@@ -92,6 +92,10 @@ MUST_USE enum status merge_join_add(struct stage **stage, const struct plan_node
                                     struct error *err);
 MUST_USE enum status loop_join_add(struct stage **stage, const struct plan_node *node,
                                    struct error *err);
+/* A quicker stage for some loop joins, whose right side is a function that returns rows. */
+bool expansion_suits(const struct stage *left, const struct plan_node *node);
+MUST_USE enum status expansion_add(struct stage **stage, const struct plan_node *node,
+                                   struct error *err);
 
 /* ---- Stages that build all of their node's inputs ---- */
 
