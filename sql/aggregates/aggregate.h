@@ -49,11 +49,10 @@ struct aggregate {
     /* Optional: the aggregate to use in place of this one, given the arguments' types. */
     const struct aggregate *(*specialize)(const struct expr *call);
     /*
-     * Optional, for an `ordered` one whose last argument is an integer or a real. This one takes
-     * the rows in any order, and gives the result for that argument's ascending order. It has
-     * `add_rows`.
+     * Optional, for an `ordered` one: another, which takes the rows in any order and gives the
+     * result for the last argument's ascending order.
      */
-    const struct aggregate *self_sorting;
+    const struct aggregate *(*self_sorting)(const struct expr *call);
     /* Optional: passes each part of the state through the codec, so that it can travel (partial.h).
      */
     void (*transfer)(struct state_codec *codec, void *state);

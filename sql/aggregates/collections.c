@@ -1,7 +1,7 @@
 /*
  * The aggregates that gather all their values: into text, JSON or an array, or to pick from them
  * by rank. Those of the last kind are called WITHIN GROUP, so their rows arrive sorted; except that
- * percentiles of plain numbers, in ascending order, are quicker found than sorted for.
+ * percentiles, in ascending order, are quicker found than sorted for.
  */
 #include <math.h>
 
@@ -13,6 +13,8 @@
 
 /* A list is entered by rank through every so many of its values. */
 #define RANKS_PER_MARK 256
+/* A declared decimal may be NaN, which sorts last, but not infinite. */
+#define NAN_UNITS INT64_MAX
 
 /* Each row adds a lead, then an item. Only the first lead differs from the rest in its use. */
 struct collection {
@@ -99,12 +101,14 @@ static enum status json_finish(struct call *call, const void *state, struct valu
     *result = VALUE_NULL;
     if (collection->count == 0)
         return STATUS_OK;
-    const char *text = arena_printf(call->arena, makes_object(call) ? "{ %.*s }" : "[%.*s]",
-                                    SLICE_ARGS(items_of(collection)));
-    TRY_ALLOC(text, err);
+    const struct slice items = items_of(collection);
+    const struct slice opening = makes_object(call) ? SLICE("{ ") : SLICE("[");
+    const struct slice closing = makes_object(call) ? SLICE(" }") : SLICE("]");
+    char *text;
+    TRY(call_reserve(call, opening.size + items.size + closing.size, result, &text, err));
+    slice_write(slice_write(slice_write(text, opening), items), closing);
     if (call->expr->type.id == TYPE_JSONB)
-        return jsonb_from_valid(slice_of(text), call->arena, result, err);
-    *result = value_bytes(slice_of(text));
+        return jsonb_from_valid(result->bytes, call->arena, result, err);
     return STATUS_OK;
 }
 
@@ -155,6 +159,17 @@ static enum status array_add(struct call *call, void *state, const struct value 
     return list_add(call, state, args, err);
 }
 
+static enum status read_items(struct call *call, const struct collection *list,
+                              struct value **values, struct error *err)
+{
+    const enum value_kind kind = type_kind(item_type(call));
+    struct reader items = {items_of(list)};
+    TRY_ALLOC(*values = arena_alloc(call->arena, (size_t)list->count * sizeof **values), err);
+    for (int64_t i = 0; i < list->count; i++)
+        (*values)[i] = read_item(&items, kind);
+    return STATUS_OK;
+}
+
 static enum status array_finish(struct call *call, const void *state, struct value *result,
                                 struct error *err)
 {
@@ -164,10 +179,7 @@ static enum status array_finish(struct call *call, const void *state, struct val
     if (list->count == 0)
         return STATUS_OK;
     struct value *elements;
-    TRY_NEW(elements, call->arena, (size_t)list->count, err);
-    struct reader items = {items_of(list)};
-    for (int64_t i = 0; i < list->count; i++)
-        elements[i] = read_item(&items, kind);
+    TRY(read_items(call, list, &elements, err));
     return array_make(kind, elements, (size_t)list->count, call->arena, result, err);
 }
 
@@ -199,6 +211,7 @@ struct ranking {
     int64_t count;
     struct slice *marks; /* For a sorted list. Otherwise the selector has the values. */
     struct selector selector;
+    int32_t scale; /* Of decimals, whose units the selector has. */
 };
 
 static enum status rank_list(struct call *call, const struct collection *list,
@@ -217,8 +230,14 @@ static enum status rank_list(struct call *call, const struct collection *list,
 
 static struct value value_at_rank(struct ranking *ranking, double rank)
 {
-    if (ranking->marks == NULL)
-        return selector_find(&ranking->selector, (size_t)rank);
+    if (ranking->marks == NULL) {
+        const struct value found = selector_find(&ranking->selector, (size_t)rank);
+        if (ranking->kind != KIND_DECIMAL || ranking->selector.values != NULL)
+            return found;
+        return value_decimal(found.integer == NAN_UNITS
+                                 ? DECIMAL_NAN
+                                 : (struct decimal){found.integer, ranking->scale});
+    }
     struct reader items = {ranking->marks[(int64_t)rank / RANKS_PER_MARK]};
     for (int64_t skipped = (int64_t)rank % RANKS_PER_MARK; skipped > 0; skipped--)
         read_item(&items, ranking->kind);
@@ -287,6 +306,15 @@ static enum status percentile_finish(struct call *call, const void *state, struc
     return percentiles(call, list, &ranking, result, err);
 }
 
+/* At the declared scale, which a value that another program wrote to HBase may lack. */
+COLD static enum status find_units(const struct call *call, struct decimal number, int64_t *units,
+                                   struct error *err)
+{
+    TRY(decimal_rescale(number, item_type(call).scale, ROUND_NEAREST, &number, err));
+    *units = decimal_is_finite(number) ? (int64_t)number.units : NAN_UNITS;
+    return number.units == (int64_t)number.units ? STATUS_OK : decimal_overflow(err);
+}
+
 /* For these two an item is just the eight bytes of a number. */
 static enum status numbers_add_rows(struct call *call, const struct aggregate_rows *rows,
                                     struct error *err)
@@ -302,7 +330,10 @@ static enum status numbers_add_rows(struct call *call, const struct aggregate_ro
             TRY(state_bytes_append(call, &list->bytes, buffer_slice(lead), err));
             list->first_lead = lead->size;
         }
-        const int64_t word = vector_get(&rows->args[1], row).integer;
+        const struct value value = vector_get(&rows->args[1], row);
+        int64_t word = value.integer;
+        if (rows->args[1].kind == KIND_DECIMAL && value.scale != item_type(call).scale)
+            TRY(find_units(call, value_as_decimal(&value), &word, err));
         TRY(state_bytes_append(call, &list->bytes, slice_make(&word, sizeof word), err));
     }
     return STATUS_OK;
@@ -312,18 +343,44 @@ static enum status numbers_finish(struct call *call, const void *state, struct v
                                   struct error *err)
 {
     const struct collection *list = state;
-    struct ranking ranking = {type_kind(item_type(call)), list->count};
+    struct ranking ranking = {type_kind(item_type(call)), list->count,
+                              .scale = item_type(call).scale};
     if (list->count == 0)
         return give(result, VALUE_NULL);
     TRY(selector_init(&ranking.selector, ranking.kind, items_of(list), call->arena, err));
     return percentiles(call, list, &ranking, result, err);
 }
 
-static const struct aggregate unsorted_percentile = {.size = sizeof(struct collection),
-                                                     .has_bytes = true,
-                                                     .add_rows = numbers_add_rows,
-                                                     .merge = list_merge,
-                                                     .finish = numbers_finish};
+static enum status values_finish(struct call *call, const void *state, struct value *result,
+                                 struct error *err)
+{
+    const struct collection *list = state;
+    struct ranking ranking = {type_kind(item_type(call)), list->count};
+    struct value *values;
+    if (list->count == 0)
+        return give(result, VALUE_NULL);
+    TRY(read_items(call, list, &values, err));
+    TRY(selector_init_values(&ranking.selector, item_type(call), values, (size_t)list->count,
+                             call->arena, err));
+    return percentiles(call, list, &ranking, result, err);
+}
+
+static const struct aggregate *unsorted_percentile(const struct expr *call)
+{
+#define UNSORTED(...)                                                                          \
+    {                                                                                          \
+        .size = sizeof(struct collection), .has_bytes = true, .merge = list_merge, __VA_ARGS__ \
+    }
+    static const struct aggregate of_numbers =
+        UNSORTED(.add_rows = numbers_add_rows, .finish = numbers_finish);
+    static const struct aggregate of_values = UNSORTED(.add = list_add, .finish = values_finish);
+    const struct type type = call->args[call->count - 1]->type;
+    if (type_kind(type) == KIND_DECIMAL)
+        return type.constrained && type.scale >= 0 && type.length <= DECIMAL_INT64_DIGITS
+                   ? &of_numbers
+                   : &of_values;
+    return type_kind(type) == KIND_BYTES ? &of_values : &of_numbers;
+}
 
 #define DEFINE(name, ...)                       \
     const struct aggregate aggregate_##name = { \
@@ -334,6 +391,6 @@ DEFINE(json_agg, .add = json_add, .merge = text_merge, .finish = json_finish)
 DEFINE(array_agg, .add = array_add, .merge = list_merge, .finish = array_finish)
 DEFINE(mode, .add = list_add, .merge = list_merge, .finish = mode_finish)
 DEFINE(percentile_disc, .variant = PERCENTILE_DISCRETE, .add = list_add, .merge = list_merge,
-       .finish = percentile_finish, .self_sorting = &unsorted_percentile)
+       .finish = percentile_finish, .self_sorting = unsorted_percentile)
 DEFINE(percentile_cont, .variant = PERCENTILE_CONTINUOUS, .add = list_add, .merge = list_merge,
-       .finish = percentile_finish, .self_sorting = &unsorted_percentile)
+       .finish = percentile_finish, .self_sorting = unsorted_percentile)

@@ -238,11 +238,43 @@ NO_INLINE static enum status equip(struct evaluator *evaluator, struct node *nod
     }
 }
 
+/*
+ * A column or constant that is compared with a short list of items that vary, by IN or by ANY of an
+ * ARRAY[], becomes an OR of comparisons. Those run by batch, and build no array.
+ */
+NO_INLINE static enum status spell_out_list(struct arena *arena, const struct expr **expr,
+                                            struct error *err)
+{
+    const struct expr *whole = *expr, *operand = whole->args[0], *array = whole->args[1];
+    const bool any = whole->kind == EXPR_ANY;
+    if (any && (array->kind != EXPR_CALL || strcmp(array->function->name, "array") != 0))
+        return STATUS_OK;
+    const struct expr *const *items = any ? array->args : whole->args + 1;
+    const uint32_t count = any ? array->count : whole->count - 1;
+    if (operand->kind > EXPR_COLUMN || count > SHORT_LIST_MAX)
+        return STATUS_OK;
+    unsigned traits = 0;
+    for (uint32_t i = 0; i < count; i++)
+        traits |= items[i]->traits;
+    if (!(traits & EXPR_HAS_COLUMN) || (traits & EXPR_VOLATILE))
+        return STATUS_OK;
+    const struct expr *terms[SHORT_LIST_MAX];
+    for (uint32_t i = 0; i < count; i++) {
+        const struct expr *sides[] = {operand, items[i]};
+        const struct expr model = {EXPR_COMPARE, TYPE(BOOLEAN), .count = 2, .args = sides,
+                                   .compare = any ? whole->compare : COMPARE_EQ};
+        TRY(expr_make(arena, &model, &terms[i], err));
+    }
+    return expr_junction(arena, EXPR_OR, terms, count, expr, err);
+}
+
 static enum status build(struct evaluator *evaluator, const struct expr *expr, struct node *node,
                          struct error *err)
 {
     while (expr->kind == EXPR_CAST && cast_is_free(expr->args[0]->type, expr->type))
         expr = expr->args[0];
+    if (expr->kind == EXPR_IN || expr->kind == EXPR_ANY)
+        TRY(spell_out_list(evaluator->arena, &expr, err));
     *node = (struct node){expr->kind, NO_COLUMN, expr};
     if (expr->kind == EXPR_COLUMN) {
         node->column = expr->index;

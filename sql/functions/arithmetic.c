@@ -102,11 +102,33 @@ KERNEL static void divide_by_constant(struct loop *loop, struct words left, uint
     });
 }
 
+/* Adds zeros to the units of an argument, in its spare buffer. */
+static bool raise_scale(struct loop *loop, uint32_t argument, struct words *words, int32_t scale)
+{
+    if (scale == words->scale || scale - words->scale > DECIMAL_INT64_DIGITS)
+        return scale == words->scale;
+    const int64_t factor = (int64_t)decimal_powers[scale - words->scale];
+    const int64_t *units = words->data;
+    int64_t *out = loop->spares[argument].data;
+    struct selection rows = words->constant ? (struct selection){NULL, 1} : loop->selection;
+    uint64_t trouble = 0;
+    FOR_EACH_SELECTED(rows, row, int64_t raised; trouble |= multiply(units[row], factor, &raised);
+                      out[row] = raised);
+    words->data = out;
+    return trouble == 0;
+}
+
+/* Also for the remainder of decimals. */
 static bool division_loop(struct loop *loop, bool rest)
 {
     struct words left;
     struct words right;
     if (!loop_pair(loop, &left, &right))
+        return false;
+    const int32_t scale = MAX(left.scale, right.scale);
+    if (result_id(loop->call) == TYPE_NUMERIC)
+        loop_pack(loop, 8, scale);
+    if (!raise_scale(loop, 0, &left, scale) || !raise_scale(loop, 1, &right, scale))
         return false;
     if (!right.constant || *(const int64_t *)right.data <= 1)
         return rest ? modulo_words(loop, left, right) : divide_words(loop, left, right);
@@ -122,22 +144,6 @@ static bool divide_loop(struct loop *loop)
 static bool modulo_loop(struct loop *loop)
 {
     return division_loop(loop, true);
-}
-
-/* Adds zeros to the units of an argument, in its spare buffer. */
-static bool raise_scale(struct loop *loop, uint32_t argument, struct words *words, int32_t scale)
-{
-    if (scale == words->scale || scale - words->scale > DECIMAL_INT64_DIGITS)
-        return scale == words->scale;
-    const int64_t factor = (int64_t)decimal_powers[scale - words->scale];
-    const int64_t *units = words->data;
-    int64_t *out = loop->spares[argument].data;
-    struct selection rows = words->constant ? (struct selection){NULL, 1} : loop->selection;
-    uint64_t trouble = 0;
-    FOR_EACH_SELECTED(rows, row, int64_t raised; trouble |= multiply(units[row], factor, &raised);
-                      out[row] = raised);
-    words->data = out;
-    return trouble == 0;
 }
 
 /* Adds a constant to narrow integers by moving their base, if none of them can leave the type. */
@@ -397,7 +403,7 @@ static const struct function functions[] = {
     INTEGERS("#", bit_xor, bit_xor_loop, .summary = "Bitwise exclusive or."),
     INTEGERS("%", integer_modulo, modulo_loop,
              .summary = "The remainder, with the dividend's sign."),
-    {"%", NUMERIC, {NUMERIC, NUMERIC}, .scalar = numeric_modulo},
+    {"%", NUMERIC, {NUMERIC, NUMERIC}, .scalar = numeric_modulo, .loop = modulo_loop},
     INTEGERS("&", bit_and, bit_and_loop, .summary = "Bitwise and."),
     INTEGERS("*", integer_multiply, multiply_loop, .summary = "The product."),
     REALS("*", real_multiply),
@@ -419,7 +425,7 @@ static const struct function functions[] = {
     UNARY_NUMBERS("@", absolute, absolute_loop, .summary = "The same as abs."),
     UNARY_NUMBERS("abs", absolute, absolute_loop, .summary = "The absolute value."),
     INTEGERS("mod", integer_modulo, modulo_loop, .summary = "The same as %."),
-    {"mod", NUMERIC, {NUMERIC, NUMERIC}, .scalar = numeric_modulo},
+    {"mod", NUMERIC, {NUMERIC, NUMERIC}, .scalar = numeric_modulo, .loop = modulo_loop},
     INTEGERS("|", bit_or, bit_or_loop, .summary = "Bitwise or."),
     UNARY_INTEGERS("~", bit_not, NULL, .summary = "Bitwise not."),
 };

@@ -55,10 +55,20 @@ static int compare_elements(const void *left, const void *right, void *type)
     return a->null || b->null ? a->null - b->null : type_compare(*(struct type *)type, a, b);
 }
 
-static bool is_same(const struct call *call, struct value a, struct value b)
+/* The first position from `start` on that holds the second argument, NULL or not; or the count. */
+static uint32_t find_element(const struct call *call, const struct value *args, uint32_t start)
 {
     struct type type = element_type(call);
-    return compare_elements(&a, &b, &type) == 0;
+    const enum value_kind kind = type_kind(type);
+    const uint32_t count = count_of(args);
+    for (; start < count; start++) {
+        const struct value element = array_get(args->bytes, kind, start);
+        if (kind == KIND_INTEGER && !element.null && !args[1].null
+                ? element.integer == args[1].integer
+                : compare_elements(&element, &args[1], &type) == 0)
+            return start;
+    }
+    return count;
 }
 
 SCALAR(array)
@@ -166,18 +176,17 @@ SCALAR(position)
 {
     if (count_of(args) > 0 && call_has(call, 2) && args[2].null)
         return error_set(err, SQLSTATE_NULL_NOT_ALLOWED, "initial position must not be null");
-    for (int64_t i = call_has(call, 2) ? MAX(args[2].integer, 1) : 1; i <= count_of(args); i++)
-        if (is_same(call, element_at(call, args, (uint32_t)i - 1), args[1]))
-            return give_integer(result, i - 1 + first_subscript(call));
-    return give(result, VALUE_NULL);
+    const uint32_t start = call_has(call, 2) ? (uint32_t)MAX(args[2].integer, 1) - 1 : 0;
+    const uint32_t found = find_element(call, args, start);
+    return found < count_of(args) ? give_integer(result, found + first_subscript(call))
+                                  : give(result, VALUE_NULL);
 }
 
 SCALAR(positions)
 {
     value_list found = {0};
-    for (uint32_t i = 0; i < count_of(args); i++)
-        if (is_same(call, element_at(call, args, i), args[1]))
-            TRY_PUSH(call->arena, &found, err, value_integer(i + 1));
+    for (uint32_t i = 0; (i = find_element(call, args, i)) < count_of(args); i++)
+        TRY_PUSH(call->arena, &found, err, value_integer(i + 1));
     return args->null ? give(result, VALUE_NULL)
                       : give_elements(call, found.items, found.count, result, err);
 }
@@ -190,11 +199,14 @@ SCALAR(replace)
     if (args->null)
         return give(result, VALUE_NULL);
     TRY(unpack(call, args, &elements, err));
-    for (uint32_t i = 0; i < count_of(args); i++) {
-        if (!is_same(call, elements[i], args[1]))
+    for (uint32_t i = 0, found = find_element(call, args, 0); i < count_of(args); i++) {
+        if (i < found) {
             elements[kept++] = elements[i];
-        else if (call_has(call, 2))
+            continue;
+        }
+        if (call_has(call, 2))
             elements[kept++] = args[2];
+        found = find_element(call, args, i + 1);
     }
     return give_elements(call, elements, kept, result, err);
 }
@@ -253,7 +265,7 @@ static enum status holds(struct call *call, const struct value *whole, const str
     for (uint32_t i = 0; i < count_of(part); i++) {
         while (have < end && compare_elements(have, &want[i], &type) < 0)
             have++;
-        if ((have < end && !have->null && is_same(call, *have, want[i])) != all)
+        if ((have < end && !have->null && compare_elements(have, &want[i], &type) == 0) != all)
             return give_integer(result, !all);
     }
     return give_integer(result, all);

@@ -157,6 +157,10 @@ bool cast_loop(struct loop *loop)
     struct words words;
     if (to.array || to.non_negative || type_kind(from) == KIND_BYTES)
         return false;
+    if (type_is(from, TYPE_BOOLEAN) && type_is_integer(to)) {
+        loop->result = *loop->args;
+        return true;
+    }
     if (type_is_integer(from) && type_equal(to, TYPE(NUMERIC)) &&
         loop->args->form == VECTOR_PACKED) {
         loop->result = *loop->args;

@@ -294,8 +294,23 @@ static enum status divisor_or_multiple(const struct call *call, const struct val
     return give_exact(call, number, result, err);
 }
 
+/* Stein's method. Neither number is 0. */
+static int64_t common_divisor(int64_t a, int64_t b)
+{
+    const int twos = __builtin_ctzll((uint64_t)(a | b));
+    for (b >>= __builtin_ctzll((uint64_t)b); a != 0;) {
+        a >>= __builtin_ctzll((uint64_t)a);
+        const int64_t difference = a - b;
+        b = MIN(a, b);
+        a = difference < 0 ? -difference : difference;
+    }
+    return b << twos;
+}
+
 SCALAR(gcd)
 {
+    if (call->expr->type.id != TYPE_NUMERIC && args[0].integer > 0 && args[1].integer > 0)
+        return give_integer(result, common_divisor(args[0].integer, args[1].integer));
     return divisor_or_multiple(call, args, false, result, err);
 }
 

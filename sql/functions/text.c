@@ -144,6 +144,17 @@ SCALAR(casefold)
 
 SCALAR(initcap)
 {
+    if (utf8_is_ascii(args->bytes)) {
+        char *bytes;
+        TRY(call_reserve(call, args->bytes.size, result, &bytes, err));
+        for (size_t i = 0; i < args->bytes.size; i++) {
+            const char before = i > 0 ? args->bytes.data[i - 1] : ' ';
+            bytes[i] = ascii_is_letter(before) || ascii_is_digit(before)
+                           ? ascii_lower(args->bytes.data[i])
+                           : ascii_upper(args->bytes.data[i]);
+        }
+        return STATUS_OK;
+    }
     TRY(icu_load(err));
     TRY_TEXT(out, call, err);
     bool in_word = false;

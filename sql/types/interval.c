@@ -74,6 +74,8 @@ static enum status spread_down(double months, double days, double micros, struct
 {
     if (!(fabs(months) < 0x1p32 && fabs(days) < 0x1p32 && fabs(micros) < 0x1p64))
         return out_of_range(err);
+    if (months == (double)(int64_t)months && days == (double)(int64_t)days && fabs(micros) < 0x1p63)
+        return interval_make((int64_t)months, (int64_t)days, llrint(micros), result, err);
     double month_days = round_to_micros((months - trunc(months)) * DAYS_PER_MONTH);
     double seconds =
         round_to_micros((days - trunc(days) + month_days - trunc(month_days)) * SECONDS_PER_DAY);

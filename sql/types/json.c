@@ -5,6 +5,7 @@
 
 #include "sql/types/array.h"
 #include "sql/types/datetime.h"
+#include "sql/types/number.h"
 #include "sql/types/scan.h"
 #include "sql/types/utf8.h"
 
@@ -182,22 +183,40 @@ NO_INLINE static void append_as_string(struct buffer *out, struct type type,
     buffer_free(&text);
 }
 
-static void append_container(struct buffer *out, struct type type, struct slice container,
-                             const struct sql_context *context)
+NO_INLINE static void append_record(struct buffer *out, struct slice record,
+                                    const struct sql_context *context)
 {
-    buffer_append_byte(out, type.array ? '[' : '{');
-    for (uint32_t i = 0; i < array_count(container); i++) {
-        struct record_field field = container_get(type, container, i);
-        buffer_append(out, slice_make(",", i > 0));
-        if (!type.array && field.name.size == 0) {
+    buffer_append_byte(out, '{');
+    for (uint32_t i = 0; i < array_count(record); i++) {
+        struct record_field field = record_get(record, i);
+        if (i > 0)
+            buffer_append_byte(out, ',');
+        if (field.name.size == 0) {
             buffer_printf(out, "\"f%u\":", i + 1);
-        } else if (!type.array) {
+        } else {
             json_append_string(out, field.name);
             buffer_append_byte(out, ':');
         }
         json_append_value(out, field.type, &field.value, context);
     }
-    buffer_append_byte(out, type.array ? ']' : '}');
+    buffer_append_byte(out, '}');
+}
+
+NO_INLINE static void append_array(struct buffer *out, struct type type, struct slice array,
+                                   const struct sql_context *context)
+{
+    const struct type element = type_element(type);
+    buffer_append_byte(out, '[');
+    for (uint32_t i = 0; i < array_count(array); i++) {
+        const struct value value = array_get(array, type_kind(element), i);
+        if (i > 0)
+            buffer_append_byte(out, ',');
+        if (type_is_integer(element) && !value.null)
+            integer_format(out, value.integer);
+        else
+            json_append_value(out, element, &value, context);
+    }
+    buffer_append_byte(out, ']');
 }
 
 void json_append_value(struct buffer *out, struct type type, const struct value *value,
@@ -205,8 +224,10 @@ void json_append_value(struct buffer *out, struct type type, const struct value 
 {
     if (value->null)
         buffer_append_text(out, "null");
-    else if (type.array || type.id == TYPE_RECORD)
-        append_container(out, type, value->bytes, context);
+    else if (type.array)
+        append_array(out, type, value->bytes, context);
+    else if (type.id == TYPE_RECORD)
+        append_record(out, value->bytes, context);
     else if (type.id == TYPE_BOOLEAN)
         type_format_literal(out, type, value, context);
     else if (type.id == TYPE_JSON || type.id == TYPE_JSONB || type_prints_as_number(type, value))

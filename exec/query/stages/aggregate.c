@@ -393,8 +393,7 @@ static const struct aggregate *choose_aggregate(const struct aggregate_call *cal
     const struct aggregate *aggregate = aggregate_of(call->call);
     if (aggregate->self_sorting == NULL || call->order.count != 1 || call->order.items->descending)
         return aggregate;
-    enum value_kind kind = type_kind(call->order.items->expr->type);
-    return kind == KIND_INTEGER || kind == KIND_REAL ? aggregate->self_sorting : aggregate;
+    return aggregate->self_sorting(call->call);
 }
 
 static enum status plan_groups(struct aggregate_stage *stage, struct error *err)
