@@ -59,11 +59,25 @@ static void note_written(struct log *log, size_t size)
     newest_segment(log)->file_size = MAX(newest_segment(log)->file_size, log->written);
 }
 
+/*
+ * Writes at or after `written`. To change part of a recycled file's page that it no longer caches,
+ * the kernel would first read it, so a new last page is replaced whole.
+ */
+static enum status write_at_end(struct log *log, uint64_t offset, struct slice bytes,
+                                struct error *err)
+{
+    static const char zeros[PAGE_SIZE_USUAL];
+    const uint64_t end = offset + bytes.size, page = end - end % PAGE_SIZE_USUAL;
+    if (page >= log->written && page < end && page + sizeof zeros <= log->old_size)
+        TRY(fs_write(log->file, page, slice_make(zeros, sizeof zeros), err));
+    return fs_write(log->file, offset, bytes, err);
+}
+
 static enum status write_pending(struct log *log, struct error *err)
 {
     if (log->pending.size == 0)
         return STATUS_OK;
-    TRY(fs_write(log->file, log->written, buffer_slice(&log->pending), err));
+    TRY(write_at_end(log, log->written, buffer_slice(&log->pending), err));
     note_written(log, log->pending.size);
     log->written_stamp = log->appended_stamp;
     buffer_clear(&log->pending);
@@ -172,6 +186,7 @@ static enum status start_segment(struct log *log, struct error *err)
         return STATUS_ERROR;
     }
     log->file = file;
+    log->old_size = segment.file_size;
     log->newest_number++;
     log->written = log->sent = log->synced = LOG_HEADER_SIZE;
     return add_segment(log, segment, err);
@@ -216,7 +231,7 @@ static enum status write_payload(struct log *log, struct slice payload, struct e
     uint64_t start = log->written + LOG_RECORD_HEADER_SIZE;
     uint64_t end = log->written + log_record_size(payload.size);
     struct segment *segment = newest_segment(log);
-    TRY(fs_write(log->file, start, payload, err));
+    TRY(write_at_end(log, start, payload, err));
     /* Padding may hold anything, but must be there. */
     if (end > MAX(segment->file_size, start + payload.size))
         TRY(fs_write(log->file, start + payload.size,

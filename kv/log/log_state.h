@@ -25,6 +25,7 @@ struct log {
     size_t dropped;
     uint64_t newest_number;
     struct fs_file *file; /* The newest segment; NULL when the next record starts another. */
+    uint64_t old_size;    /* How much of it is from the file's earlier life. */
     uint64_t written;
     uint64_t sent;         /* The bytes before it are on their way to the disk. */
     struct buffer pending; /* Records that follow `written`. */
