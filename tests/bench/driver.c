@@ -103,6 +103,11 @@ static const struct workload {
      false,
      "ten minutes of random upserts beside reads: decay, latency, amplification, memory",
      {BENNU("-"), ROCKSDB}},
+    {"disk",
+     "disk",
+     false,
+     "ten minutes of such synced writes with no database: the disk's own stalls",
+     {BENNU("-")}},
     {"large",
      "large",
      false,
@@ -157,7 +162,7 @@ static int usage(int code)
     puts("\nOptions:\n"
          "  --scale F      multiply every size by F\n"
          "  --runs N       take medians of N alternating runs (default 3)\n"
-         "  --seconds N    let sustained write for this long (default 600)\n"
+         "  --seconds N    let sustained and disk write for this long (default 600)\n"
          "  --setup SQL    have Bennu run this first, such as SET memory_limit = '256MB'\n"
          "  --only NAMES   run only these engines, such as bennu or bennu,duckdb\n"
          "  --feature TEXT let wide, shell and served run only features whose names have it\n"

@@ -150,8 +150,9 @@ int main(int argc, char **argv)
                      {"scans", workload_scans},         {"plans", workload_plans},
                      {"tpch", workload_tpch},           {"pgbench", workload_pgbench},
                      {"sustained", workload_sustained}, {"large", workload_large},
-                     {"wide", workload_wide},           {"shell", workload_shell},
-                     {"served", workload_served},       {"cluster", workload_cluster}};
+                     {"disk", workload_disk},           {"wide", workload_wide},
+                     {"shell", workload_shell},         {"served", workload_served},
+                     {"cluster", workload_cluster}};
     setvbuf(stdout, NULL, _IOLBF, 0);
     make_filler();
     for (size_t i = 0; argc == 6 && i < COUNT_OF(workloads); i++) {

@@ -22,8 +22,9 @@ enum phase { PHASE_BATCHES, PHASE_SINGLE_COMMITS, PHASE_READS, PHASE_MIXED, PHAS
 typedef void workload_fn(const struct job *job);
 /* Each worker links only those that its engine takes part in. */
 __attribute__((weak)) workload_fn workload_cluster, workload_orders, workload_indexed,
-    workload_commits, workload_ycsb, workload_sustained, workload_large, workload_scans,
-    workload_plans, workload_tpch, workload_pgbench, workload_wide, workload_shell, workload_served;
+    workload_commits, workload_ycsb, workload_sustained, workload_disk, workload_large,
+    workload_scans, workload_plans, workload_tpch, workload_pgbench, workload_wide, workload_shell,
+    workload_served;
 
 /* What the engines must agree on. Numbers are apart, because each rounds quotients its own way. */
 struct answer {

@@ -3,11 +3,14 @@
  * reads those written so far as fast as it can, and checks them. The table grows until it has 200M
  * rows, which are then written again. Each twentieth of the time gets a line on standard error.
  */
+#include <fcntl.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 #include "tests/bench/workloads/orders.h"
@@ -19,6 +22,10 @@
 #define POINTS_PER_RANGE 9
 /* The five numbers of an order. */
 #define ORDER_NUMBERS_SIZE 40
+/* About what a commit logs, how many the log holds, and how long one takes but for its sync. */
+#define LOG_RECORD_SIZE (96 << 10)
+#define LOG_RECORDS 2000
+#define COMMIT_MICROS 1000
 
 #define BUCKETS_PER_DOUBLING 16
 #define BUCKET_COUNT (32 * BUCKETS_PER_DOUBLING)
@@ -41,9 +48,22 @@ struct sustained {
     double seconds;
     _Atomic size_t written;
     double written_bytes;
+    double worst_sync;
+    double worst_besides_sync;
     struct latencies commits;
     struct latencies reads;
 };
+
+static _Thread_local double seconds_syncing;
+
+/* Stands in for the C library's, to tell a disk that stalls from an engine that does. */
+int fdatasync(int fildes)
+{
+    double begun = seconds_now();
+    int result = (int)syscall(SYS_fdatasync, fildes);
+    seconds_syncing += seconds_now() - begun;
+    return result;
+}
 
 /* Counts an operation that began at `begun`. Returns its period, which is PERIODS at the end. */
 static size_t note_latency(const struct sustained *run, struct latencies *latencies, double begun)
@@ -111,6 +131,7 @@ static void print_period(const struct sustained *run, size_t period)
 static size_t commit_orders(struct sustained *run, struct keyed *keyed)
 {
     double begun = seconds_now();
+    seconds_syncing = 0;
     keyed_begin(keyed);
     for (size_t i = 0; i < ORDERS_PER_COMMIT; i++) {
         struct order order = orders_make(shuffled_at(run->written + i, run->orders), run->orders);
@@ -118,6 +139,9 @@ static size_t commit_orders(struct sustained *run, struct keyed *keyed)
         run->written_bytes += (double)(ORDER_NUMBERS_SIZE + order.status.size + order.note.size);
     }
     keyed_commit(keyed);
+    run->worst_sync = fmax(run->worst_sync, seconds_syncing);
+    run->worst_besides_sync =
+        fmax(run->worst_besides_sync, seconds_now() - begun - seconds_syncing);
     run->written += ORDERS_PER_COMMIT;
     return note_latency(run, &run->commits, begun);
 }
@@ -162,13 +186,40 @@ static void report_latencies(const struct sustained *run, const struct latencies
     }
 }
 
+static double seconds_wanted(void)
+{
+    const char *text = getenv("BENCH_SECONDS");
+    double seconds = text != NULL ? strtod(text, NULL) : DEFAULT_SECONDS;
+    if (!(seconds > 0))
+        die("--seconds must be above 0");
+    return seconds;
+}
+
+/* The log's part of that work with no database: a commit's bytes and a sync, over and over. */
+void workload_disk(const struct job *job)
+{
+    static const char record[LOG_RECORD_SIZE] = {1};
+    struct sustained *run = allocate(1, sizeof *run);
+    int file = open(job->database, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    run->seconds = seconds_wanted();
+    run->start = seconds_now();
+    for (size_t i = 0, period = 0; period < PERIODS; i++) {
+        double begun = seconds_now();
+        off_t offset = (off_t)(i % LOG_RECORDS * sizeof record);
+        if (pwrite(file, record, sizeof record, offset) < 0 || fdatasync(file) != 0)
+            die("cannot write in %s", job->database);
+        period = note_latency(run, &run->commits, begun);
+        usleep(COMMIT_MICROS);
+    }
+    report_latencies(run, &run->commits, "syncs", "sync", 1);
+    close(file);
+    free(run);
+}
+
 void workload_sustained(const struct job *job)
 {
-    const char *seconds = getenv("BENCH_SECONDS");
     struct sustained *run = allocate(1, sizeof *run);
-    run->seconds = seconds != NULL ? strtod(seconds, NULL) : DEFAULT_SECONDS;
-    if (!(run->seconds > 0))
-        die("--seconds must be above 0");
+    run->seconds = seconds_wanted();
     run->store = keyed_open(job, SCHEMA_ORDERS);
     run->orders = scaled(job, ORDERS_MAX);
     struct keyed *keyed = keyed_connect(run->store);
@@ -183,6 +234,8 @@ void workload_sustained(const struct job *job)
     }
     pthread_join(reader, NULL);
     report_latencies(run, &run->commits, "upserts", "commit of 1,000", ORDERS_PER_COMMIT);
+    measure_time("commit of 1,000: worst wait for its sync", run->worst_sync, NULL);
+    measure_time("commit of 1,000: worst apart from that", run->worst_besides_sync, NULL);
     report_latencies(run, &run->reads, "reads", "read", 1);
     measure_value("write amplification", "x", bytes_written() / run->written_bytes);
     measure_value("peak memory", "MB", peak_megabytes());
