@@ -6,12 +6,23 @@
  */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/compiler.h"
 
 enum budget_use { BUDGET_WRITES, BUDGET_QUERIES, BUDGET_CACHE, BUDGET_USE_COUNT };
 
+/* See base/spares.h. */
+struct spares {
+    pthread_mutex_t mutex;
+    struct spare *first;
+    size_t bytes;
+    size_t unused; /* The least that `bytes` has been lately. */
+    size_t limit;
+};
+
+/* A zeroed one is ready once it has a limit. */
 struct budget {
     atomic_size_t limit;
     atomic_uint cache_share; /* The percentage that the cache can count on; 0 for an eighth. */
@@ -19,6 +30,7 @@ struct budget {
     /* Set once by the cache: evicts until budget_has_room(BUDGET_CACHE, 0) or nothing can go. */
     void (*shrink_cache)(void *cache, bool may_pause);
     void *cache;
+    struct spares spares;
 };
 
 /* A share of the machine's memory, or of the container's if that is less. */

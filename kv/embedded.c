@@ -1,6 +1,7 @@
 /* Opening, tuning and closing the embedded store. */
 #include <stdlib.h>
 
+#include "base/spares.h"
 #include "kv/upkeep/upkeep.h"
 
 #define DEFAULT_FLUSH_SIZE ((size_t)64 << 20)
@@ -54,7 +55,7 @@ enum status store_check_writable(const struct store *store, struct error *err)
 static void free_store(struct store *store)
 {
     log_close(store->log);
-    block_pool_limit(&store->blocks, 0);
+    spares_limit(store->options.budget, 0);
     store_reclaim(store);
     edition_unref(store->edition);
     run_list_free(store->kept);
@@ -76,7 +77,6 @@ enum status embedded_open(const struct store_options *options, struct store **st
     *opened = (struct store){.backend = &embedded_backend,
                              .options = *options,
                              .flush_size = UINT64_MAX,
-                             .blocks = BLOCK_POOL(options->budget),
                              .commit_mutex = PTHREAD_MUTEX_INITIALIZER,
                              .pin_mutex = PTHREAD_MUTEX_INITIALIZER,
                              .manifest_mutex = PTHREAD_MUTEX_INITIALIZER};

@@ -88,7 +88,6 @@ struct store {
     struct upkeep_worker compactor;
     size_t next_to_compact; /* Counts the regions of all spaces. Under the compaction mutex. */
 
-    struct block_pool blocks;
     struct lock_table locks;
 };
 

@@ -61,7 +61,7 @@ static enum status load_manifest(struct store *store, struct manifest *manifest,
     struct listing listing = {0};
     TRY(fs_list(fs, note_name, &listing, err));
     if (listing.has_manifest)
-        return manifest_read(fs, store->runs, &store->blocks, manifest, err);
+        return manifest_read(fs, store->runs, store->options.budget, manifest, err);
     if (listing.stranger[0] != '\0') {
         error_format(err, 0, SQLSTATE_WRONG_STATE,
                      "directory \"%s\" is not empty and is not a Bennu database", fs->path);

@@ -165,10 +165,8 @@ void builder_add_many(struct builder *builder, uint32_t row, const uint8_t *stat
 struct chunk_writer {
     struct builder *builder;
     struct blob_output *output;
-    struct buffer list;
-    struct buffer words;
+    struct chunk_draft *draft;
     bool coded;
-    struct buffer symbols;
     const struct symbol_coder *symbol_coder;
     size_t next_gap;
     size_t next_value;
@@ -194,7 +192,7 @@ static enum status write_dictionary(struct chunk_writer *writer, struct error *e
     struct builder *builder = writer->builder;
     writer->coded = builder->word_count > 0 && !builder->dictionary_abandoned &&
                     builder->word_count <= value_count(builder) / 2;
-    buffer_append_varint(&writer->words, writer->coded ? builder->word_count : 0);
+    buffer_append_varint(&writer->draft->words, writer->coded ? builder->word_count : 0);
     if (!writer->coded)
         return STATUS_OK;
     struct sort_item *items;
@@ -204,12 +202,12 @@ static enum status write_dictionary(struct chunk_writer *writer, struct error *e
          offset += string_at(builder, offset).size + STRING_HEADER_SIZE)
         items[count++].bytes = builder->heap.data + offset;
     enum status status = sort_items(items, items + count, count, NULL, err);
-    buffer_append_varint(&writer->words, builder->heap.size - count * STRING_HEADER_SIZE);
+    buffer_append_varint(&writer->draft->words, builder->heap.size - count * STRING_HEADER_SIZE);
     for (uint32_t code = 0; code < count; code++) {
         store_u32((char *)items[code].bytes - STRING_HEADER_SIZE, code);
         writer->strings[code % VECTOR_SIZE] = sort_item_bytes(items[code].bytes);
         if (code % VECTOR_SIZE == VECTOR_SIZE - 1 || code == count - 1)
-            strings_encode(&writer->words, NULL, writer->strings, code % VECTOR_SIZE + 1);
+            strings_encode(&writer->draft->words, NULL, writer->strings, code % VECTOR_SIZE + 1);
     }
     free(items);
     return status;
@@ -250,8 +248,8 @@ static enum status choose_symbols(struct chunk_writer *writer, struct error *err
         builder->text_since_learning = 0;
     writer->symbol_coder = builder->symbol_coder;
     if (writer->symbol_coder != NULL)
-        symbols_write(writer->symbol_coder, &writer->symbols);
-    return buffer_check(&writer->symbols, err);
+        symbols_write(writer->symbol_coder, &writer->draft->symbols);
+    return buffer_check(&writer->draft->symbols, err);
 }
 
 static void list_cells(struct chunk_writer *writer, uint32_t begin, uint32_t end, bool null)
@@ -487,49 +485,48 @@ static void write_page(struct chunk_writer *writer, uint32_t begin, uint32_t end
 {
     plan_page(writer, begin, end);
     if (writer->count == 0) {
-        buffer_append_byte(&writer->list, PAGE_SPARSE);
-        buffer_append_varint(&writer->list, 0);
+        buffer_append_byte(&writer->draft->list, PAGE_SPARSE);
+        buffer_append_varint(&writer->draft->list, 0);
         return;
     }
     write_blobs(writer);
-    buffer_append_byte(&writer->list, writer->flags | writer->form << PAGE_FORM_SHIFT);
+    buffer_append_byte(&writer->draft->list, writer->flags | writer->form << PAGE_FORM_SHIFT);
     if (writer->flags & PAGE_SPARSE)
-        buffer_append_varint(&writer->list, writer->count);
-    buffer_append_varint(&writer->list, writer->size);
+        buffer_append_varint(&writer->draft->list, writer->count);
+    buffer_append_varint(&writer->draft->list, writer->size);
     if (writer->form == PAGE_STRINGS)
-        buffer_append_varint(&writer->list, writer->piece_size);
-    buffer_append(&writer->list, buffer_slice(&writer->checksums));
-    buffer_append(&writer->list, buffer_slice(&writer->bounds));
+        buffer_append_varint(&writer->draft->list, writer->piece_size);
+    buffer_append(&writer->draft->list, buffer_slice(&writer->checksums));
+    buffer_append(&writer->draft->list, buffer_slice(&writer->bounds));
 }
 
 static enum status write_chunk(struct chunk_writer *writer, const uint32_t *starts,
-                               uint32_t block_count, struct extent *directory, struct error *err)
+                               uint32_t block_count, struct error *err)
 {
     struct builder *builder = writer->builder;
     struct blob_output *output = writer->output;
+    struct chunk_draft *draft = writer->draft;
     builder_skip_to(builder, starts[block_count]);
     TRY(buffer_check(&builder->values, err));
     TRY(buffer_check(&builder->gaps, err));
     TRY(buffer_check(&builder->heap, err));
     TRY(write_dictionary(writer, err));
     TRY(choose_symbols(writer, err));
-    buffer_append_varint(&writer->list, output->offset + output->pending.size);
-    for (uint32_t i = 0; i < block_count; i++)
+    for (uint32_t i = 0; i < block_count; i++) {
+        struct page_place place = {output->offset + output->pending.size};
         write_page(writer, starts[i], starts[i + 1]);
-    struct buffer *out = blob_begin(output);
-    buffer_append_sized(out, buffer_slice(&writer->list));
-    buffer_append_sized(out, buffer_slice(&writer->symbols));
-    buffer_append(out, buffer_slice(&writer->words));
-    *directory = blob_end(output);
-    out->failed |= writer->list.failed || writer->words.failed || writer->bounds.failed ||
-                   writer->checksums.failed;
-    return buffer_check(out, err);
+        place.size = output->offset + output->pending.size - place.offset;
+        buffer_append(&draft->places, slice_make(&place, sizeof place));
+        draft->has_wide_page |= place.size > NARROW_PAGE_SIZE_MAX || writer->piece_size > 0;
+    }
+    output->pending.failed |= draft->places.failed || draft->words.failed ||
+                              writer->bounds.failed || writer->checksums.failed;
+    return buffer_check(&output->pending, err);
 }
 
 enum status builder_write(struct builder *builder, const uint32_t *starts, uint32_t block_count,
-                          struct blob_output *output, struct extent *directory, struct error *err)
+                          struct blob_output *output, struct chunk_draft *draft, struct error *err)
 {
-    *directory = (struct extent){0};
     if (builder->rows == 0)
         return STATUS_OK;
     struct chunk_writer *writer;
@@ -537,12 +534,10 @@ enum status builder_write(struct builder *builder, const uint32_t *starts, uint3
     memset(writer, 0, offsetof(struct chunk_writer, positions));
     writer->builder = builder;
     writer->output = output;
-    enum status status = write_chunk(writer, starts, block_count, directory, err);
-    buffer_free(&writer->list);
-    buffer_free(&writer->words);
+    writer->draft = draft;
+    enum status status = write_chunk(writer, starts, block_count, err);
     buffer_free(&writer->bounds);
     buffer_free(&writer->checksums);
-    buffer_free(&writer->symbols);
     free(writer);
 
     builder->rows = 0;

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "kv/column/draft.h"
 #include "kv/column/page.h"
 
 /* Rows that are not values. */
@@ -68,9 +69,9 @@ void builder_add_many(struct builder *builder, uint32_t row, const uint8_t *stat
                       const void *elements, uint32_t count);
 
 /*
- * Appends the chunk to `output` and starts the next group. Block i has the rows from `starts[i]` on
- * and before `starts[i + 1]`. `*directory` has size 0 if every cell is absent.
+ * Appends the chunk's pages to `output`, describes them in the empty `draft`, and starts the next
+ * group. Block i has the rows from `starts[i]` on and before `starts[i + 1]`.
  */
 MUST_USE enum status builder_write(struct builder *builder, const uint32_t *starts,
                                    uint32_t block_count, struct blob_output *output,
-                                   struct extent *directory, struct error *err);
+                                   struct chunk_draft *draft, struct error *err);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/huge.h"
+#include "base/spares.h"
 
 /* A zone takes to huge pages after this much, so that a few lookups touch none. */
 #define ZONE_THRESHOLD ((size_t)256 << 10)
@@ -90,14 +91,18 @@ bool cache_is_roomy(const struct cache *cache)
     return budget_has_room(cache->budget, BUDGET_CACHE, MAX(ceiling / 2, ROOMY_SPARE_MIN));
 }
 
-bool cache_admits(struct cache *cache, struct cache_slot *slot)
+bool cache_is_full(struct cache *cache)
 {
     const struct budget *budget = cache->budget;
     if (cache->selective &&
         budget->used[BUDGET_CACHE] < budget_ceiling(budget, BUDGET_CACHE) / EMPTY_SHARE)
         cache->selective = false;
-    if (!cache->selective)
-        return true;
+    return cache->selective;
+}
+
+bool cache_missed_again(struct cache *cache, struct cache_slot *slot)
+{
+    const struct budget *budget = cache->budget;
     uint64_t refusals = atomic_load_explicit(&cache->refusals, memory_order_relaxed);
     uint16_t period = (uint16_t)(1 + refusals / (budget->limit / BYTES_PER_REFUSAL + PERIOD_MIN));
     if (atomic_exchange_explicit(&slot->missed_in, period, memory_order_relaxed) == period)
@@ -110,9 +115,8 @@ static struct cache_entry *cut_from_zone(struct cache *cache, struct cache_zone 
 {
     struct cache_segment *segment = zone->segment;
     if (segment == NULL || segment->used + size > HUGE_PAGE_SIZE) {
-        if (!cache_is_roomy(cache) || (segment = huge_alloc(HUGE_PAGE_SIZE)) == NULL)
+        if (!cache_is_roomy(cache) || (segment = spares_take(cache->budget, BUDGET_CACHE)) == NULL)
             return NULL;
-        budget_charge(cache->budget, BUDGET_CACHE, HUGE_PAGE_SIZE);
         *segment = (struct cache_segment){.zone = zone, .used = CACHE_LINE_SIZE};
         if (zone->segment != NULL)
             zone->segment->zone = NULL;
@@ -135,8 +139,7 @@ static void free_entry(struct cache *cache, struct cache_entry *entry)
     } else if (--segment->pieces == 0) {
         if (segment->zone != NULL)
             segment->zone->segment = NULL;
-        budget_release(cache->budget, BUDGET_CACHE, HUGE_PAGE_SIZE);
-        huge_free(segment, HUGE_PAGE_SIZE);
+        spares_give(cache->budget, BUDGET_CACHE, segment);
     }
 }
 

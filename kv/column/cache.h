@@ -17,7 +17,7 @@ struct cache_slot {
     _Atomic(void *) data; /* NULL when not cached. */
     uint32_t size;        /* The owner's: of the object in its file. */
     atomic_bool referenced;
-    _Atomic uint16_t missed_in; /* The period of cache_admits() in which it was last asked for. */
+    _Atomic uint16_t missed_in; /* The period in which a lookup last missed it. */
 };
 
 struct cache_pin {
@@ -41,7 +41,7 @@ struct cache {
     struct cache_queue probation, proven;
     size_t count;               /* Of objects. */
     atomic_bool selective;      /* It has had to evict. */
-    _Atomic uint64_t refusals;  /* By cache_admits(). */
+    _Atomic uint64_t refusals;  /* Misses that were not again. */
     atomic_size_t heap_bytes;   /* Those that came from malloc(). */
     atomic_size_t trimmed_size; /* The same when the allocator last gave memory back. */
 };
@@ -51,9 +51,10 @@ void cache_init(struct cache *cache, struct budget *budget);
 void cache_close(struct cache *cache);
 /* Whether so much memory is free that using more of it on a guess harms nothing. */
 bool cache_is_roomy(const struct cache *cache);
-/* Whether an object that a lookup has missed is worth caching: there is room, or it did so lately.
- */
-bool cache_admits(struct cache *cache, struct cache_slot *slot);
+/* Whether it has had to evict, and has not emptied since. */
+bool cache_is_full(struct cache *cache);
+/* Notes that a lookup has missed an object, and tells whether one also did so lately. */
+bool cache_missed_again(struct cache *cache, struct cache_slot *slot);
 /*
  * Evicts what is over the budget, and has the allocator give memory back if the cache's size has
  * moved far. That may take long, so under a large limit writers leave it to upkeep.

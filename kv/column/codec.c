@@ -123,19 +123,22 @@ KERNEL static void unpack(struct slice packed, unsigned bits, uint64_t least, ui
             *(four_words *)(void *)(values + i + 4 * half) = words + least;
         }
     }
+    /* The last values come out of one word, which ends where the bytes do. */
+    const size_t last = packed.size - MIN(packed.size, sizeof(uint64_t));
+    uint64_t last_word = 0;
+    if (packed.size >= sizeof last_word)
+        last_word = load_u64(packed.data + last);
+    for (size_t i = 0; packed.size < sizeof last_word && i < packed.size; i++)
+        last_word |= (uint64_t)(uint8_t)packed.data[i] << 8 * i;
     for (size_t i = whole_words, bit = i * bits; i < count; i++, bit += bits) {
-        uint64_t word = 0;
-        if (packed.size - bit / 8 >= sizeof word)
-            word = load_u64(packed.data + bit / 8);
-        else
-            memcpy(&word, packed.data + bit / 8, packed.size - bit / 8);
-        values[i] = (int64_t)(least + divisor * (word >> (bit % 8) & mask));
+        const uint64_t word = bit / 8 < last ? load_u64(packed.data + bit / 8) >> bit % 8
+                                             : last_word >> (bit - 8 * last);
+        values[i] = (int64_t)(least + divisor * (word & mask));
     }
 }
 
-/* Sets at least the values from `begin` on and before `end`. */
-ALWAYS_INLINE void decode_integers(struct reader *in, int64_t *values, uint32_t count,
-                                   uint32_t begin, uint32_t end)
+void integers_decode_some(struct reader *in, int64_t *values, uint32_t count, uint32_t begin,
+                          uint32_t end)
 {
     unsigned head = (unsigned)reader_fixed(in, 1);
     unsigned bits = MIN(head & ~(unsigned)DELTAS, 64);
@@ -153,18 +156,17 @@ ALWAYS_INLINE void decode_integers(struct reader *in, int64_t *values, uint32_t 
     else
         for (size_t i = begin; i < end; i++)
             values[i] = least;
-    for (size_t i = 1; skipped && i < end; i++)
-        values[i] = (int64_t)((uint64_t)values[i] + (uint64_t)values[i - 1]);
+    if (!skipped)
+        return;
+    uint64_t sum = (uint64_t)values[0];
+#pragma GCC unroll 4
+    for (size_t i = 1; i < end; i++)
+        values[i] = (int64_t)(sum += (uint64_t)values[i]);
 }
 
 void integers_decode(struct reader *in, int64_t *values, uint32_t count)
 {
-    decode_integers(in, values, count, 0, count);
-}
-
-void integers_decode_one(struct reader *in, int64_t *values, uint32_t count, uint32_t index)
-{
-    decode_integers(in, values, count, index, index + 1);
+    integers_decode_some(in, values, count, 0, count);
 }
 
 /* ---- Reals: most that people store were typed with a few decimals ---- */
@@ -200,14 +202,15 @@ void reals_encode(struct buffer *out, const int64_t *bits, uint32_t count)
     integers_encode(out, scaled ? units : bits, count);
 }
 
-void reals_decode(struct reader *in, int64_t *bits, uint32_t count)
+void reals_decode_some(struct reader *in, int64_t *bits, uint32_t count, uint32_t begin,
+                       uint32_t end)
 {
     size_t head = reader_fixed(in, 1);
-    integers_decode(in, bits, count);
+    integers_decode_some(in, bits, count, begin, end);
     if (head > COUNT_OF(powers_of_ten))
         in->failed = true;
     else if (head > 0)
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = begin; i < end; i++)
             bits[i] = real_from_units(bits[i], head - 1);
 }
 
@@ -258,35 +261,55 @@ void strings_encode(struct buffer *out, const struct symbol_coder *coder,
         try_coding(out, start, coder);
 }
 
-void strings_decode(struct reader *in, const struct symbols *symbols, char *heap, uint32_t limit,
-                    uint32_t *ends, uint32_t count)
+/* Sets `ends`, and returns how many bytes are stored. */
+static uint64_t place_strings(struct reader *in, const int64_t *shared, const int64_t *sizes,
+                              uint32_t count, struct string_room room)
+{
+    uint64_t end = room.ends[0], previous = 0, stored = 0;
+    bool bad = false;
+    for (size_t i = 0; i < count; i++) {
+        bad |= (uint64_t)shared[i] > previous || (uint64_t)sizes[i] > room.limit;
+        previous = (uint64_t)shared[i] + (uint64_t)sizes[i];
+        stored += (uint64_t)sizes[i];
+        room.ends[i + 1] = (uint32_t)(end += previous);
+    }
+    in->failed |= bad || end > room.limit;
+    return stored;
+}
+
+static uint64_t sum_of(const int64_t *sizes, uint32_t begin, uint32_t end)
+{
+    uint64_t sum = 0;
+    for (size_t i = begin; i < end; i++)
+        sum += (uint64_t)sizes[i];
+    return sum;
+}
+
+void strings_decode(struct reader *in, const struct symbols *symbols, struct string_room room,
+                    uint32_t count, uint32_t begin, uint32_t end)
 {
     int64_t shared[VECTOR_SIZE], sizes[VECTOR_SIZE];
     integers_decode(in, shared, count);
     integers_decode(in, sizes, count);
-    uint64_t end = ends[0], previous = 0, stored = 0;
-    bool bad = false;
-    for (size_t i = 0; i < count; i++) {
-        bad |= (uint64_t)shared[i] > previous || (uint64_t)sizes[i] > limit;
-        previous = (uint64_t)shared[i] + (uint64_t)sizes[i];
-        stored += (uint64_t)sizes[i];
-        ends[i + 1] = (uint32_t)(end += previous);
-    }
+    const uint64_t stored = place_strings(in, shared, sizes, count, room);
     struct slice codes = reader_sized(in);
     struct slice bytes = reader_take(in, codes.size > 0 ? 0 : stored);
-    in->failed |= bad || end > limit || (codes.size > 0 && symbols == NULL);
-    if (in->failed)
+    in->failed |= codes.size > 0 && symbols == NULL;
+    if (in->failed || begin == end)
         return;
+    while (shared[begin] > 0)
+        begin--;
+    const uint64_t skip = sum_of(sizes, 0, begin), size = stored - skip - sum_of(sizes, end, count);
     /* The stored bytes go to the end of their room, and spread out from there. */
-    char *rest = heap + end - stored;
+    char *heap = room.heap, *rest = heap + room.ends[end] - size;
     if (codes.size > 0 && symbols != NULL)
-        in->failed = !symbols_decode(symbols, codes, rest, stored);
+        in->failed = !symbols_decode(symbols, codes, skip, rest, size);
     else
-        slice_write(rest, bytes);
-    for (size_t i = 0; i < count && rest > heap + ends[i]; i++) {
+        slice_write(rest, slice_make(bytes.data + skip, size));
+    for (size_t i = begin; i < end && rest > heap + room.ends[i]; i++) {
         if (shared[i] > 0)
-            memcpy(heap + ends[i], heap + ends[i - 1], (size_t)shared[i]);
-        memmove(heap + ends[i] + shared[i], rest, (size_t)sizes[i]);
+            memcpy(heap + room.ends[i], heap + room.ends[i - 1], (size_t)shared[i]);
+        memmove(heap + room.ends[i] + shared[i], rest, (size_t)sizes[i]);
         rest += sizes[i];
     }
 }

@@ -25,22 +25,32 @@ struct span {
 struct span integers_span(const int64_t *values, uint32_t count);
 void integers_encode(struct buffer *out, const int64_t *values, uint32_t count);
 void integers_decode(struct reader *in, int64_t *values, uint32_t count);
-/* As that, but it may set no value other than `values[index]`. */
-void integers_decode_one(struct reader *in, int64_t *values, uint32_t count, uint32_t index);
+/* As that, but it need set only the values from `begin` on and before `end`, which is not none. */
+void integers_decode_some(struct reader *in, int64_t *values, uint32_t count, uint32_t begin,
+                          uint32_t end);
 
 /* Reals travel as their bits. */
 void reals_encode(struct buffer *out, const int64_t *bits, uint32_t count);
-void reals_decode(struct reader *in, int64_t *bits, uint32_t count);
+void reals_decode_some(struct reader *in, int64_t *bits, uint32_t count, uint32_t begin,
+                       uint32_t end);
 
 /* `coder` may be NULL. */
 void strings_encode(struct buffer *out, const struct symbol_coder *coder,
                     const struct slice *strings, uint32_t count);
+
+/* Strings go to `heap` from `ends[0]` on and before `limit`. */
+struct string_room {
+    char *heap;
+    uint32_t *ends;
+    uint32_t limit;
+};
+
 /*
- * Writes them to `heap` from `ends[0]` on and before `limit`, and sets `ends[1..count]`. With
+ * Sets `ends[1..count]`, and writes at least the strings from `begin` on and before `end`. With
  * `symbols`, which may be NULL, the heap needs eight bytes to spare.
  */
-void strings_decode(struct reader *in, const struct symbols *symbols, char *heap, uint32_t limit,
-                    uint32_t *ends, uint32_t count);
+void strings_decode(struct reader *in, const struct symbols *symbols, struct string_room room,
+                    uint32_t count, uint32_t begin, uint32_t end);
 
 /* Where a blob lies in its file. Whatever points to a blob holds its checksum. */
 struct extent {

@@ -83,14 +83,9 @@ static void read_form(struct reader *in, const struct chunk *chunk, struct page 
         (page->form == PAGE_CODES || page->form == PAGE_STRINGS) && page->kind != KIND_BYTES;
 }
 
-static bool is_cut(const struct page *page)
-{
-    return page->form == PAGE_STRINGS && page->piece_size > 0;
-}
-
 static void read_checksums(struct reader *in, struct page *page, struct page_details *details)
 {
-    if (!is_cut(page)) {
+    if (!page_is_cut(page)) {
         details->checksums = reader_take(in, page->slot.size > 0 ? sizeof(uint64_t) : 0).data;
         return;
     }
@@ -131,6 +126,16 @@ static void read_page(struct reader *in, const struct chunk_shape *shape, struct
     read_form(in, chunk, page, details);
 }
 
+static void read_gaps(struct reader *in, struct page_details *details, uint32_t count)
+{
+    uint64_t total = 0;
+    for (uint32_t i = 1; i < count && !in->failed; i++) {
+        const uint64_t gap = reader_varint(in);
+        in->failed |= gap > BLOB_SIZE_MAX;
+        details[i].offset += total += gap;
+    }
+}
+
 bool chunk_decode(struct slice bytes, const struct chunk_shape *shape, struct chunk *chunk)
 {
     struct directory directory = split_directory(bytes);
@@ -145,9 +150,11 @@ bool chunk_decode(struct slice bytes, const struct chunk_shape *shape, struct ch
         .count = (uint32_t)directory.word_count,
         .values = {.kind = KIND_BYTES, .form = VECTOR_OFFSETS, .data = ends, .heap = heap}};
     ends[0] = 0;
-    for (uint32_t i = 0; i < directory.word_count && !directory.words.failed; i += VECTOR_SIZE)
-        strings_decode(&directory.words, NULL, heap, (uint32_t)directory.word_bytes, ends + i,
-                       (uint32_t)MIN(directory.word_count - i, VECTOR_SIZE));
+    for (uint32_t i = 0; i < directory.word_count && !directory.words.failed; i += VECTOR_SIZE) {
+        const struct string_room room = {heap, ends + i, (uint32_t)directory.word_bytes};
+        const uint32_t count = (uint32_t)MIN(directory.word_count - i, VECTOR_SIZE);
+        strings_decode(&directory.words, NULL, room, count, 0, count);
+    }
 
     /* Checksums and the bounds of strings point into this copy. */
     char *list = heap + directory.word_bytes;
@@ -162,6 +169,8 @@ bool chunk_decode(struct slice bytes, const struct chunk_shape *shape, struct ch
         read_page(&in, shape, chunk, i);
         offset += page->slot.size;
     }
+    if (in.rest.size > 0)
+        read_gaps(&in, chunk->details, shape->block_count);
     return !in.failed;
 }
 
@@ -190,7 +199,7 @@ void page_bounds(const struct page *page, const struct page_details *details, st
 struct piece page_piece(const struct page *page, const struct page_details *details,
                         uint32_t element)
 {
-    if (!is_cut(page))
+    if (!page_is_cut(page))
         return (struct piece){
             {details->offset, load_u64(details->checksums), page->slot.size}, 0, page->count};
     const uint32_t index = element / page->piece_size, begin = index * page->piece_size;
@@ -249,34 +258,54 @@ KERNEL static void narrow(const int64_t *restrict numbers, size_t count, uint64_
 #undef NARROW
 }
 
-static void decode_numbers(struct reader *in, const struct page *page, const char *nulls,
-                           uint32_t values, char *data)
+static void decode_numbers(struct reader *in, const struct page_request *request, const char *nulls,
+                           uint32_t values)
 {
+    const struct page *page = request->page;
     int64_t numbers[VECTOR_SIZE];
     const int64_t base = page->form == PAGE_NUMBERS ? page->base : 0;
+    const bool has_gaps = values < page->count;
     if (values > 0)
-        (page->kind == KIND_REAL ? reals_decode : integers_decode)(in, numbers, values);
+        (page->kind == KIND_REAL ? reals_decode_some : integers_decode_some)(
+            in, numbers, values, has_gaps ? 0 : request->begin, has_gaps ? values : request->end);
     /* From the end, so that the values spread out in place. */
-    for (size_t end = page->count, left = values; end > left; end--)
+    for (size_t end = page->count, left = values; end > MAX(left, request->begin); end--)
         numbers[end - 1] = nulls[end - 1] ? base : numbers[--left];
+    const int64_t *wanted = numbers + request->begin;
+    const uint32_t count = request->end - request->begin;
     if (page->form == PAGE_CODES) {
-        bool bad = false;
-        for (size_t i = 0; i < page->count; i++)
-            bad |= (uint64_t)numbers[i] >= page->dictionary->count;
-        in->failed |= bad;
+        const struct span span = integers_span(wanted, count);
+        in->failed |= span.least < 0 || (uint64_t)span.least + span.size >= page->dictionary->count;
     }
-    narrow(numbers, page->count, (uint64_t)base, page->width, data);
+    narrow(wanted, count, (uint64_t)base, page->width,
+           request->data + (size_t)request->begin * page->width);
 }
 
-/* `nulls` are the piece's. Its first offset is set. */
-static void decode_strings(struct reader *in, const struct symbols *symbols,
-                           const struct page *page, struct piece piece, const char *nulls,
-                           uint32_t values, char *data)
+/* How many of a piece's elements before `element` are values. `nulls` is NULL if all are. */
+static uint32_t values_before(const char *nulls, struct piece piece, uint32_t element)
 {
-    uint32_t *ends = (uint32_t *)data + piece.begin;
-    uint32_t limit = (uint32_t)page_heap_offset(page) + page->string_bytes;
+    const uint32_t count = MIN(MAX(element, piece.begin), piece.end) - piece.begin;
+    uint32_t values = count;
+    for (size_t i = 0; nulls != NULL && i < count; i++)
+        values -= (uint32_t)nulls[i];
+    return values;
+}
+
+/* `nulls` are the piece's. */
+static void decode_strings(struct reader *in, const struct page_request *request,
+                           struct piece piece, const char *nulls, uint32_t values)
+{
+    const struct page *page = request->page;
+    const uint32_t heap_offset = (uint32_t)page_heap_offset(page);
+    uint32_t *ends = (uint32_t *)request->data + piece.begin;
+    const char *gaps = page->flags & PAGE_HAS_GAPS ? nulls : NULL;
+    if (piece.begin <= request->begin)
+        ends[0] = heap_offset;
     if (values > 0)
-        strings_decode(in, symbols, data, limit, ends, values);
+        strings_decode(in, request->symbols,
+                       (struct string_room){request->data, ends, heap_offset + page->string_bytes},
+                       values, values_before(gaps, piece, request->begin),
+                       values_before(gaps, piece, request->end));
     for (size_t end = piece.end - piece.begin, left = values; end > left; end--) {
         ends[end] = ends[left];
         left -= !nulls[end - 1];
@@ -293,38 +322,22 @@ static void decode_decimals(struct reader *in, const struct page *page, const ch
     }
 }
 
-bool page_decode(struct slice content, const struct symbols *symbols, const struct page *page,
-                 uint32_t rows, struct piece piece, bool alone, char *data)
+bool page_decode(struct slice content, const struct page_request *request, struct piece piece)
 {
+    const struct page *page = request->page;
     struct reader in = {content};
-    char *nulls = data + page_nulls_offset(page) + piece.begin;
-    uint32_t values = page->form == PAGE_STRINGS ? piece.end - piece.begin : page->count;
+    char *nulls = request->data + page_nulls_offset(page) + piece.begin;
+    uint32_t values = piece.end - piece.begin;
     if (page->flags & PAGE_SPARSE)
-        decode_positions(&in, page, rows, data);
+        decode_positions(&in, page, request->rows, request->data);
     if (page->flags & PAGE_HAS_GAPS)
         values = decode_states(&in, page, values, nulls);
-    if (page->form == PAGE_STRINGS && (alone || piece.begin == 0))
-        ((uint32_t *)data)[piece.begin] = (uint32_t)page_heap_offset(page);
     if (page->form == PAGE_STRINGS)
-        decode_strings(&in, symbols, page, piece, nulls, values, data);
+        decode_strings(&in, request, piece, nulls, values);
     else if (page->form == PAGE_DECIMALS)
-        decode_decimals(&in, page, nulls, values, data);
+        decode_decimals(&in, page, nulls, values, request->data);
     else
-        decode_numbers(&in, page, nulls, values, data);
-    return !in.failed && in.rest.size == 0;
-}
-
-bool page_decode_one(struct slice content, const struct page *page, uint32_t element, char *data)
-{
-    int64_t numbers[VECTOR_SIZE];
-    struct reader in = {content};
-    integers_decode_one(&in, numbers, page->count, element);
-    uint64_t number = (uint64_t)numbers[element];
-    if (page->form == PAGE_CODES)
-        in.failed |= number >= page->dictionary->count;
-    else
-        number -= (uint64_t)page->base;
-    store_u64(data + (size_t)element * page->width, number);
+        decode_numbers(&in, request, nulls, values);
     return !in.failed && in.rest.size == 0;
 }
 

@@ -1,14 +1,15 @@
 /*
  * Pages: one column's cells for one block of rows. A chunk is a column's pages in one group.
  *
- * In a file (kv/column/codec.h names the pieces) a chunk is its pages' blobs, then its directory's:
+ * In a file (kv/column/codec.h names the pieces) a chunk is its pages' blobs and its directory's:
  *
  *   directory  sized list, sized symbols, varint words,
  *              [varint their bytes, the words as strings, 1024 at a time]
  *   list       varint offset of the first page, then for each page: byte (flags | form << 5),
  *              [varint elements, if sparse], varint size, [varint elements in a piece, if strings],
  *              [u64 checksum, or for each piece its u32 end and u64 checksum], [varint bytes, if
- *              strings], and its least and greatest value, unless it has none or is of decimals
+ *              strings], and its least and greatest value, unless it has none or is of decimals;
+ *              [then for each page but the first, varint gap before it, if they are not all 0]
  *   page       [integers: positions, if sparse], [integers: cell states, if some is not a value],
  *              the values alone
  *
@@ -47,6 +48,8 @@ enum page_flag {
 
 #define PAGE_FORM_SHIFT 5
 #define PIECE_ENTRY_SIZE (sizeof(uint32_t) + sizeof(uint64_t))
+/* In its file. The widest page of numbers is below it. */
+#define NARROW_PAGE_SIZE_MAX ((size_t)9 << 10)
 #define PAGE_HAS_GAPS (PAGE_HAS_NULLS | PAGE_HAS_ABSENT)
 
 /* Half a cache line, with all that reading a cell needs. */
@@ -113,26 +116,38 @@ struct piece {
     uint32_t end;
 };
 
+static inline bool page_is_cut(const struct page *page)
+{
+    return page->form == PAGE_STRINGS && page->piece_size > 0;
+}
+
+/* Whether it is cheap to read along with a neighbour in the file. */
+static inline bool page_is_narrow(const struct page *page)
+{
+    return page->slot.size <= NARROW_PAGE_SIZE_MAX && !page_is_cut(page);
+}
+
 /* The piece that has the element: the whole page, unless that is cut. The page must have data. */
 struct piece page_piece(const struct page *page, const struct page_details *details,
                         uint32_t element);
 
 /* The memory that page_decode() needs. */
 size_t page_size(const struct page *page);
-/* Decodes a piece's content. It follows the piece before it in `data`, unless it is `alone`. */
-MUST_USE bool page_decode(struct slice content, const struct symbols *symbols,
-                          const struct page *page, uint32_t rows, struct piece piece, bool alone,
-                          char *data);
 
-/* Whether page_decode_one() can read the page. */
-static inline bool page_is_plain_numbers(const struct page *page)
-{
-    return page->form <= PAGE_CODES && page->kind != KIND_REAL &&
-           !(page->flags & (PAGE_HAS_GAPS | PAGE_SPARSE));
-}
+/* At least the elements from `begin` on and before `end`, which is not none, are to go to `data`.
+ */
+struct page_request {
+    const struct page *page;
+    const struct symbols *symbols;
+    uint32_t rows; /* Of the block. */
+    uint32_t begin;
+    uint32_t end;
+    char *data;
+};
 
-MUST_USE bool page_decode_one(struct slice content, const struct page *page, uint32_t element,
-                              char *data);
+/* Call it for each piece that has such elements, in order. */
+MUST_USE bool page_decode(struct slice content, const struct page_request *request,
+                          struct piece piece);
 
 /* Sets `string_size` from what page_decode() has made. */
 void page_note_string_size(struct page *page, const char *data);

@@ -6,6 +6,8 @@
 
 #define SYMBOL_SIZE_MAX 8
 #define LANES 4
+/* Codes that are decoded without a check between them. */
+#define STRIDE 8
 #define LONG_BITS 11
 #define CANDIDATE_BITS 15
 /* Each round can double the length of the symbols. */
@@ -242,16 +244,80 @@ bool symbols_read(struct slice bytes, struct symbols *symbols)
     return !in.failed;
 }
 
-bool symbols_decode(const struct symbols *symbols, struct slice codes, char *out, size_t size)
+/* ---- Decoding ---- */
+
+/* Whether the next STRIDE codes are there, have no escape, and cannot give more than `room`. */
+ALWAYS_INLINE bool can_stride(struct slice codes, size_t room)
 {
-    const uint8_t *code = (const uint8_t *)codes.data, *end = code + codes.size;
-    size_t done = 0;
-    while (code < end && done <= size) {
-        uint8_t symbol = *code++;
-        store_u64(out + done, symbols->bytes[symbol]);
-        done += symbols->sizes[symbol];
-        if (UNLIKELY(symbol == SYMBOL_ESCAPE) && code < end)
-            out[done++] = (char)*code++;
+    static_assert(SYMBOL_ESCAPE == UINT8_MAX, "only an escape carries into its high bit");
+    const uint64_t low_bits = UINT64_MAX / UINT8_MAX, high_bits = low_bits << 7;
+    if (codes.size < STRIDE || room < (size_t)STRIDE * SYMBOL_SIZE_MAX)
+        return false;
+    const uint64_t word = load_u64(codes.data);
+    return (((word & ~high_bits) + low_bits) & word & high_bits) == 0;
+}
+
+/* Takes a code, of which there must be one. Returns the size of its text. */
+ALWAYS_INLINE size_t take_code(const struct symbols *symbols, struct slice *codes, uint64_t *text)
+{
+    const uint8_t code = (uint8_t)codes->data[0];
+    if (UNLIKELY(code == SYMBOL_ESCAPE) && codes->size > 1) {
+        *text = (uint8_t)codes->data[1];
+        *codes = slice_skip(*codes, 2);
+        return 1;
     }
-    return code == end && done == size;
+    *text = symbols->bytes[code];
+    *codes = slice_skip(*codes, 1);
+    return symbols->sizes[code];
+}
+
+/* Returns how much of the last code's text lies past the skipped bytes, and writes that to `out`.
+ */
+static size_t skip_text(const struct symbols *symbols, struct slice *codes, size_t skip, char *out)
+{
+    while (skip > 0 && codes->size > 0) {
+        if (can_stride(*codes, skip)) {
+#pragma GCC unroll 8
+            for (size_t i = 0; i < STRIDE; i++)
+                skip -= symbols->sizes[(uint8_t)codes->data[i]];
+            *codes = slice_skip(*codes, STRIDE);
+            continue;
+        }
+        uint64_t text;
+        const size_t size = take_code(symbols, codes, &text);
+        if (size > skip) {
+            store_u64(out, text >> 8 * skip);
+            return size - skip;
+        }
+        skip -= size;
+    }
+    return 0;
+}
+
+bool symbols_decode(const struct symbols *symbols, struct slice codes, size_t skip,
+                    char *restrict out, size_t size)
+{
+    size_t done = skip_text(symbols, &codes, skip, out);
+    while (done < size && codes.size > 0) {
+        if (!can_stride(codes, size - done)) {
+            uint64_t text;
+            const size_t text_size = take_code(symbols, &codes, &text);
+            store_u64(out + done, text);
+            done += text_size;
+            continue;
+        }
+        /* The sizes come first, as some processors let no load pass a store to an unknown place. */
+        const uint64_t word = load_u64(codes.data);
+        size_t sizes[STRIDE];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < STRIDE; i++)
+            sizes[i] = symbols->sizes[(uint8_t)(word >> 8 * i)];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < STRIDE; i++) {
+            store_u64(out + done, symbols->bytes[(uint8_t)(word >> 8 * i)]);
+            done += sizes[i];
+        }
+        codes = slice_skip(codes, STRIDE);
+    }
+    return done >= size;
 }

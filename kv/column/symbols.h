@@ -28,6 +28,7 @@ void symbols_write(const struct symbol_coder *coder, struct buffer *out);
 char *symbols_encode(const struct symbol_coder *coder, struct slice text, char *out);
 
 MUST_USE bool symbols_read(struct slice bytes, struct symbols *symbols);
-/* False unless the codes give exactly `size` bytes. It may scribble on eight more. */
-MUST_USE bool symbols_decode(const struct symbols *symbols, struct slice codes, char *out,
-                             size_t size);
+/* Writes the `size` bytes after the first `skip`, if there are so many. It may scribble on eight
+ * more. */
+MUST_USE bool symbols_decode(const struct symbols *symbols, struct slice codes, size_t skip,
+                             char *out, size_t size);

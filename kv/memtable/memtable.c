@@ -12,11 +12,11 @@
 
 /* ---- Memory ---- */
 
-struct memtable *memtable_create(struct block_pool *pool)
+struct memtable *memtable_create(struct budget *budget)
 {
     struct memtable *memtable = calloc(1, sizeof *memtable);
     if (memtable != NULL) {
-        memtable->pool = pool;
+        memtable->budget = budget;
         memtable->references = 1;
     }
     return memtable;
@@ -32,13 +32,13 @@ void memtable_unref(struct memtable *memtable)
 {
     if (memtable == NULL || atomic_fetch_sub(&memtable->references, 1) != 1)
         return;
-    block_free_all(memtable->pool, memtable->blocks);
+    block_free_all(memtable->budget, memtable->blocks);
     free(memtable);
 }
 
 static void *new_block(struct memtable *memtable, size_t size)
 {
-    struct block *block = block_allocate(memtable->pool, size);
+    struct block *block = block_allocate(memtable->budget, size);
     if (block == NULL)
         return NULL;
     block->older = memtable->blocks;

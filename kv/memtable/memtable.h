@@ -61,7 +61,7 @@ static inline const struct memtable_version *memtable_below(const struct memtabl
 }
 
 /* With one reference. NULL without memory. */
-MUST_USE struct memtable *memtable_create(struct block_pool *pool);
+MUST_USE struct memtable *memtable_create(struct budget *budget);
 struct memtable *memtable_ref(struct memtable *memtable);
 void memtable_unref(struct memtable *memtable);
 

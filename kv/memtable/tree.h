@@ -44,7 +44,7 @@ struct memtable {
     struct filter *_Atomic filter; /* Made only if some look-up has missed. */
     atomic_bool missed;
     _Atomic uint64_t first_stamp;
-    struct block_pool *pool;
+    struct budget *budget;
     atomic_uint references;
     char apart[CACHE_LINE_SIZE]; /* Readers' cache line stays clear of what each insert writes. */
     _Atomic uint64_t key_count;

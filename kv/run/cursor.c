@@ -1,16 +1,14 @@
+/* Moving a cursor, and searching with it. */
 #include "kv/run/cursor.h"
 
-#include "kv/entry/cell.h"
-#include "kv/run/glimpse.h"
+#include "kv/run/cursor_pages.h"
+#include "kv/run/pages/glimpse.h"
 #include "kv/run/search/filter.h"
 #include "kv/run/search/hints.h"
 #include "kv/run/search/locate.h"
 
 /* A row of a wider table is not worth fetching on a guess. */
 #define PREFETCH_COLUMNS_MAX 16
-/* How far a key usually is from its guessed row, and how far a cursor usually walks. */
-#define NEARBY_ROWS 10
-#define SCANNING_BLOCKS 2
 /* Threads would fight over the pool's counter if each read added to it. */
 #define PAGES_PER_REPORT 256
 
@@ -19,7 +17,7 @@ void run_cursor_release(struct run_cursor *cursor)
     if (cursor->group != NULL)
         group_let_go(cursor->group);
     if (UNLIKELY(cursor->glimpses != NULL))
-        glimpses_free(&cursor->glimpses);
+        glimpses_release(cursor->pool, &cursor->glimpses);
     cursor->group = NULL;
     cursor->valid = false;
 }
@@ -67,133 +65,17 @@ ALWAYS_INLINE void enter_block(struct run_cursor *cursor, uint32_t block)
     cursor->filled = NULL;
 }
 
-/* A cursor that has walked through a whole block is scanning, and must not flood the cache. */
-static inline uint32_t access_of(const struct run_cursor *cursor)
-{
-    return cursor->blocks_walked < SCANNING_BLOCKS ? PAGE_FOR_LOOKUP : PAGE_FOR_WALK;
-}
-
-static NO_INLINE enum status load_page(struct run_cursor *cursor, uint32_t column,
-                                       const struct page **page, struct error *err)
+enum status run_cursor_load_page(struct run_cursor *cursor, uint32_t column,
+                                 const struct page **page, struct error *err)
 {
     if (access_of(cursor) != PAGE_FOR_LOOKUP)
         return group_page(cursor->group, column, cursor->block, access_of(cursor), page, err);
-    struct glimpse_request request = {cursor->group, column, cursor->block,
-                                      cursor->position - cursor->block_begin, cursor->walks};
+    struct glimpse_request request = {{cursor->group, column, cursor->block},
+                                      cursor->position - cursor->block_begin,
+                                      cursor->walks,
+                                      cursor->reverse,
+                                      cursor->wanted};
     return glimpse_page(&cursor->glimpses, &request, page, err);
-}
-
-/* But for a key's, the page may have only the row that the cursor stands on. */
-ALWAYS_INLINE enum status cursor_page(struct run_cursor *cursor, uint32_t column,
-                                      const struct page **result, struct error *err)
-{
-    struct chunk *chunk;
-    TRY(group_chunk(cursor->group, column, &chunk, err));
-    if (UNLIKELY(chunk == NULL)) {
-        *result = &run_absent_page;
-        return STATUS_OK;
-    }
-    struct page *page = &chunk->pages[cursor->block];
-    if (UNLIKELY(page_data(page) == NULL) && page->slot.size > 0)
-        return load_page(cursor, column, result, err);
-    if (access_of(cursor) == PAGE_FOR_LOOKUP)
-        cache_touch(&page->slot);
-    *result = page;
-    return STATUS_OK;
-}
-
-static inline void count_page(struct run_cursor *cursor, const struct page *page)
-{
-    cursor->counters.pages_read += page->count > 0;
-    cursor->counters.bytes += page->slot.size;
-}
-
-static enum status load_key_pages(struct run_cursor *cursor, struct error *err)
-{
-    for (uint32_t i = 0, count = cursor->ref.run->layout.key.count; i < count; i++) {
-        TRY(cursor_page(cursor, i, &cursor->key_pages[i], err));
-        count_page(cursor, cursor->key_pages[i]);
-    }
-    cursor->has_key_pages = true;
-    return STATUS_OK;
-}
-
-static inline struct page **cell_pages(const struct run_cursor *cursor)
-{
-    return (struct page **)(void *)cursor->cell_pages.data;
-}
-
-/* Finds the fill's pages, so that its rows need no more searching. It does not look at them yet. */
-ALWAYS_INLINE enum status locate_cell_pages(struct run_cursor *cursor, const struct row_fill *fill,
-                                            struct error *err)
-{
-    const struct run_group *group = cursor->group;
-    const struct run_layout *layout = &group->run->layout;
-    const uint32_t block = cursor->block;
-    struct page **pages;
-    buffer_clear(&cursor->cell_pages);
-    TRY_ALLOC(pages =
-                  (void *)buffer_reserve(&cursor->cell_pages, fill->column_count * sizeof *pages),
-              err);
-    for (uint32_t i = 0, count = fill->column_count; i < count; i++) {
-        uint32_t column = layout_declared(layout, fill->wanted[i].field.id);
-        struct chunk *chunk =
-            column != LAYOUT_NO_COLUMN ? cache_peek(&group->chunks[column]) : NULL;
-        pages[i] = chunk != NULL ? &chunk->pages[block] : NULL;
-        PREFETCH(pages[i]);
-    }
-    cursor->filled = fill;
-    return STATUS_OK;
-}
-
-/* Keeps those of the located pages that are in memory. */
-ALWAYS_INLINE void check_cell_pages(struct run_cursor *cursor)
-{
-    const bool touches = access_of(cursor) == PAGE_FOR_LOOKUP;
-    uint64_t count = 0, bytes = 0;
-    for (struct page **page = cell_pages(cursor), **end = page + cursor->filled->column_count;
-         page < end; page++) {
-        if (UNLIKELY(*page == NULL || (page_data(*page) == NULL && (*page)->slot.size > 0))) {
-            *page = NULL;
-            continue;
-        }
-        count += (*page)->count > 0;
-        bytes += (*page)->slot.size;
-        if (touches)
-            cache_touch(&(*page)->slot);
-    }
-    cursor->counters.pages_read += count;
-    cursor->counters.bytes += bytes;
-}
-
-/* Reading cells one by one would wait for one cache miss after another. */
-ALWAYS_INLINE void prefetch_cells(const struct run_cursor *cursor, uint32_t first, uint32_t last,
-                                  bool with_strings)
-{
-    struct page **pages = cell_pages(cursor);
-    for (uint32_t i = 0, count = cursor->filled->column_count; i < count; i++)
-        if (pages[i] != NULL)
-            page_prefetch(pages[i], first, last, with_strings);
-}
-
-/* The cells of a row, and of those that the cursor will probably step to. */
-static void prefetch_cells_from(const struct run_cursor *cursor, uint32_t row, bool with_strings)
-{
-    if (!cursor->walks)
-        prefetch_cells(cursor, row, row, with_strings);
-    else if (cursor->reverse)
-        prefetch_cells(cursor, row - MIN(row, NEARBY_ROWS), row, with_strings);
-    else
-        prefetch_cells(cursor, row, row + NEARBY_ROWS, with_strings);
-}
-
-static enum status read_number(struct run_cursor *cursor, uint32_t column, int64_t *number,
-                               struct error *err)
-{
-    const struct page *page;
-    TRY(cursor_page(cursor, column, &page, err));
-    *number = page_number(page, cursor->position - cursor->block_begin);
-    return STATUS_OK;
 }
 
 /* The position lies in the cursor's block. */
@@ -244,8 +126,10 @@ enum status run_cursor_move(struct run_cursor *cursor, const struct run_ref *ref
 
 /* ---- Searching ---- */
 
-ALWAYS_INLINE void start_search(struct run_cursor *cursor, const struct run_ref *ref, bool reverse)
+ALWAYS_INLINE void start_search(struct run_cursor *cursor, const struct run_ref *ref, bool reverse,
+                                const struct row_fill *fill)
 {
+    cursor->wanted = fill;
     cursor->ref = *ref;
     cursor->reverse = reverse;
     cursor->walks = cursor->aimed = false;
@@ -359,7 +243,7 @@ ALWAYS_INLINE enum status aim(struct run_cursor *cursor, const struct run_ref *r
                               const struct row_fill *fill, struct error *err)
 {
     struct run_group *group;
-    start_search(cursor, ref, false);
+    start_search(cursor, ref, false, fill);
     if (!probe->whole || run_place(ref->run, probe->key, &cursor->head, &group) != KEY_IN_RUN)
         return STATUS_OK;
     enter_group(cursor, group);
@@ -458,7 +342,7 @@ enum status run_cursor_seek(struct run_cursor *cursor, const struct run_ref *ref
                             const struct key_probe *prefix, const struct row_fill *fill,
                             struct error *err)
 {
-    start_search(cursor, ref, flags & RUN_REVERSE);
+    start_search(cursor, ref, flags & RUN_REVERSE, fill);
     cursor->walks = true;
     bool passes = true;
     if ((flags & (RUN_ONE_PREFIX | RUN_EXPECTED)) == RUN_ONE_PREFIX)
@@ -515,179 +399,4 @@ enum status run_key_at(struct run *run, uint32_t position, struct buffer *key, s
     group_let_go(group);
     TRY(status);
     return buffer_check(key, err);
-}
-
-/* ---- Reading ---- */
-
-enum status run_cursor_key(struct run_cursor *cursor, struct slice *key, struct error *err)
-{
-    if (UNLIKELY(!cursor->has_key_pages))
-        TRY(load_key_pages(cursor, err));
-    buffer_clear(&cursor->key);
-    pages_append_key(cursor->key_pages, &cursor->ref.run->layout, 0,
-                     cursor->position - cursor->block_begin, &cursor->key);
-    *key = buffer_slice(&cursor->key);
-    return buffer_check(&cursor->key, err);
-}
-
-enum status run_cursor_time(struct run_cursor *cursor, int64_t *time, struct error *err)
-{
-    const struct run *run = cursor->ref.run;
-    *time = run->summary.newest_time;
-    if (run->summary.oldest_time != *time)
-        TRY(read_number(cursor, layout_time(&run->layout), time, err));
-    *time = run_resolve_time(run, *time);
-    return STATUS_OK;
-}
-
-ALWAYS_INLINE enum status read_cell(struct run_cursor *cursor, uint32_t column, struct value *value,
-                                    bool *present, struct error *err)
-{
-    const struct page *page;
-    TRY(cursor_page(cursor, column, &page, err));
-    count_page(cursor, page);
-    *present = page_get(page, cursor->position - cursor->block_begin, value) != STATE_ABSENT;
-    return STATUS_OK;
-}
-
-static NO_INLINE enum status fill_dynamic(struct run_cursor *cursor, struct row_fill *fill,
-                                          struct error *err)
-{
-    for (uint32_t i = fill->column_count; i < fill->count; i++) {
-        struct fill_field *wanted = &fill->wanted[i];
-        struct value block, value;
-        bool present = false;
-        if (!wanted->known)
-            TRY(read_cell(cursor, layout_dynamic(&cursor->ref.run->layout, wanted->field.id),
-                          &block, &present, err));
-        if (present && dynamic_block_find(block.bytes, wanted->field.name, &value))
-            row_fill_set(fill, wanted, &value);
-    }
-    return STATUS_OK;
-}
-
-static NO_INLINE enum status load_cell_page(struct run_cursor *cursor, uint32_t id,
-                                            struct page **page, struct error *err)
-{
-    const struct page *loaded;
-    TRY(cursor_page(cursor, layout_declared(&cursor->ref.run->layout, id), &loaded, err));
-    count_page(cursor, loaded);
-    *page = (struct page *)loaded; /* Only check_cell_pages() writes through these. */
-    if (cursor->glimpses != NULL)
-        cursor->filled = NULL; /* The page may not have the next row. */
-    return STATUS_OK;
-}
-
-static NO_INLINE enum status find_cell_pages(struct run_cursor *cursor, const struct row_fill *fill,
-                                             struct error *err)
-{
-    TRY(locate_cell_pages(cursor, fill, err));
-    check_cell_pages(cursor);
-    prefetch_cells_from(cursor, cursor->position - cursor->block_begin, true);
-    return STATUS_OK;
-}
-
-enum status run_cursor_fill(struct run_cursor *cursor, struct row_fill *fill, struct error *err)
-{
-    if (cursor->filled != fill)
-        TRY(find_cell_pages(cursor, fill, err));
-    struct page **page = cell_pages(cursor);
-    const uint32_t row = cursor->position - cursor->block_begin;
-    struct value *const values = fill->values;
-    uint32_t found = 0;
-    for (struct fill_field *wanted = fill->wanted, *end = wanted + fill->column_count; wanted < end;
-         wanted++, page++) {
-        if (wanted->known)
-            continue;
-        if (UNLIKELY(*page == NULL))
-            TRY(load_cell_page(cursor, wanted->field.id, page, err));
-        struct value *value = &values[wanted->index];
-        found += wanted->known = page_get(*page, row, value) != STATE_ABSENT;
-        if ((*page)->kind == KIND_BYTES)
-            PREFETCH(value->bytes.data);
-    }
-    fill->missing -= found;
-    return UNLIKELY(fill->count > fill->column_count) ? fill_dynamic(cursor, fill, err) : STATUS_OK;
-}
-
-static enum status find_next_cells(struct run_cursor *cursor, uint32_t count, uint16_t **rows,
-                                   struct error *err)
-{
-    struct buffer *known = &cursor->next_cells.rows;
-    uint64_t run = cursor->ref.run->summary.number;
-    if (known->size == 0 || cursor->next_cells.run != run ||
-        cursor->next_cells.block_begin != cursor->block_begin ||
-        cursor->next_cells.position > cursor->position) {
-        buffer_clear(known);
-        buffer_repeat(known, 0, count * sizeof **rows);
-        TRY(buffer_check(known, err));
-    }
-    cursor->next_cells.run = run;
-    cursor->next_cells.block_begin = cursor->block_begin;
-    cursor->next_cells.position = cursor->position;
-    *rows = (void *)known->data;
-    return STATUS_OK;
-}
-
-/* The first row from `row` on that may have a cell in the page. */
-static uint16_t next_row_with_cell(const struct page *page, uint32_t row)
-{
-    if (!(page->flags & PAGE_SPARSE))
-        return page->count > 0 ? (uint16_t)row : UINT16_MAX;
-    uint32_t element = page_find_element(page, row);
-    return element < page->count ? page_positions(page)[element] : UINT16_MAX;
-}
-
-/* Going through a sparse table's rows in order, it looks only at the pages that have their cells.
- */
-static enum status append_declared_cells(struct run_cursor *cursor, struct buffer *out,
-                                         struct error *err)
-{
-    const struct run_layout *layout = &cursor->ref.run->layout;
-    const uint32_t count = layout->column_count - layout->first_declared;
-    const uint32_t row = cursor->position - cursor->block_begin;
-    uint32_t next_column = 0;
-    uint16_t *next_rows;
-    TRY(find_next_cells(cursor, count, &next_rows, err));
-    for (uint32_t i = 0; i < count; i++) {
-        if (next_rows[i] > row)
-            continue;
-        uint32_t column = layout->first_declared + i;
-        const struct page *page;
-        struct value value;
-        TRY(cursor_page(cursor, column, &page, err));
-        count_page(cursor, page);
-        next_rows[i] = next_row_with_cell(page, row);
-        if (next_rows[i] == row && page_get(page, row, &value) != STATE_ABSENT)
-            cell_append(out, &next_column, layout->columns[column].id, layout->columns[column].kind,
-                        &value);
-    }
-    return STATUS_OK;
-}
-
-enum status run_cursor_entry(struct run_cursor *cursor, struct entry *entry, struct error *err)
-{
-    const struct run_layout *layout = &cursor->ref.run->layout;
-    struct buffer *out = &cursor->entry;
-    struct value value;
-    bool present;
-    int64_t state;
-    TRY(read_number(cursor, layout_state(layout), &state, err));
-    *entry = (struct entry){.state = (uint8_t)state};
-    TRY(run_cursor_time(cursor, &entry->time, err));
-    TRY(read_cell(cursor, layout_history(layout), &value, &present, err));
-    entry->history = value.bytes;
-
-    buffer_clear(out);
-    for (uint32_t family = 0; family < layout->family_count; family++) {
-        TRY(read_cell(cursor, layout_dynamic(layout, family), &value, &present, err));
-        if (present)
-            dynamic_append_block(out, family, value.bytes);
-    }
-    size_t dynamic_size = out->size;
-    TRY(append_declared_cells(cursor, out, err));
-    TRY(buffer_check(out, err));
-    entry->dynamic = slice_make(out->data, dynamic_size);
-    entry->cells = slice_skip(buffer_slice(out), dynamic_size);
-    return STATUS_OK;
 }

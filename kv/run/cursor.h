@@ -59,7 +59,8 @@ struct run_cursor {
     bool has_key_pages;            /* Of the block. */
     const struct row_fill *filled; /* Whose columns `cell_pages` has for the block, or NULL. */
     struct buffer cell_pages;      /* A pointer for each; NULL until the page is loaded. */
-    struct glimpse *glimpses;      /* In the group. */
+    const struct row_fill *wanted; /* The last search's, or NULL. */
+    struct glimpses *glimpses;     /* In the group. */
     struct buffer key;
     struct buffer entry;
     struct {
@@ -92,7 +93,7 @@ enum {
 
 /*
  * Stands on the entry with exactly the probe's key, or is not valid. `fill`, which may be NULL,
- * only says which columns to start fetching.
+ * only says which columns to start fetching, and must last until the next search.
  */
 MUST_USE enum status run_cursor_find(struct run_cursor *cursor, const struct run_ref *ref,
                                      const struct key_probe *probe, unsigned flags,

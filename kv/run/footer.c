@@ -10,8 +10,9 @@ static uint32_t read_count(struct reader *in, uint64_t least)
     return in->failed ? 0 : (uint32_t)count;
 }
 
-static void read_summary(struct reader *in, struct run_summary *summary)
+static void read_summary(struct reader *in, uint32_t version, struct run_summary *summary)
 {
+    summary->interleaved = version >= 3 && reader_fixed(in, 1) != 0;
     summary->tombstones = (uint32_t)reader_varint(in);
     summary->partials = (uint32_t)reader_varint(in);
     summary->oldest_time = (int64_t)reader_varint(in);
@@ -152,7 +153,7 @@ static enum status read_groups(struct run *run, struct reader *in, struct error 
 enum status run_decode_footer(struct run *run, struct slice footer, struct error *err)
 {
     struct reader in = {footer};
-    read_summary(&in, &run->summary);
+    read_summary(&in, run->version, &run->summary);
     TRY(read_layout(run, &in, err));
     if (!in.failed)
         TRY(read_blocks(run, &in, err));

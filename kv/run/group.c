@@ -1,28 +1,13 @@
 /* Brings a group's chunks, pages and filter from the run's files into the cache. */
 #include "base/search.h"
-#include "kv/run/internal.h"
+#include "kv/run/pages/window.h"
 
 #define READ_AHEAD_SIZE_MAX ((size_t)256 << 10)
-/* After this many lookups have missed in a run, more will: they read ahead if memory is plenty. */
-#define MISSES_BEFORE_READ_AHEAD 64
 #define WALK_READ_AHEAD_BLOCKS 7
 #define PAGE_ZONE_RUN_SIZE ((size_t)4 << 20)
 #define CHUNK_ZONE_RUN_SIZE ((size_t)16 << 20)
 
 const struct page run_absent_page = {.flags = PAGE_SPARSE};
-
-struct loader {
-    struct run_group *group;
-    struct cache *cache;
-    uint32_t family;
-    struct buffer stored;
-    struct buffer expanded;
-};
-
-static struct loader loader_for(struct run_group *group, uint32_t family)
-{
-    return (struct loader){.group = group, .cache = &group->run->pool->cache, .family = family};
-}
 
 struct cache_zone *run_zone(struct run *run, bool for_chunks)
 {
@@ -32,199 +17,113 @@ struct cache_zone *run_zone(struct run *run, bool for_chunks)
     return for_chunks ? &run->chunk_zone : &run->page_zone;
 }
 
-static enum status loader_finish(struct loader *loader, enum status status)
+static enum status finish(struct window *window, enum status status)
 {
-    buffer_free(&loader->stored);
-    buffer_free(&loader->expanded);
+    window_free(window);
     return status;
 }
 
-static enum status report_malformed(const struct loader *loader, struct error *err)
+static enum status load_chunk(struct window *window, struct run_group *group, uint32_t column,
+                              struct error *err)
 {
-    return run_error_damaged(loader->group->run, loader->family, "a page is malformed", err);
-}
-
-static enum status open_blob(struct loader *loader, struct slice stored, uint64_t checksum,
-                             struct slice *content, struct error *err)
-{
-    if (hash_bytes(stored) != checksum)
-        return run_error_damaged(loader->group->run, loader->family,
-                                 "a page does not match its checksum", err);
-    enum decoding decoding = blob_expand(stored, &loader->expanded, content);
-    if (decoding == DECODING_NO_MEMORY)
-        return error_out_of_memory(err);
-    return decoding == DECODED ? STATUS_OK : report_malformed(loader, err);
-}
-
-static enum status read_blob(struct loader *loader, struct extent extent, struct slice *content,
-                             struct error *err)
-{
-    TRY(run_file_read(loader->group->run, loader->family, extent.offset, extent.size,
-                      &loader->stored, err));
-    return open_blob(loader, buffer_slice(&loader->stored), extent.checksum, content, err);
-}
-
-static enum status load_chunk(struct loader *loader, uint32_t column, struct error *err)
-{
-    struct run_group *group = loader->group;
     struct run *run = group->run;
+    struct cache *cache = &run->pool->cache;
+    const uint32_t family = run->layout.columns[column].family;
     struct chunk_shape shape = {run->layout.columns[column].kind,
                                 run->block_starts + group->first_block, group->block_count,
                                 .lacks_piece_sizes = run->version == 1};
     struct slice directory;
-    TRY(read_blob(loader, group->extents[column], &directory, err));
+    TRY(window_open_blob(window, run, family, group->extents[column], &directory, err));
     size_t size = chunk_size(directory, &shape);
     if (size == 0)
-        return report_malformed(loader, err);
+        return run_error_malformed(run, family, err);
     struct chunk *chunk;
-    TRY_ALLOC(chunk = cache_allocate(loader->cache, run_zone(run, true), size), err);
+    TRY_ALLOC(chunk = cache_allocate(cache, run_zone(run, true), size), err);
     bool sound = chunk_decode(directory, &shape, chunk);
     /* Keys, states and times are read without asking whether they are there. */
     for (uint32_t i = 0; sound && column <= layout_time(&run->layout) && i < shape.block_count; i++)
         sound = !(chunk->pages[i].flags & PAGE_SPARSE);
     if (!sound) {
-        cache_discard(loader->cache, chunk);
-        return report_malformed(loader, err);
+        cache_discard(cache, chunk);
+        return run_error_malformed(run, family, err);
     }
     chunk->dictionary.id = atomic_fetch_add(&run->pool->next_dictionary, 1);
-    cache_publish(loader->cache, &group->chunks[column], &group->pin, NULL, chunk);
+    cache_publish(cache, &group->chunks[column], &group->pin, NULL, chunk);
     return STATUS_OK;
 }
 
 enum status group_load_chunk(struct run_group *group, uint32_t column, struct error *err)
 {
-    struct loader loader = loader_for(group, group->run->layout.columns[column].family);
-    return loader_finish(&loader, load_chunk(&loader, column, err));
+    struct window window = {0};
+    return finish(&window, load_chunk(&window, group, column, err));
 }
 
-static enum status load_filter(struct loader *loader, struct error *err)
+static enum status load_filter(struct window *window, struct run_group *group, struct error *err)
 {
-    struct run_group *group = loader->group;
+    struct run *run = group->run;
     struct slice content;
-    TRY(read_blob(loader, group->extents[group->run->layout.column_count], &content, err));
+    TRY(window_open_blob(window, run, 0, group->extents[run->layout.column_count], &content, err));
     if (content.size != group->filter.size)
-        return report_malformed(loader, err);
+        return run_error_malformed(run, 0, err);
     char *filter;
-    TRY_ALLOC(filter = cache_allocate(loader->cache, run_zone(group->run, false), content.size),
-              err);
+    TRY_ALLOC(filter = cache_allocate(&run->pool->cache, run_zone(run, false), content.size), err);
     slice_write(filter, content);
-    cache_publish(loader->cache, &group->filter, &group->pin, NULL, filter);
+    cache_publish(&run->pool->cache, &group->filter, &group->pin, NULL, filter);
     return STATUS_OK;
 }
 
 enum status group_load_filter(struct run_group *group, struct error *err)
 {
-    struct loader loader = loader_for(group, 0);
-    return loader_finish(&loader, load_filter(&loader, err));
+    struct window window = {0};
+    return finish(&window, load_filter(&window, group, err));
 }
 
-/* `stored` has all of the page's pieces. */
-static enum status decode_page(struct loader *loader, const struct chunk *chunk, uint32_t block,
-                               struct slice stored, char *data, struct error *err)
+static enum status load_page(struct window *window, struct page_address address, struct error *err)
 {
-    const struct page *page = &chunk->pages[block];
-    const uint32_t rows = group_block_rows(loader->group, block);
-    struct reader in = {stored};
-    for (struct piece piece = {0}; piece.end < page->count;) {
-        struct slice content;
-        piece = page_piece(page, &chunk->details[block], piece.end);
-        TRY(open_blob(loader, reader_take(&in, piece.extent.size), piece.extent.checksum, &content,
-                      err));
-        if (!page_decode(content, chunk->symbols, page, rows, piece, false, data))
-            return report_malformed(loader, err);
-    }
-    return STATUS_OK;
-}
-
-static enum status load_page(struct loader *loader, struct chunk *chunk, uint32_t block,
-                             struct slice stored, struct error *err)
-{
-    struct run_group *group = loader->group;
-    struct page *page = &chunk->pages[block];
+    struct run_group *group = address.group;
+    struct cache *cache = &group->run->pool->cache;
+    struct page *page = address_page(address);
+    struct row_span all = {0, group_block_rows(group, address.block)};
     char *data;
-    TRY_ALLOC(data = cache_allocate(loader->cache, run_zone(group->run, false), page_size(page)),
-              err);
-    if (decode_page(loader, chunk, block, stored, data, err) != STATUS_OK) {
-        cache_discard(loader->cache, data);
+    TRY_ALLOC(data = cache_allocate(cache, run_zone(group->run, false), page_size(page)), err);
+    if (window_decode(window, address, &all, data, err) != STATUS_OK) {
+        cache_discard(cache, data);
         return STATUS_ERROR;
     }
     page_note_string_size(page, data);
-    cache_publish(loader->cache, &page->slot, &group->pin, chunk, data);
+    cache_publish(cache, &page->slot, &group->pin, address_chunk(address), data);
     return STATUS_OK;
 }
 
-static enum status load_pages(struct loader *loader, struct chunk *chunk, uint32_t block,
-                              uint32_t ahead, struct error *err)
+static enum status load_pages(struct window *window, struct page_address address, uint32_t ahead,
+                              struct error *err)
 {
-    uint32_t end = block + 1;
-    size_t size = chunk->pages[block].slot.size;
-    while (end < loader->group->block_count && end - block <= ahead &&
-           page_data(&chunk->pages[end]) == NULL &&
-           size + chunk->pages[end].slot.size <= READ_AHEAD_SIZE_MAX)
-        size += chunk->pages[end++].slot.size;
-    TRY(run_file_read(loader->group->run, loader->family, chunk->details[block].offset, size,
-                      &loader->stored, err));
-    struct reader in = {buffer_slice(&loader->stored)};
-    for (uint32_t i = block; i < end; i++)
-        if (chunk->pages[i].slot.size > 0)
-            TRY(load_page(loader, chunk, i, reader_take(&in, chunk->pages[i].slot.size), err));
+    TRY(window_cover_ahead(window, address, &ahead, READ_AHEAD_SIZE_MAX, err));
+    for (uint32_t last = address.block + ahead; address.block <= last; address.block++)
+        if (address_page(address)->slot.size > 0)
+            TRY(load_page(window, address, err));
     return STATUS_OK;
 }
 
-/* Cursors count neither reads nor misses of states and times. Scanners count their own. */
-static void count_miss(const struct run *run, uint32_t column)
+void run_count_miss(const struct run *run, uint32_t column)
 {
     if (column != layout_state(&run->layout) && column != layout_time(&run->layout))
         atomic_fetch_add_explicit(&run->pool->pages_missed, 1, memory_order_relaxed);
-}
-
-static enum status read_rows(struct loader *loader, const struct chunk *chunk, uint32_t block,
-                             struct row_span *span, char *data, struct error *err)
-{
-    const struct page *page = &chunk->pages[block];
-    const uint32_t rows = group_block_rows(loader->group, block);
-    struct piece piece = page_piece(page, &chunk->details[block], span->begin);
-    bool is_one = span->end - span->begin == 1 && page_is_plain_numbers(page);
-    if (!is_one && (span->end > piece.end || (page->flags & PAGE_SPARSE))) {
-        *span = (struct row_span){0, rows};
-        TRY(run_file_read(loader->group->run, loader->family, chunk->details[block].offset,
-                          page->slot.size, &loader->stored, err));
-        return decode_page(loader, chunk, block, buffer_slice(&loader->stored), data, err);
-    }
-    struct slice content;
-    TRY(read_blob(loader, piece.extent, &content, err));
-    if (!is_one)
-        *span = (struct row_span){piece.begin, piece.end};
-    bool sound = is_one ? page_decode_one(content, page, span->begin, data)
-                        : page_decode(content, chunk->symbols, page, rows, piece, true, data);
-    return sound ? STATUS_OK : report_malformed(loader, err);
-}
-
-enum status group_read_rows(struct run_group *group, uint32_t column, uint32_t block,
-                            struct row_span *span, char *data, struct error *err)
-{
-    struct loader loader = loader_for(group, group->run->layout.columns[column].family);
-    count_miss(group->run, column);
-    const struct chunk *chunk = cache_peek(&group->chunks[column]);
-    return loader_finish(&loader, read_rows(&loader, chunk, block, span, data, err));
 }
 
 enum status group_load_pages(struct run_group *group, uint32_t column, uint32_t block,
                              uint32_t ahead, struct error *err)
 {
     struct run *run = group->run;
-    struct loader loader = loader_for(group, run->layout.columns[column].family);
     if (ahead >= PAGE_FOR_WALK)
-        count_miss(run, column);
-    if (ahead == PAGE_FOR_LOOKUP &&
-        (atomic_fetch_add_explicit(&run->misses, 1, memory_order_relaxed) <
-             MISSES_BEFORE_READ_AHEAD ||
-         !cache_is_roomy(loader.cache)))
+        run_count_miss(run, column);
+    if (ahead == PAGE_FOR_LOOKUP && !(group_is_popular(group) && cache_is_roomy(&run->pool->cache)))
         ahead = 0;
     else if (ahead == PAGE_FOR_WALK)
         ahead = WALK_READ_AHEAD_BLOCKS;
-    struct chunk *chunk = cache_peek(&group->chunks[column]);
-    return loader_finish(&loader, load_pages(&loader, chunk, block, ahead, err));
+    struct window window = {0};
+    return finish(&window,
+                  load_pages(&window, (struct page_address){group, column, block}, ahead, err));
 }
 
 void group_drop_block(struct run_group *group, uint32_t block)

@@ -11,11 +11,14 @@
 #include "kv/run/layout.h"
 #include "kv/run/run.h"
 
-/* Version 1 is still read. It differs only in that it cuts no page into pieces. */
-#define RUN_FORMAT_VERSION 2
+/* Older ones are still read. Version 2 is never interleaved, and 1 also cuts no page into pieces.
+ */
+#define RUN_FORMAT_VERSION 3
 #define RUN_HEADER_SIZE 24
 #define RUN_TRAILER_SIZE 16
 #define RUN_NAME_SIZE 48
+/* So many pages read past the cache cost about a fifth of loading a block into it. */
+#define POPULAR_MISSES_PER_BLOCK 8
 
 /* One family's file. The pool opens and closes it as needed. */
 struct run_file {
@@ -35,6 +38,7 @@ struct run_pool {
     atomic_size_t overlap_bytes;
     _Atomic uint64_t pages_read;
     _Atomic uint64_t pages_missed;
+    _Atomic(struct glimpses *) spare_glimpses[8];
 
     pthread_mutex_t files_mutex;
     struct run_file *oldest_idle, *newest_idle;
@@ -46,7 +50,8 @@ struct run_group {
     struct cache_pin pin;
     uint32_t first_block;
     uint32_t block_count;
-    atomic_uint searches; /* While it has had no hints. */
+    atomic_ushort searches; /* While it has had no hints. */
+    atomic_ushort misses;   /* Of pages by lookups, until it is popular. */
     struct run *run;
     struct cache_slot *chunks; /* For each column; of size 0 if all its cells are absent. */
     struct cache_slot filter;
@@ -74,7 +79,7 @@ struct run {
 
     atomic_size_t references;
     atomic_bool kept;
-    atomic_uint misses;
+    _Atomic int64_t leaning;            /* See kv/run/pages/order.h. */
     _Atomic uint64_t tombstone_stretch; /* The last that was sought: begin << 32 | end. */
     uint32_t version;                   /* Of its files' format. */
     bool passing;                       /* A handle of run_open_passing(). */
@@ -106,6 +111,8 @@ MUST_USE enum status run_file_read(struct run *run, uint32_t family, uint64_t of
 /* An expression worth STATUS_ERROR that sets XX001 and names the file. */
 #define run_error_damaged(run, family, cause, err) \
     (run_report_damage(run, family, cause, err), error_status())
+#define run_error_malformed(run, family, err) \
+    run_error_damaged(run, family, "a page is malformed", err)
 COLD void run_report_damage(const struct run *run, uint32_t family, const char *cause,
                             struct error *err);
 
@@ -143,6 +150,13 @@ static inline uint32_t group_block_rows(const struct run_group *group, uint32_t 
     return group_block_start(group, block + 1) - group_block_start(group, block);
 }
 
+/* Whether lookups have missed so many of its pages that they will probably want the rest. */
+static inline bool group_is_popular(const struct run_group *group)
+{
+    return atomic_load_explicit(&group->misses, memory_order_relaxed) >=
+           MIN(group->block_count, 1024) * POPULAR_MISSES_PER_BLOCK;
+}
+
 /* The group that has the position, which needs no pin. */
 struct run_group *run_group_at(const struct run *run, uint32_t position);
 uint32_t group_block_at(const struct run_group *group, uint32_t position);
@@ -160,18 +174,8 @@ MUST_USE enum status group_load_filter(struct run_group *group, struct error *er
 MUST_USE enum status group_load_pages(struct run_group *group, uint32_t column, uint32_t block,
                                       uint32_t ahead, struct error *err);
 
-/* A block's rows from `begin` on and before `end`. */
-struct row_span {
-    uint32_t begin;
-    uint32_t end;
-};
-
-/*
- * Decodes into `data`, past the cache, at least `*span` of a page whose chunk is loaded. Widens
- * `*span` to the rows that it has decoded.
- */
-MUST_USE enum status group_read_rows(struct run_group *group, uint32_t column, uint32_t block,
-                                     struct row_span *span, char *data, struct error *err);
+/* For a cursor's miss, but for states and times, whose reads it does not count either. */
+void run_count_miss(const struct run *run, uint32_t column);
 /* These empty the slots of a group that nobody else can reach: one block's pages, or all. */
 void group_drop_block(struct run_group *group, uint32_t block);
 void group_drop_cached(struct run_group *group);

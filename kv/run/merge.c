@@ -11,6 +11,7 @@
 #include "kv/run/cursor.h"
 #include "kv/run/internal.h"
 #include "kv/run/key_queue.h"
+#include "kv/run/pages/order.h"
 #include "kv/run/writer.h"
 
 /* The place in a batch for rows that are not in it. */
@@ -333,6 +334,8 @@ static enum status merge_all(struct merger *merger, struct run_pool *pool, struc
     TRY(run_writer_open(pool, job->schema, &merger->writer, err));
     if (job->bottom && !job->hurried)
         run_writer_favour_size(merger->writer);
+    if (runs_want_interleaving(job->inputs, job->input_count))
+        run_writer_interleave(merger->writer);
     merger->layout = run_writer_layout(merger->writer);
     merger->room = run_writer_room(merger->writer);
     TRY_NEW(merger->inputs, &merger->arena, job->input_count, err);
@@ -346,7 +349,10 @@ static enum status merge_all(struct merger *merger, struct run_pool *pool, struc
         TRY(advance(merger, count, err));
     }
     run_writer_set_forgotten(merger->writer, merger->forgotten_until);
-    return run_writer_finish(merger->writer, run, err);
+    TRY(run_writer_finish(merger->writer, run, err));
+    if (*run != NULL)
+        run_lean_like(*run, job->inputs, job->input_count);
+    return STATUS_OK;
 }
 
 enum status run_merge(struct run_pool *pool, const struct merge_job *job,

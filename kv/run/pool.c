@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "kv/run/internal.h"
+#include "kv/run/pages/glimpse.h"
 
 /* Leaves most of the process's descriptors to the host and to other databases. */
 #define DESCRIPTOR_SHARE 6
@@ -40,6 +40,7 @@ void run_pool_free(struct run_pool *pool)
     if (pool == NULL)
         return;
     assert(pool->open_count == 0);
+    glimpses_free_spares(pool);
     cache_close(&pool->cache);
     pthread_mutex_destroy(&pool->files_mutex);
     free(pool);
@@ -65,6 +66,11 @@ void run_pool_set_page_rows(struct run_pool *pool, uint32_t rows)
 void run_pool_tidy(struct run_pool *pool)
 {
     cache_tidy(&pool->cache);
+}
+
+bool run_pool_is_roomy(const struct run_pool *pool)
+{
+    return cache_is_roomy(&pool->cache);
 }
 
 void run_pool_count_pages(const struct run_pool *pool, uint64_t *hits, uint64_t *misses)

@@ -24,8 +24,9 @@ void run_pool_reserve_number(struct run_pool *pool, uint64_t number);
 /* For runs written from now on; 0 picks the default. */
 void run_pool_set_page_rows(struct run_pool *pool, uint32_t rows);
 
-/* As cache_tidy(). */
+/* As cache_tidy() and cache_is_roomy(). */
 void run_pool_tidy(struct run_pool *pool);
+bool run_pool_is_roomy(const struct run_pool *pool);
 
 /* How many pages readers and scans have found in the cache, and how many they waited for. */
 void run_pool_count_pages(const struct run_pool *pool, uint64_t *hits, uint64_t *misses);
@@ -39,6 +40,7 @@ struct run_summary {
     uint32_t rows;  /* Entries of any kind; never 0. */
     uint32_t tombstones;
     uint32_t partials;
+    bool interleaved; /* See kv/run/pages/order.h. */
     struct slice first_key;
     struct slice last_key;
     int64_t oldest_time; /* Of its entries. */

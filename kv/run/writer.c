@@ -1,16 +1,17 @@
 /*
  * The files of a run. kv/column/page.h describes chunks, and kv/column/codec.h blobs.
  *
- *   file     header; for each group, the chunks of the family's columns
+ *   file     header; for each group, the chunks of the family's columns. In an interleaved run,
+ *            those with narrow pages come last: their pages block by block, then their directories
  *   family 0 also each group's Bloom filter as a blob, and at the end the footer and the trailer
  *   header   "BennuRun", u32 format version, u32 family, u64 run number
  *   trailer  u32 footer size, u32 format version, u64 checksum of the footer, seeded with the
  *            run's number and the version
  *   footer   (numbers are varints, and lists start with their length)
- *            tombstones, partials, oldest, newest and forgotten time, sized last key;
- *            salt buckets; key parts: byte (bytes | descending << 1 | nullable << 2 | log2 width <<
- * 3); families: versions, file size; columns: id, family, kind byte; blocks: rows, sized first key;
- *            groups: blocks, the extent of each column's directory, the filter's extent
+ *            byte (whether it is interleaved), tombstones, partials, oldest, newest and forgotten
+ * time, sized last key; salt buckets; key parts: byte (bytes | descending << 1 | nullable << 2 |
+ * log2 width << 3); families: versions, file size; columns: id, family, kind byte; blocks: rows,
+ * sized first key; groups: blocks, the extent of each column's directory, the filter's extent
  *
  * The footer holds the checksums of the directories, and they those of their pages.
  */
@@ -50,6 +51,10 @@ struct run_writer {
     bool finished;
     size_t charged;
     struct builder *builders;
+    struct chunk_draft *drafts;
+    struct chunk_draft **held; /* Those whose pages wait in `staging` to be interleaved. */
+    struct blob_output staging;
+    struct extent *directories;
     struct family_output *outputs;
     struct arena arena;
     struct arena key_arena;
@@ -79,6 +84,9 @@ static enum status writer_init(struct run_writer *writer, struct error *err)
     const struct run_layout *layout = &writer->layout;
     TRY(layout_init(&writer->layout, writer->schema, &writer->arena, err));
     TRY_NEW(writer->builders, &writer->arena, layout->column_count, err);
+    TRY_NEW(writer->drafts, &writer->arena, layout->column_count, err);
+    TRY_NEW(writer->held, &writer->arena, layout->column_count, err);
+    TRY_NEW(writer->directories, &writer->arena, layout->column_count, err);
     TRY_NEW(writer->outputs, &writer->arena, layout->family_count, err);
     for (uint32_t i = 0; i < layout->column_count; i++) {
         writer->builders[i].kind = layout->columns[i].kind;
@@ -118,6 +126,9 @@ void run_writer_free(struct run_writer *writer)
         return;
     for (uint32_t i = 0; writer->builders != NULL && i < writer->layout.column_count; i++)
         builder_free(&writer->builders[i]);
+    for (uint32_t i = 0; writer->drafts != NULL && i < writer->layout.column_count; i++)
+        draft_free(&writer->drafts[i]);
+    blob_output_free(&writer->staging);
     for (uint32_t i = 0; writer->outputs != NULL && i < writer->layout.family_count; i++) {
         fs_close(writer->outputs[i].file);
         if (writer->outputs[i].file != NULL && !writer->finished)
@@ -143,6 +154,11 @@ void run_writer_favour_size(struct run_writer *writer)
 {
     for (uint32_t i = 0; i < writer->layout.column_count; i++)
         writer->builders[i].with_symbols = true;
+}
+
+void run_writer_interleave(struct run_writer *writer)
+{
+    writer->summary.interleaved = true;
 }
 
 void run_writer_set_forgotten(struct run_writer *writer, int64_t time)
@@ -210,13 +226,69 @@ static void end_block(struct run_writer *writer)
     writer->block_rows = 0;
     writer->block_weight = 0;
 
-    size_t memory = writer->hashes.capacity + writer->outputs[0].blobs.pending.capacity;
+    size_t memory = writer->hashes.capacity + writer->outputs[0].blobs.pending.capacity +
+                    writer->staging.pending.capacity;
     writer->text_bytes = 0;
     for (uint32_t i = 0; i < writer->layout.column_count; i++) {
         memory += builder_memory(&writer->builders[i]);
         writer->text_bytes += writer->builders[i].heap.size;
     }
     budget_adjust(writer->pool->budget, BUDGET_WRITES, &writer->charged, memory);
+}
+
+static enum status write_pages(struct run_writer *writer, uint32_t column,
+                               struct blob_output *output, struct error *err)
+{
+    return builder_write(&writer->builders[column], (const uint32_t *)writer->starts.data,
+                         (uint32_t)(writer->starts.size / sizeof(uint32_t)) - 1, output,
+                         &writer->drafts[column], err);
+}
+
+static enum status write_directory(struct run_writer *writer, uint32_t column, struct error *err)
+{
+    const uint32_t family = writer->layout.columns[column].family;
+    struct blob_output *blobs = &writer->outputs[family].blobs;
+    TRY(draft_finish(&writer->drafts[column], blobs, &writer->directories[column], err));
+    return blobs->pending.size >= WRITE_SIZE ? write_pending(writer, family, err) : STATUS_OK;
+}
+
+static enum status write_chunk(struct run_writer *writer, uint32_t column, struct error *err)
+{
+    const uint32_t family = writer->layout.columns[column].family;
+    TRY(write_pages(writer, column, &writer->outputs[family].blobs, err));
+    return write_directory(writer, column, err);
+}
+
+static bool is_for_lookups(const struct run_writer *writer, uint32_t column)
+{
+    return column != layout_history(&writer->layout) &&
+           (column != layout_time(&writer->layout) || writer->schema->ttl != 0);
+}
+
+static enum status write_interleaved(struct run_writer *writer, uint32_t family, struct error *err)
+{
+    struct blob_output *blobs = &writer->outputs[family].blobs, *staging = &writer->staging;
+    size_t held = 0;
+    staging->compression = blobs->compression;
+    staging->pending.size = 0;
+    for (uint32_t column = 0; column < writer->layout.column_count; column++) {
+        if (writer->layout.columns[column].family != family)
+            continue;
+        struct chunk_draft *draft = &writer->drafts[column];
+        const size_t before = staging->pending.size;
+        TRY(write_pages(writer, column, staging, err));
+        if (draft->places.size > 0 && !draft->has_wide_page && is_for_lookups(writer, column)) {
+            writer->held[held++] = draft;
+            continue;
+        }
+        drafts_interleave(&draft, 1, buffer_slice(&staging->pending), blobs);
+        staging->pending.size = before;
+        TRY(write_directory(writer, column, err));
+    }
+    drafts_interleave(writer->held, held, buffer_slice(&staging->pending), blobs);
+    for (size_t i = 0; i < held; i++)
+        TRY(write_directory(writer, (uint32_t)(writer->held[i] - writer->drafts), err));
+    return STATUS_OK;
 }
 
 static enum status write_group(struct run_writer *writer, struct error *err)
@@ -228,15 +300,12 @@ static enum status write_group(struct run_writer *writer, struct error *err)
     TRY(buffer_check(&writer->hashes, err));
     TRY(buffer_check(&writer->last_key, err));
     buffer_append_varint(&writer->groups, block_count);
+    for (uint32_t i = 0; writer->summary.interleaved && i < writer->layout.family_count; i++)
+        TRY(write_interleaved(writer, i, err));
     for (uint32_t i = 0; i < writer->layout.column_count; i++) {
-        uint32_t family = writer->layout.columns[i].family;
-        struct blob_output *blobs = &writer->outputs[family].blobs;
-        struct extent directory;
-        TRY(builder_write(&writer->builders[i], (const uint32_t *)writer->starts.data, block_count,
-                          blobs, &directory, err));
-        extent_encode(&writer->groups, directory);
-        if (blobs->pending.size >= WRITE_SIZE)
-            TRY(write_pending(writer, family, err));
+        if (!writer->summary.interleaved)
+            TRY(write_chunk(writer, i, err));
+        extent_encode(&writer->groups, writer->directories[i]);
     }
     TRY(write_filter(writer, err));
     if (writer->summary.rows > UINT32_MAX / 2)
@@ -419,6 +488,7 @@ static enum status append_footer(const struct run_writer *writer, struct buffer 
 {
     const struct run_summary *summary = &writer->summary;
     size_t start = out->size;
+    buffer_append_byte(out, summary->interleaved);
     buffer_append_varint(out, summary->tombstones);
     buffer_append_varint(out, summary->partials);
     buffer_append_varint(out, (uint64_t)summary->oldest_time);

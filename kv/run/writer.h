@@ -11,6 +11,8 @@ MUST_USE enum status run_writer_open(struct run_pool *pool, const struct space_s
                                      struct run_writer **writer, struct error *err);
 /* For a run that will last: takes more time to store text in less space. */
 void run_writer_favour_size(struct run_writer *writer);
+/* For a run that lookups will read past the cache; see kv/run/pages/order.h. Call it first. */
+void run_writer_interleave(struct run_writer *writer);
 /* Keys must ascend strictly. */
 MUST_USE enum status run_writer_add(struct run_writer *writer, struct slice key,
                                     const struct entry *entry, struct error *err);

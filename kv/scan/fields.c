@@ -122,12 +122,8 @@ static bool page_suffices(const struct store_scanner *scanner, uint32_t index,
 enum status scanner_read_block(struct store_scanner *scanner, uint32_t index, struct error *err)
 {
     struct scan_field *field = &scanner->fields[index];
-    const struct page *page = page_of(scanner, field);
-    if (page->slot.size > 0 && page_data(page) == NULL)
-        atomic_fetch_add_explicit(&scanner->group->run->pool->pages_missed, 1,
-                                  memory_order_relaxed);
-    TRY(group_page(scanner->group, field->column, scanner->block,
-                   scanner->last_block - scanner->block, &page, err));
+    const struct page *page;
+    TRY(scanner_page(scanner, field, &page, err));
     scanner->counters.pages_read += page->count > 0;
     scanner->counters.bytes += page->slot.size;
     if (page->count == 0 && scanner->links.size == 0) {

@@ -186,6 +186,7 @@ void embedded_scanner_free(struct store_scanner *scanner)
     if (scanner == NULL)
         return;
     leave_morsel(scanner);
+    scanner_free_pages(scanner);
     embedded_reader_free(scanner->reader);
     run_cursor_free(&scanner->cursor);
     key_probe_free(&scanner->probe);

@@ -9,6 +9,7 @@
 
 #include "kv/run/cursor.h"
 #include "kv/run/overlap.h"
+#include "kv/run/pages/glimpse.h"
 #include "kv/scan/source.h"
 
 #define MORSEL_OF_MEMORY UINT32_MAX
@@ -35,6 +36,7 @@ struct store_scan {
     uint64_t rows;
     LIST(struct morsel) morsels;
     atomic_size_t next_morsel;
+    atomic_size_t cached_bytes; /* About how much it has loaded into the cache. */
     size_t charged;
     struct arena arena;
 };
@@ -48,6 +50,8 @@ struct scan_field {
     struct vector vector;
     struct value constant;
     struct vector_buffer buffer; /* Made when first needed. */
+    struct glimpse glimpse;      /* These two serve for reading past the cache. */
+    struct window window;
 };
 
 /* Where a partial row of the block has an entry in an older run. */
@@ -63,6 +67,7 @@ struct store_scanner {
     struct scan_field *fields;
     struct store_read_counters counters;
     uint64_t pages_reported; /* To the pool. */
+    size_t charged;          /* For its glimpses. */
     struct arena arena;
     struct arena chunk_arena; /* Bytes that are valid until the scanner moves. */
 
@@ -112,6 +117,10 @@ void scanner_release_overlaps(struct store_scanner *scanner);
 
 /* Where a run has the field, or LAYOUT_NO_COLUMN. */
 uint32_t scan_column_of(const struct run_layout *layout, const struct space_field *field);
+/* The field's page of the block at hand, ready to read until the scanner moves. */
+MUST_USE enum status scanner_page(struct store_scanner *scanner, struct scan_field *field,
+                                  const struct page **page, struct error *err);
+void scanner_free_pages(struct store_scanner *scanner);
 /* Sets the field's vector for the block at hand. */
 MUST_USE enum status scanner_read_block(struct store_scanner *scanner, uint32_t index,
                                         struct error *err);

@@ -25,7 +25,8 @@ static enum status add_empty_regions(struct store *store, struct space *space, s
         if (i < split_count && slice_compare(range.start, range.end) >= 0)
             return report_malformed(err);
         struct region *region;
-        TRY_ALLOC(region = region_create(&store->blocks, store->next_region++, range, true, 0),
+        TRY_ALLOC(region =
+                      region_create(store->options.budget, store->next_region++, range, true, 0),
                   err);
         region->forgotten_until =
             MIN(definition->schema.forgotten_until, (int64_t)definition->stamp);

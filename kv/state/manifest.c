@@ -112,7 +112,7 @@ struct decoder {
     struct reader in;
     struct fs *fs;
     struct run_pool *pool;
-    struct block_pool *blocks;
+    struct budget *budget;
     struct manifest *manifest;
 };
 
@@ -159,7 +159,7 @@ static enum status decode_region(struct decoder *decoder, struct space *space, s
     size_t count = read_count(in);
 
     struct region *region;
-    TRY_ALLOC(region = region_create(decoder->blocks, id, range, pinned, count), err);
+    TRY_ALLOC(region = region_create(decoder->budget, id, range, pinned, count), err);
     space_append_region(space, region);
     region->flushed_stamp = flushed;
     region->forgotten_until = forgotten_until;
@@ -231,10 +231,10 @@ static enum status decode(struct decoder *decoder, struct slice image, struct er
     return STATUS_OK;
 }
 
-enum status manifest_read(struct fs *fs, struct run_pool *pool, struct block_pool *blocks,
+enum status manifest_read(struct fs *fs, struct run_pool *pool, struct budget *budget,
                           struct manifest *manifest, struct error *err)
 {
-    struct decoder decoder = {.fs = fs, .pool = pool, .blocks = blocks, .manifest = manifest};
+    struct decoder decoder = {.fs = fs, .pool = pool, .budget = budget, .manifest = manifest};
     struct buffer image = {0};
     enum status status = fs_read_all(fs, MANIFEST_NAME, &image, err);
     if (status == STATUS_OK)

@@ -27,5 +27,5 @@ uint64_t manifest_first_unflushed(const struct manifest *manifest);
 MUST_USE enum status manifest_write(struct fs *fs, const struct manifest *manifest, bool new_runs,
                                     struct error *err);
 /* Opens the runs. The caller frees `edition` and `runs` of a zeroed `manifest`, also on failure. */
-MUST_USE enum status manifest_read(struct fs *fs, struct run_pool *pool, struct block_pool *blocks,
+MUST_USE enum status manifest_read(struct fs *fs, struct run_pool *pool, struct budget *budget,
                                    struct manifest *manifest, struct error *err);

@@ -20,11 +20,11 @@ static struct region *allocate(struct key_range range, size_t run_room)
     return region;
 }
 
-struct region *region_create(struct block_pool *blocks, uint64_t id, struct key_range range,
+struct region *region_create(struct budget *budget, uint64_t id, struct key_range range,
                              bool pinned, size_t run_room)
 {
     struct region *region = allocate(range, run_room);
-    struct memtable *active = memtable_create(blocks);
+    struct memtable *active = memtable_create(budget);
     struct region_activity *activity = calloc(1, sizeof *activity);
     if (region == NULL || active == NULL || activity == NULL) {
         free(region);

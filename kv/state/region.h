@@ -69,8 +69,8 @@ struct region {
 };
 
 /* These give one reference, or NULL without memory. `run_room` is how many runs may be added. */
-MUST_USE struct region *region_create(struct block_pool *blocks, uint64_t id,
-                                      struct key_range range, bool pinned, size_t run_room);
+MUST_USE struct region *region_create(struct budget *budget, uint64_t id, struct key_range range,
+                                      bool pinned, size_t run_room);
 /* The same memtables and activity, and none of the runs. */
 MUST_USE struct region *region_copy_bare(const struct region *region, size_t run_room);
 /* With `run`, if it is not NULL, in place of the `count` runs from position `first` on. */

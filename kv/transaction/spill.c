@@ -25,7 +25,7 @@ static struct spill *last_spill(const struct store_session *session)
 
 static struct region *new_layers(const struct store_session *session, size_t run_room)
 {
-    return region_create(&session->store->blocks, 0, (struct key_range){0}, false, run_room);
+    return region_create(session->store->options.budget, 0, (struct key_range){0}, false, run_room);
 }
 
 static uint32_t run_count_of(const struct own_space *own)

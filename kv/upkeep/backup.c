@@ -48,8 +48,8 @@ static enum status add_memtable(struct backup *backup, const struct space *space
 static enum status write_region(struct backup *backup, const struct space *space,
                                 const struct region *region, struct error *err)
 {
-    struct region *copy = region_create(&backup->store->blocks, region->activity->id, region->range,
-                                        region->pinned, region->run_count);
+    struct region *copy = region_create(backup->store->options.budget, region->activity->id,
+                                        region->range, region->pinned, region->run_count);
     TRY_ALLOC(copy, err);
     copy->forgotten_until = region->forgotten_until;
     region_append_runs_of(copy, region, 0, region->run_count);

@@ -1,6 +1,6 @@
 /* Merging a region's runs, and putting the result in their place. */
 #include "kv/run/merge.h"
-#include "kv/run/warm.h"
+#include "kv/run/pages/warm.h"
 #include "kv/upkeep/upkeep.h"
 
 /* Results are installed after about this much, rather than when all regions are done. */

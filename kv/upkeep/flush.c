@@ -1,5 +1,6 @@
 /* Sealing memtables and writing them as runs. */
-#include "kv/run/warm.h"
+#include "kv/run/pages/order.h"
+#include "kv/run/pages/warm.h"
 #include "kv/run/writer.h"
 #include "kv/upkeep/upkeep.h"
 
@@ -47,6 +48,8 @@ enum status flush_write_run(struct run_pool *pool, struct flush_job *job, struct
     struct run_writer *writer;
     struct stack stack = {0};
     TRY(run_writer_open(pool, &job->definition->schema, &writer, err));
+    if (job->interleaves)
+        run_writer_interleave(writer);
     enum status status = write_keys(job, writer, &stack, err);
     run_writer_free(writer);
     stack_free(&stack);
@@ -89,7 +92,7 @@ static enum status seal_wanted(void *context, struct edition *draft, struct erro
         struct region *sealed = region_replace_runs(region, 0, 0, NULL);
         TRY(edition_set_region(draft, space->id, sealed, err));
         sealed->sealed = sealed->active;
-        TRY_ALLOC(sealed->active = memtable_create(&flush->store->blocks), err);
+        TRY_ALLOC(sealed->active = memtable_create(flush->store->options.budget), err);
     }
     return STATUS_OK;
 }
@@ -141,6 +144,8 @@ static enum status choose_batch(struct flush *flush, const struct edition *editi
                                 .memtable = region->sealed,
                                 .snapshot = STAMP_PENDING,
                                 .bottom = region->run_count == 0,
+                                .interleaves =
+                                    runs_want_interleaving(region->runs, region->run_count),
                                 .cancel = flush->plan->cancel};
         TRY_PUSH(&flush->arena, &flush->batch, err, (struct region_flush){space->id, region, job});
     }

@@ -3,6 +3,7 @@
  * regions. Once a region is quiet, or readers have paid as much as the work would cost, it brings
  * the region down to one or two runs and nothing in memory.
  */
+#include "kv/run/pages/order.h"
 #include "kv/upkeep/upkeep.h"
 
 #define MEMORY_TARGET_MAX ((uint64_t)1 << 30)
@@ -383,6 +384,11 @@ static uint32_t runs_due(void *context, const struct space *space, const struct 
         return region->base_start;
     if (is_unwritten_for(round, region, IDLE) && shares_files(region))
         return all;
+    for (uint32_t i = region->base_start; i < all; i++)
+        if (run_wants_other_order(region->runs[i].run) &&
+            runs_want_interleaving(region->runs, all) !=
+                run_summary(region->runs[i].run).interleaved)
+            return all;
     uint32_t threshold = SPACE_SETTING(round->store, space, compaction_threshold);
     uint32_t count = runs_due_by_depth(region, threshold);
     /* Rewriting most of a large region can wait for more to merge, unless readers pay for it. */

@@ -218,8 +218,9 @@ static enum status make_region(struct reshape *reshape, const struct space *flus
     size_t run_room = 0;
     for (size_t i = span.first; i < span.end; i++)
         run_room += space_region(flushed, i)->run_count;
-    struct region *region = region_create(&reshape->store->blocks, reshape->store->next_region++,
-                                          range, is_pinned(reshape, position), run_room);
+    struct region *region =
+        region_create(reshape->store->options.budget, reshape->store->next_region++, range,
+                      is_pinned(reshape, position), run_room);
     TRY_ALLOC(region, err);
     space_append_region(reshape->made, region);
     for (size_t i = span.first; i < span.end; i++) {

@@ -3,6 +3,7 @@
 #include "kv/upkeep/upkeep.h"
 
 #include "base/condition.h"
+#include "base/spares.h"
 
 #define BUSY_TICK (20 * MICROS_PER_MILLI)
 #define IDLE_TICK (250 * MICROS_PER_MILLI)
@@ -14,7 +15,10 @@
 #define SEAL_AFTER (200 * MICROS_PER_MILLI)
 #define SETTLE_AFTER (2 * MICROS_PER_SECOND)
 
+/* Spare pages: a share of a limit that is far from reached, or else only what writes need. */
+#define ROOMY_SPARE_SHARE 8
 #define SPARE_BYTES_MAX ((uint64_t)192 << 20)
+#define SPARE_PATIENCE (2 * MICROS_PER_SECOND)
 #define TOLL_BETWEEN_WAKES 8192
 
 /* Writers slow down from these multiples of the memory target and the compaction threshold. */
@@ -115,6 +119,7 @@ struct log_watch {
     int64_t synced_at;
     bool has_seen_commits;
     uint64_t named_segment;
+    int64_t spares_freed_at;
 };
 
 /* Nothing else would show that the newest segment has been removed after a crash. */
@@ -147,6 +152,19 @@ static enum status tend_log(struct store *store, struct log_watch *watch, int64_
     return log_sync(store->log, watch->visible, err);
 }
 
+static void tend_spares(struct store *store, struct log_watch *watch, int64_t now)
+{
+    struct budget *budget = store->options.budget;
+    size_t bytes = run_pool_is_roomy(store->runs) ? budget->limit / ROOMY_SPARE_SHARE : 0;
+    if (now - watch->committed_at < SEAL_AFTER)
+        bytes = MAX(bytes, MIN(policy_memory_target(store) / 2, SPARE_BYTES_MAX));
+    spares_limit(budget, bytes);
+    if (now - watch->spares_freed_at >= SPARE_PATIENCE) {
+        spares_free_unused(budget);
+        watch->spares_freed_at = now;
+    }
+}
+
 /* Failures are not lost: the work stays due, and writers are told once it matters to them. */
 static void *run_flusher(void *argument)
 {
@@ -160,8 +178,7 @@ static void *run_flusher(void *argument)
         run_pool_tidy(store->runs);
         failed = tend_log(store, &watch, round.now, &err) != STATUS_OK;
         round.settle_log = round.now - watch.committed_at >= SETTLE_AFTER;
-        size_t spares = MIN(policy_memory_target(store) / 2, SPARE_BYTES_MAX);
-        block_pool_limit(&store->blocks, round.now - watch.committed_at < SEAL_AFTER ? spares : 0);
+        tend_spares(store, &watch, round.now);
         failed |= flush_round(&round, &err) != STATUS_OK;
         store->resting = !round.recent;
         tick = round.recent ? BUSY_TICK : IDLE_TICK;

@@ -50,7 +50,8 @@ struct flush_job {
     const struct memtable *memtable;
     uint64_t after; /* Keys that were last written by this stamp are left out. */
     uint64_t snapshot;
-    bool bottom; /* Nothing lies below the memtable. */
+    bool bottom;      /* Nothing lies below the memtable. */
+    bool interleaves; /* See kv/run/pages/order.h. */
     const struct cancel *cancel;
 
     struct run *run; /* The caller's reference; NULL if there was nothing to write. */

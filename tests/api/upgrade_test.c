@@ -12,6 +12,12 @@
  *   UPDATE note SET text = 'changed' WHERE id = 2;
  *   DELETE FROM note WHERE id = 3;
  *   SELECT nextval('ticket');
+ *
+ * format2/ has the same in run format 2, and before the UPDATE also a page that is cut into pieces:
+ *
+ *   CREATE TABLE digest (id INTEGER PRIMARY KEY, text TEXT);
+ *   INSERT INTO digest SELECT i, md5(i::text) FROM generate_series(1, 400) i;
+ *   COMPACT digest;
  */
 #include "base/fs.h"
 #include "tests/api/fixture.h"
@@ -72,8 +78,23 @@ FIXTURE_TEST(format_1_is_read_and_rewritten)
     assert_notes(fixture);
 }
 
+FIXTURE_TEST(format_2_is_read_and_rewritten)
+{
+    open_copy(fixture, FORMAT_2_DATABASE);
+    for (int rewritten = 0; rewritten < 2; rewritten++) {
+        assert_query("SELECT text = md5('399') FROM digest WHERE id = 399", "t");
+        assert_query("SELECT count(*) FROM digest WHERE text = md5(id::text)", "400");
+        assert_notes(fixture);
+        fixture_run(fixture, "UPDATE digest SET text = text WHERE id = 1");
+        fixture_run(fixture, "COMPACT note");
+        fixture_run(fixture, "COMPACT digest");
+        fixture_reopen(fixture);
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {fixture_test(format_1_is_read_and_rewritten)};
+    const struct CMUnitTest tests[] = {fixture_test(format_1_is_read_and_rewritten),
+                                       fixture_test(format_2_is_read_and_rewritten)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,13 +12,25 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void read_cells(const struct page *page, uint32_t rows)
+static void read_cells(const struct page *page, uint32_t begin, uint32_t end)
 {
-    for (uint32_t row = 0; row < rows; row++) {
+    for (uint32_t row = begin; row < end; row++) {
         struct value value;
         if (page_get(page, row, &value) == STATE_VALUE && page->kind == KIND_BYTES)
             hash_bytes(value.bytes);
     }
+}
+
+/* Every piece is given the same content. */
+static bool decode_pieces(const struct chunk *chunk, struct slice content,
+                          const struct page_request *request)
+{
+    for (struct piece piece = {.end = request->begin}; piece.end < request->end;) {
+        piece = page_piece(request->page, chunk->details, piece.end);
+        if (!page_decode(content, request, piece))
+            return false;
+    }
+    return true;
 }
 
 static void decode_page(struct chunk *chunk, struct slice content, uint32_t rows)
@@ -29,17 +41,13 @@ static void decode_page(struct chunk *chunk, struct slice content, uint32_t rows
         page_bounds(page, chunk->details, &(struct value){0}, &(struct value){0});
     char *data = page->slot.size > 0 && size <= ALLOCATION_MAX ? malloc(size) : NULL;
     page->slot.data = data;
-    bool sound = page->slot.size == 0 || data != NULL;
-    /* Every piece is given the same content. */
-    for (struct piece piece = {0}; sound && data != NULL && piece.end < page->count;) {
-        piece = page_piece(page, chunk->details, piece.end);
-        sound = page_decode(content, chunk->symbols, page, rows, piece, false, data);
-    }
-    if (sound)
-        read_cells(page, rows);
-    if (data != NULL && page_is_plain_numbers(page) &&
-        page_decode_one(content, page, rows / 2, data))
-        page_get(page, rows / 2, &(struct value){0});
+    struct page_request request = {page, chunk->symbols, rows, 0, page->count, data};
+    if (page->slot.size == 0 || (data != NULL && decode_pieces(chunk, content, &request)))
+        read_cells(page, 0, rows);
+    request.begin = rows / 2;
+    request.end = request.begin + 1;
+    if (data != NULL && !(page->flags & PAGE_SPARSE) && decode_pieces(chunk, content, &request))
+        read_cells(page, request.begin, request.end);
     free(data);
 }
 

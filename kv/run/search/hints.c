@@ -1,7 +1,7 @@
 #include "kv/run/search/hints.h"
 
-/* Making hints for this many rows takes a few times as long as one search without them. */
-#define ROWS_PER_SEARCH 128
+/* Making hints for this many rows costs a few times what they save in one search. */
+#define ROWS_PER_SEARCH 32
 #define SEARCHES_MIN 16
 /* Entries may run this far past the table's end, instead of wrapping. The last stays empty. */
 #define OVERFLOW_ENTRIES 32

@@ -68,20 +68,21 @@ TEST(it_yields_to_queries_but_keeps_what_is_pinned_and_its_parent)
 TEST(room_that_comes_and_goes_does_not_open_a_full_cache)
 {
     enum { COUNT = 200 };
-    static struct cache_slot slots[COUNT], missed[3];
+    static struct cache_slot slots[COUNT], missed;
     static struct cache_pin pins[COUNT];
     struct budget budget = {LIMIT};
     struct cache cache;
     cache_init(&cache, &budget);
-    assert_true(cache_admits(&cache, &missed[0]));
+    assert_false(cache_is_full(&cache));
     budget_charge(&budget, BUDGET_WRITES, LIMIT / 4);
     for (size_t i = 0; i < COUNT; i++)
         load(&cache, &slots[i], &pins[i], NULL);
     budget_release(&budget, BUDGET_WRITES, LIMIT / 4);
-    assert_false(cache_admits(&cache, &missed[1]));
-    assert_true(cache_admits(&cache, &missed[1]));
+    assert_true(cache_is_full(&cache));
+    assert_false(cache_missed_again(&cache, &missed));
+    assert_true(cache_missed_again(&cache, &missed));
     drop_all(&cache, slots, COUNT);
-    assert_true(cache_admits(&cache, &missed[2]));
+    assert_false(cache_is_full(&cache));
     cache_close(&cache);
 }
 

@@ -1,4 +1,4 @@
-/* Lookups in a table that is many times as large as the cache. */
+/* Lookups and scans in a table that is many times as large as the cache. */
 #include <stdio.h>
 
 #include "tests/kv/store_fixture.h"
@@ -153,10 +153,83 @@ TEST(a_full_cache_takes_only_what_is_asked_for_again)
     table_close(&table);
 }
 
+static void check_scan(struct table *table)
+{
+    struct error err;
+    struct space_field fields[COLUMNS + 1] = {[COLUMNS] = {FIELD_KEY_PART, 0}};
+    for (uint32_t i = 0; i < COLUMNS; i++)
+        fields[i] = (struct space_field){FIELD_COLUMN, i};
+    struct store_scan *scan;
+    struct store_scanner *scanner;
+    struct selection rows;
+    int64_t count = 0;
+    assert_ok(store_scan_open(table->view, table->space, &(struct key_range){0}, 1, fields,
+                              COUNT_OF(fields), &scan, &err));
+    assert_ok(store_scanner_open(scan, &scanner, &err));
+    do {
+        struct vector vectors[COLUMNS + 1];
+        assert_ok(store_scanner_next(scanner, &rows, &err));
+        for (uint32_t i = 0; rows.count > 0 && i <= COLUMNS; i++)
+            assert_ok(store_scanner_read(scanner, i, &vectors[i], &err));
+        for (uint32_t row = 0; row < rows.count; row++, count++) {
+            struct value values[COLUMNS + 1];
+            for (uint32_t i = 0; i <= COLUMNS; i++)
+                values[i] = vector_get(&vectors[i], row);
+            const int64_t key = values[COLUMNS].integer;
+            check_row(&(struct store_row){.found = true, .key = NUMBER_KEY(key), .values = values},
+                      key);
+        }
+    } while (rows.count > 0);
+    assert_int_equal(count, ROWS);
+    store_scanner_free(scanner);
+    store_scan_free(scan);
+}
+
+/* Lets upkeep run, and tells whether it has rewritten anything. */
+static bool upkeep_rewrites(struct table *table)
+{
+    struct error err;
+    const uint64_t before = store_read_metrics(table->fixture.store).bytes_compacted;
+    store_reader_release(table->reader);
+    store_view_close(table->view);
+    assert_ok(store_upkeep(table->fixture.store, &err));
+    assert_ok(store_view_open(table->fixture.session, &table->view, &err));
+    return store_read_metrics(table->fixture.store).bytes_compacted > before;
+}
+
+static void look_up_at_random(struct table *table, uint64_t *random)
+{
+    for (int i = 0; i < 3000; i++) {
+        const int64_t key = (int64_t)random_below(random, ROWS - 200);
+        if (i % 16 == 0)
+            check_walk(table, key, key + 1 + (int64_t)random_below(random, 200), i % 32);
+        check_get(table, key);
+        store_reader_release(table->reader);
+        /* The lookup has pinned the only group, so it could evict nothing itself. */
+        budget_set_limit(&table->fixture.budget, CACHE_SIZE);
+    }
+}
+
+TEST(pages_take_the_order_that_their_readers_need)
+{
+    struct table table;
+    uint64_t random = test_seed();
+    table_open(&table, COMPRESSION_NONE, true);
+    check_scan(&table);
+    assert_false(upkeep_rewrites(&table));
+    look_up_at_random(&table, &random);
+    assert_true(upkeep_rewrites(&table));
+    check_scan(&table);
+    look_up_at_random(&table, &random);
+    assert_false(upkeep_rewrites(&table));
+    table_close(&table);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_read_past_a_full_cache_are_whole),
+        cmocka_unit_test(pages_take_the_order_that_their_readers_need),
         cmocka_unit_test(a_full_cache_takes_only_what_is_asked_for_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

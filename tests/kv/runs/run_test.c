@@ -21,6 +21,7 @@ struct bench {
     struct row_fill no_cells; /* Searches that have a fill make and use hints. */
     struct plain_row *rows;   /* For each key, after all layers. */
     int64_t time;
+    bool interleaves;
 };
 
 /* What a run was written from. A key without an entry has time 0. */
@@ -38,6 +39,7 @@ static void bench_open(struct bench *bench, uint64_t seed, size_t keys, uint32_t
     bench->disk = sim_disk_create(seed);
     bench->fs = sim_disk_mount(bench->disk);
     bench->budget.limit = seed % 4 == 0 ? 100 << 10 : 1 << 30;
+    bench->interleaves = seed % 7 >= 3;
     bench->rows = world_alloc(&bench->world, keys, sizeof *bench->rows);
     assert_ok(run_pool_create(bench->fs, &bench->budget, 1, &bench->pool, &err));
     run_pool_set_page_rows(bench->pool, page_rows[seed % COUNT_OF(page_rows)]);
@@ -60,6 +62,8 @@ static enum status write_entries(struct bench *bench, struct layer *layer, struc
 {
     struct run_writer *writer;
     TRY(run_writer_open(bench->pool, &bench->world.schema, &writer, err));
+    if (bench->interleaves)
+        run_writer_interleave(writer);
     enum status status = STATUS_OK;
     for (size_t i = 0; i < bench->world.key_count && status == STATUS_OK; i++)
         if (layer->entries[i].time != 0)
@@ -272,6 +276,8 @@ static struct layer merge_layers(struct bench *bench, struct layer *layers, size
     for (size_t i = 0; i < count; i++)
         drop_layer(bench, &layers[i]);
     if (merged.run != NULL) {
+        assert_true(bench->budget.limit < 1 << 30 ||
+                    run_summary(merged.run).interleaved == bench->interleaves);
         check_finds(bench, &merged);
         assert_ok(run_verify(merged.run, NULL, &err));
     }

@@ -1,4 +1,4 @@
-#include "kv/run/warm.h"
+#include "kv/run/pages/warm.h"
 
 #include "kv/run/search/hints.h"
 
