@@ -47,6 +47,7 @@ enum status loader_open(const struct table_site *site, const struct loader_reque
     TRY(arena_defer(site->arena, free_loader, made, err));
     if (request->timed)
         store_load_keep_times(made->load);
+    store_load_add_dynamic(made->load, request->dynamic, request->dynamic_count);
     *loader = made;
     return STATUS_OK;
 }
@@ -74,7 +75,8 @@ static enum status start_worker(const struct loader *loader, struct loader_worke
         if (!type_is_plain(expr->type))
             TRY(vector_buffer_init(&worker->parts[part], layout->parts[part].kind, arena, err));
     }
-    TRY_NEW(worker->output, arena, layout->count + keyspace->schema.column_count + 1, err);
+    TRY_NEW(worker->output, arena,
+            layout->count + keyspace->schema.column_count + 1 + loader->request.dynamic_count, err);
     return STATUS_OK;
 }
 
@@ -181,6 +183,8 @@ enum status loader_append(struct loader *loader, unsigned worker, const struct b
         cells[i] = rows->columns[keyspace->stored[i]];
     if (loader->request.timed)
         cells[schema->column_count] = rows->columns[loader->site->table->column_count];
+    for (uint32_t i = 0; i < loader->request.dynamic_count; i++)
+        cells[schema->column_count + 1 + i] = rows->columns[loader->request.dynamic_positions[i]];
     chosen.columns = own->output;
     return store_load_append(loader->load, worker, &chosen, ordinal, err);
 }

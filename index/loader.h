@@ -8,6 +8,10 @@ struct loader_request {
     enum load_mode mode;
     unsigned workers;
     bool timed; /* Batches have one more vector, with the write times to keep. */
+    /* As store_load_add_dynamic() takes them, and their positions in the table. */
+    const struct dynamic_cell *dynamic;
+    const uint32_t *dynamic_positions;
+    uint32_t dynamic_count;
 };
 
 struct loader;

@@ -41,6 +41,7 @@ FUNCTION(enum status, write, (struct store_session *session, const struct store_
     struct error *err), session, write, err)
 FUNCTION(bool, has_dynamic_cells, (struct store_session *session, uint32_t space), session,
     space)
+FUNCTION(bool, rows_expire, (struct store_session *session, uint32_t space), session, space)
 FUNCTION(int64_t, forgotten_until, (struct store_session *session, uint32_t space), session,
     space)
 FUNCTION(enum status, try_claim, (struct store_session *session, uint32_t space, bool *granted,
@@ -52,6 +53,8 @@ FUNCTION(enum status, load_open, (struct store_session *session, uint32_t space,
     mode, unsigned workers, struct store_load **load, struct error *err), session, space, mode,
     workers, load, err)
 ACTION(load_keep_times, (struct store_load *load), load)
+ACTION(load_add_dynamic, (struct store_load *load, const struct dynamic_cell *cells, uint32_t
+    count), load, cells, count)
 FUNCTION(enum status, load_append, (struct store_load *load, unsigned worker, const struct batch
     *rows, uint64_t ordinal, struct error *err), load, worker, rows, ordinal, err)
 FUNCTION(enum status, load_finish, (struct store_load *load, struct load_outcome *outcome,

@@ -201,6 +201,8 @@ MUST_USE enum status store_write(struct store_session *session, const struct sto
 
 /* False if no row of the space has ever had a dynamic cell. Ask once the rows are locked. */
 bool store_has_dynamic_cells(struct store_session *session, uint32_t space);
+/* Whether the space has a TTL, or rows that expired under an earlier one. */
+bool store_rows_expire(struct store_session *session, uint32_t space);
 /* Reads of the space's past may miss deleted rows before this time; 0 if they never do. */
 int64_t store_forgotten_until(struct store_session *session, uint32_t space);
 
@@ -212,8 +214,9 @@ enum load_mode {
     LOAD_DISTINCT, /* The caller knows that the keys are new and differ, as index entries do. */
     LOAD_UNIQUE,   /* A key that repeats, or that has a row already, is a conflict. */
     LOAD_REPLACE,  /* The row with the highest ordinal wins, also over a stored row. */
-    /* These two need transactions, and keep each key's row with the lowest ordinal. */
-    LOAD_MERGE,  /* As CHANGE_MERGE. A column whose vector has no `data` is left alone. */
+    /* The rest need transactions. */
+    LOAD_MERGE, /* As CHANGE_MERGE; the lowest ordinal wins. A vector without `data` is left out. */
+    LOAD_UPSERT, /* As LOAD_MERGE, but the highest wins. Not where store_rows_expire(). */
     LOAD_DELETE, /* Only the keys count. */
 };
 
@@ -249,6 +252,12 @@ MUST_USE enum status store_load_open(struct store_session *session, uint32_t spa
  * FIELD_WRITE_TIME gives it.
  */
 void store_load_keep_times(struct store_load *load);
+/*
+ * Call before appending; it needs transactions. Batches then have a vector of bytes for each of
+ * these cells, after the place of the write time. They ascend, and outlive the load.
+ */
+void store_load_add_dynamic(struct store_load *load, const struct dynamic_cell *cells,
+                            uint32_t count);
 /*
  * `rows` has the key's parts, then the schema's columns, in any vector form. Its selected rows
  * have ordinals that count up from `ordinal`. Each thread passes its own `worker` number.

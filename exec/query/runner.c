@@ -91,10 +91,13 @@ enum status runner_next_batch(struct runner *runner, struct batch *batch, struct
     return stage_next_batch(runner->reader, batch, err);
 }
 
-enum status runner_drain(struct runner *runner, batch_consumer *consume, void *context,
-                         struct error *err)
+enum status runner_drain(struct runner *runner, unsigned limit, batch_consumer *consume,
+                         void *context, struct error *err)
 {
-    return crew_drain(runner->root, crew_limit(runner->root), consume, context, err);
+    limit = MIN(limit, crew_limit(runner->root));
+    if (runner->reader != runner->root)
+        TRY(gather_hand_over(runner->reader, limit, consume, context, err));
+    return crew_drain(runner->root, limit, consume, context, err);
 }
 
 struct eval_env *runner_env(struct runner *runner)

@@ -20,18 +20,20 @@ MUST_USE enum status runner_start(struct runner *runner, struct error *err);
 /* Lets go of the view and of the run's memory. Does nothing if no run is going. */
 void runner_stop(struct runner *runner);
 
-/* A run is read in one of these ways. Results are valid until the next call. */
+/* A run is read by rows or by batches, which may end in a drain. Results are valid until the next
+ * call. */
 /* NULL at the end. */
 MUST_USE enum status runner_next_row(struct runner *runner, const struct value **row,
                                      struct error *err);
 /* No rows at the end. */
 MUST_USE enum status runner_next_batch(struct runner *runner, struct batch *batch,
                                        struct error *err);
-/* All rows, in no promised order, from up to pool_threads() threads with a `worker` number each. */
+/* All further rows, from up to `limit` threads with a `worker` number each if they have no order.
+ */
 typedef enum status batch_consumer(void *context, unsigned worker, const struct batch *batch,
                                    struct error *err);
-MUST_USE enum status runner_drain(struct runner *runner, batch_consumer *consume, void *context,
-                                  struct error *err);
+MUST_USE enum status runner_drain(struct runner *runner, unsigned limit, batch_consumer *consume,
+                                  void *context, struct error *err);
 
 /* For the caller's own expressions during a run: has the parameters, and runs the subplans. */
 struct eval_env *runner_env(struct runner *runner);

@@ -12,6 +12,8 @@
 
 /* Checking a unique index reads all of it, which pays only for a load of at least this share. */
 #define UNIQUE_CHECK_RATIO 16
+/* An eager load adds at least this share of the stored rows, so that a table gets few of them. */
+#define EAGER_LOAD_RATIO 8
 
 struct bulk_worker {
     struct arena arena;
@@ -20,6 +22,7 @@ struct bulk_worker {
     struct table_site site;
     struct row_rules rules;
     struct vector *columns; /* By position. NULL until the worker's first batch. */
+    struct vector *merged;  /* For LOAD_UPSERT: those of the key and the cells that are set. */
 };
 
 /* A batch, with the columns that only the session's thread can compute. */
@@ -51,6 +54,8 @@ struct bulk {
     struct bulk_worker *workers;
     unsigned worker_count;
 
+    pthread_mutex_t mutex; /* Guards the writer, for batches that come from several threads. */
+
     /* One call's. */
     struct arena scratch;
     struct bulk_task *tasks;
@@ -66,8 +71,7 @@ bool bulk_is_possible(const struct row_writer *writer)
     for (uint32_t i = 0; i < table->check_count; i++)
         if (table->checks[i].condition.expr->traits & EXPR_SERIAL)
             return false;
-    return writer->observer == NULL && table->expiry.expr == NULL &&
-           writer->shape.new_cells.dynamic_count == 0;
+    return writer->observer == NULL && table->expiry.expr == NULL;
 }
 
 /* Whether an upsert leaves nothing of a stored row, and needs nothing of it. */
@@ -97,6 +101,22 @@ static enum status measure_table(const struct table_site *site, uint64_t *rows, 
     return STATUS_OK;
 }
 
+static bool upserts(const struct bulk *bulk)
+{
+    return bulk->mode == LOAD_REPLACE || bulk->mode == LOAD_UPSERT;
+}
+
+/* The mode for an upsert into a table that has rows. False if none will do. */
+static bool choose_upsert(const struct bulk *bulk, enum load_mode *mode)
+{
+    if (bulk->mode == LOAD_REPLACE && replaces_whole_rows(bulk))
+        return true;
+    *mode = LOAD_UPSERT;
+    return bulk->writer->shape.blind &&
+           !store_rows_expire(bulk->site.session, bulk->site.table->keyspace.space);
+}
+
+/* May change the mode, for a load that has not begun. */
 static enum status test_table(struct bulk *bulk, uint64_t rows, bool *suits, struct error *err)
 {
     struct table_site *site;
@@ -105,7 +125,12 @@ static enum status test_table(struct bulk *bulk, uint64_t rows, bool *suits, str
     TRY(measure_table(site, &stored, err));
     arena_reset(&bulk->scratch);
     bulk->table_was_empty = stored == 0;
-    *suits = stored == 0 || bulk->mode != LOAD_REPLACE || replaces_whole_rows(bulk);
+    enum load_mode mode = bulk->mode;
+    *suits = !upserts(bulk) || (stored == 0 && mode == LOAD_REPLACE) || choose_upsert(bulk, &mode);
+    *suits &= bulk->table == NULL || mode == bulk->mode;
+    bulk->mode = mode;
+    if (rows < bulk_weighted_rows(bulk->request, bulk->execution->bulk_rows))
+        *suits &= stored / EAGER_LOAD_RATIO <= rows;
     for (uint32_t i = 0; i < bulk->writer->indexes.count; i++)
         *suits &=
             bulk->writer->indexes.indexes[i].guard == NULL || stored / UNIQUE_CHECK_RATIO <= rows;
@@ -149,16 +174,22 @@ static enum status start_loads(struct bulk *bulk, uint64_t rows, bool *suits, st
         TRY(store_try_claim(bulk->site.session, bulk->site.table->keyspace.space, suits, err));
     if (!*suits)
         return STATUS_OK;
-    struct loader_request request = {NULL, bulk->mode, pool_threads(bulk->execution->pool),
-                                     bulk->request->timed};
+    const struct cell_list *cells = &bulk->writer->shape.new_cells;
+    struct loader_request request = {NULL,
+                                     bulk->mode,
+                                     pool_threads(bulk->execution->pool),
+                                     bulk->request->timed,
+                                     cells->dynamic,
+                                     cells->dynamic_positions,
+                                     cells->dynamic_count};
     TRY_NEW(bulk->workers, &bulk->arena, request.workers, err);
     bulk->worker_count = request.workers;
     TRY(loader_open(&bulk->site, &request, &bulk->table, err));
     /* Only now are other writers kept out. */
     TRY(test_table(bulk, rows, suits, err));
     request.mode = LOAD_DISTINCT;
-    for (uint32_t i = 0; *suits && bulk->mode != LOAD_REPLACE && i < bulk->writer->indexes.count;
-         i++) {
+    request.dynamic_count = 0;
+    for (uint32_t i = 0; *suits && !upserts(bulk) && i < bulk->writer->indexes.count; i++) {
         struct loader *loader;
         request.index = bulk->writer->indexes.indexes[i].index;
         TRY(loader_open(&bulk->site, &request, &loader, err));
@@ -172,7 +203,8 @@ enum status bulk_open(struct row_writer *writer, const struct sink_request *requ
 {
     struct bulk *made;
     TRY_ALLOC(made = malloc(sizeof *made), err);
-    *made = (struct bulk){writer, request, writer->scope->execution, .site = writer->site};
+    *made = (struct bulk){writer, request, writer->scope->execution, .site = writer->site,
+                          .mutex = PTHREAD_MUTEX_INITIALIZER};
     made->site.arena = &made->arena;
     bool replaces = request->mode == SINK_UPSERT && !request->table->immutable_rows;
     made->mode = writer->shape.fresh_key ? LOAD_DISTINCT : replaces ? LOAD_REPLACE : LOAD_UNIQUE;
@@ -210,6 +242,7 @@ static enum status start_worker(const struct bulk *bulk, struct bulk_worker *wor
     worker->site =
         (struct table_site){.table = table, .env = &worker->env, .arena = &worker->arena};
     TRY(row_rules_init(&worker->rules, &worker->site, &bulk->writer->shape, true, err));
+    TRY_NEW(worker->merged, &worker->arena, table->column_count, err);
     TRY_NEW(worker->columns, &worker->arena, table->column_count + 1, err);
     for (uint32_t i = 0; i < table->column_count; i++)
         worker->columns[i] = vector_constant(type_kind(table->columns[i].type), &null);
@@ -268,7 +301,13 @@ static enum status load_batch(struct bulk *bulk, unsigned index, struct bulk_tas
     for (uint32_t i = 0; i < bulk->foreign_columns.count; i++)
         TRY(keep_vector(&rows.columns[bulk->foreign_columns.items[i]], rows.selection,
                         &worker->scratch, &task->foreign[i], err));
-    TRY(loader_append(bulk->table, index, &rows, task->ordinal, err));
+    if (bulk->mode == LOAD_UPSERT)
+        cell_list_pick(&bulk->writer->shape.new_cells, bulk->site.table, rows.columns,
+                       worker->merged);
+    TRY(loader_append(
+        bulk->table, index,
+        &(struct batch){bulk->mode == LOAD_UPSERT ? worker->merged : rows.columns, rows.selection},
+        task->ordinal, err));
     for (size_t i = 0; i < bulk->indexes.count; i++)
         TRY(loader_append(bulk->indexes.items[i], index, &rows, task->ordinal, err));
     return STATUS_OK;
@@ -345,12 +384,10 @@ static enum status retry_row(struct row_writer *writer, struct error *err)
 }
 
 /* Leaves the workers' error as it is if no row is to blame. */
-static enum status blame_row(struct bulk *bulk, uint64_t *failed, struct error *err)
+static enum status blame_row(struct bulk *bulk, const struct bulk_task *task, uint64_t *failed,
+                             struct error *err)
 {
-    const struct bulk_task *task = bulk->tasks;
-    while (!task->failed && task + 1 < bulk->tasks + bulk->task_count)
-        task++;
-    for (uint32_t i = 0; task->failed && i < task->batch->selection.count; i++) {
+    for (uint32_t i = 0; i < task->batch->selection.count; i++) {
         bulk_take_row(bulk->writer, bulk->request, task->batch, i);
         if (retry_row(bulk->writer, err) != STATUS_OK) {
             *failed = task->ordinal + i;
@@ -381,7 +418,7 @@ static enum status sample_overwrites(struct bulk *bulk, const struct bulk_task *
 {
     struct row_writer *writer = bulk->writer;
     uint32_t count = task->batch->selection.count;
-    if (bulk->mode != LOAD_REPLACE || bulk->table_was_empty || count == 0)
+    if (!upserts(bulk) || bulk->table_was_empty || count == 0)
         return STATUS_OK;
     bulk_take_row(writer, bulk->request, task->batch, hash_integer(task->ordinal) % count);
     TRY(row_writer_complete(writer, err));
@@ -404,13 +441,35 @@ enum status bulk_add(struct bulk *bulk, const struct batch *batches, size_t coun
     bulk->task_count = count;
     atomic_store(&bulk->next_task, 0);
     if (pool_run(bulk->execution->pool, (unsigned)MIN(count, bulk->worker_count), run_worker, bulk,
-                 err) != STATUS_OK)
-        return blame_row(bulk, failed, err);
+                 err) != STATUS_OK) {
+        for (size_t i = 0; i < count; i++)
+            if (bulk->tasks[i].failed)
+                return blame_row(bulk, &bulk->tasks[i], failed, err);
+        return STATUS_ERROR;
+    }
     for (size_t i = 0; i < count; i++) {
         TRY(note_foreign_keys(bulk, &bulk->tasks[i], err));
         TRY(sample_overwrites(bulk, &bulk->tasks[i], err));
     }
     return STATUS_OK;
+}
+
+unsigned bulk_feeders(const struct bulk *bulk)
+{
+    return bulk->serial_columns.count + bulk->foreign_columns.count == 0 ? bulk->worker_count : 0;
+}
+
+enum status bulk_feed(struct bulk *bulk, unsigned worker, const struct batch *batch,
+                      uint64_t ordinal, struct error *err)
+{
+    struct bulk_task task = {batch, ordinal};
+    enum status status = load_batch(bulk, worker, &task, err);
+    pthread_mutex_lock(&bulk->mutex);
+    bulk->rows += batch->selection.count;
+    status = status == STATUS_OK ? sample_overwrites(bulk, &task, err)
+                                 : blame_row(bulk, &task, &ordinal, err);
+    pthread_mutex_unlock(&bulk->mutex);
+    return status;
 }
 
 static enum status refuse_key(struct bulk *bulk, struct slice key, struct error *err)
@@ -447,7 +506,7 @@ enum status bulk_finish(struct bulk *bulk, uint64_t *failed, struct error *err)
         *failed = outcome.ordinal;
         return refuse_key(bulk, outcome.key, err);
     }
-    if (bulk->mode == LOAD_REPLACE && execution->count_upserts != NULL)
+    if (upserts(bulk) && execution->count_upserts != NULL)
         execution->count_upserts(execution, bulk->site.table, bulk->rows,
                                  MIN(bulk->overwrites + outcome.replaced, bulk->rows));
     for (uint32_t i = 0; i < bulk->writer->indexes.count; i++) {

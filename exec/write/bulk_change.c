@@ -4,91 +4,151 @@
 
 /* An estimate that falls short of a load by more than this factor is believed. */
 #define ESTIMATE_DOUBT 4
+/* An eager load changes at least this share of the table, so each region's run is worth a file. */
+#define EAGER_LOAD_RATIO 64
+
+/* What one thread needs to compute new rows. The first has the statement's own rules. */
+struct change_worker {
+    struct arena arena;
+    struct eval_env env;
+    column_rule_list assignments;
+    struct row_rules rules;
+    struct vector *work;    /* The work row of sql/bind/write.h. NULL until its first batch. */
+    struct vector *changes; /* By position: the key and the changed columns. */
+};
 
 struct bulk_change {
     struct write_statement *statement;
     struct arena arena;
     struct table_site site;
-    struct row_queue held; /* The first rows, until it is known whether they are many. */
+    /* The first rows, until it is known whether they are many; later, batches that threads refuse.
+     */
+    struct row_queue held;
+    pthread_mutex_t mutex; /* Guards that. */
+    pthread_t session_thread;
     struct loader *loader; /* NULL while rows are written one by one. */
     struct value *source_row;
-    struct vector *work;    /* The work row of sql/bind/write.h. */
-    struct vector *changes; /* By position: the key and the changed columns. */
-    uint64_t rows;
-    uint64_t loaded; /* Of those. */
+    struct change_worker *workers;
+    unsigned worker_count;
+    _Atomic uint64_t rows;
+    _Atomic uint64_t loaded; /* Of those. */
 };
 
 bool bulk_change_suits(const struct write_statement *statement, const struct plan_node *source)
 {
     const struct row_writer *rows = statement->rows;
     const struct table *table = statement->write->table;
-    return source->rows * ESTIMATE_DOUBT >= (double)rows->scope->execution->bulk_rows &&
+    return source->rows * ESTIMATE_DOUBT >= (double)rows->scope->execution->eager_rows &&
            statement->source_has_reads && statement->write->returning.count == 0 &&
            rows->indexes.count == 0 && rows->foreign == NULL && !rows->shape.may_move &&
            rows->shape.changed_cells.dynamic_count == 0 && !table->immutable_rows &&
            table->expiry.expr == NULL && table->keyspace.schema.ttl == 0;
 }
 
+/* Subqueries need the runner's environment, and some functions the session's thread. */
+static bool needs_one_thread(const struct write_statement *statement)
+{
+    const struct bound_write *write = statement->write;
+    unsigned traits = 0;
+    for (size_t i = 0; i < write->assignments.count; i++)
+        if (write->assignments.items[i].value != NULL)
+            traits |= write->assignments.items[i].value->traits;
+    for (uint32_t i = 0; i < write->table->check_count; i++)
+        traits |= write->table->checks[i].condition.expr->traits;
+    return (traits & (EXPR_HAS_SUBQUERY | EXPR_SERIAL)) != 0;
+}
+
 /* The source's rows are the newest only if nothing was committed before the table was locked. */
 static enum status open_load(struct bulk_change *change, struct error *err)
 {
     const struct bound_write *write = change->statement->write;
-    struct store_view *view = change->held.execution->view;
-    const uint32_t space = write->table->keyspace.space, width = write->table->column_count;
+    const struct execution *execution = change->held.execution;
+    const uint32_t space = write->table->keyspace.space;
     const struct loader_request request = {
-        .mode = write->kind == WRITE_DELETE ? LOAD_DELETE : LOAD_MERGE, .workers = 1};
+        .mode = write->kind == WRITE_DELETE ? LOAD_DELETE : LOAD_MERGE,
+        .workers = needs_one_thread(change->statement) ? 1 : pool_threads(execution->pool)};
     bool granted = false;
-    if (store_view_is_current(view, space))
+    if (store_view_is_current(execution->view, space))
         TRY(store_try_claim(change->site.session, space, &granted, err));
-    if (!granted || !store_view_is_current(view, space))
+    if (!granted || !store_view_is_current(execution->view, space))
         return STATUS_OK;
-    TRY_NEW(change->work, &change->arena, 2 * width + change->held.width, err);
-    TRY_NEW(change->changes, &change->arena, width, err);
+    TRY_NEW(change->workers, &change->arena, request.workers, err);
+    change->worker_count = request.workers;
     return loader_open(&change->site, &request, &change->loader, err);
 }
 
-/* Sets the new row's vectors, of those that are read or changed. */
-static enum status compute_rows(struct bulk_change *change, const struct batch *source,
+static enum status compile_rules(const struct write_statement *statement,
+                                 struct change_worker *worker, struct error *err)
+{
+    const struct bound_write *write = statement->write;
+    const struct execution *execution = statement->rows->scope->execution;
+    worker->env = (struct eval_env){
+        .context = execution->context, .parameters = execution->parameters, .epoch = 1};
+    for (size_t i = 0; i < write->assignments.count; i++) {
+        struct column_rule rule = {write->assignments.items[i].column};
+        if (write->table->columns[rule.position].source == COLUMN_GENERATED)
+            continue;
+        TRY(evaluator_create(&worker->arena, write->assignments.items[i].value, &worker->env,
+                             &rule.evaluator, err));
+        TRY_PUSH(&worker->arena, &worker->assignments, err, rule);
+    }
+    const struct table_site site = {
+        .table = write->table, .env = &worker->env, .arena = &worker->arena};
+    return row_rules_init(&worker->rules, &site, &statement->rows->shape, false, err);
+}
+
+static enum status start_worker(const struct bulk_change *change, struct change_worker *worker,
                                 struct error *err)
 {
     const struct write_statement *statement = change->statement;
-    const id_list targets = statement->write->targets;
     const uint32_t width = statement->write->table->column_count;
-    const struct batch work = {change->work, source->selection};
-    const struct batch changed = {change->work + width, source->selection};
+    if (worker != change->workers) {
+        TRY(compile_rules(statement, worker, err));
+    } else {
+        worker->assignments = statement->assignments;
+        worker->rules = statement->rows->rules;
+    }
+    TRY_NEW(worker->changes, &worker->arena, width, err);
+    TRY_NEW(worker->work, &worker->arena, 2 * width + change->held.width, err);
+    return STATUS_OK;
+}
+
+/* Sets the new row's vectors, of those that are read or changed. */
+static enum status compute_rows(const struct bulk_change *change, struct change_worker *worker,
+                                const struct batch *source, struct error *err)
+{
+    const struct bound_write *write = change->statement->write;
+    const id_list targets = write->targets;
+    const uint32_t width = write->table->column_count;
+    if (worker->work == NULL)
+        TRY(start_worker(change, worker, err));
+    const struct batch work = {worker->work, source->selection};
+    const struct batch changed = {worker->work + width, source->selection};
     for (size_t i = 0; i < targets.count; i++)
         work.columns[targets.items[i]] = changed.columns[targets.items[i]] = source->columns[i];
     for (uint32_t i = 0; i < change->held.width; i++)
         work.columns[2 * width + i] = source->columns[i];
-    for (size_t i = 0; i < statement->assignments.count; i++) {
-        const struct column_rule *rule = &statement->assignments.items[i];
+    for (size_t i = 0; i < worker->assignments.count; i++) {
+        const struct column_rule *rule = &worker->assignments.items[i];
         TRY(evaluate_batch(rule->evaluator, &work, &changed.columns[rule->position], err));
     }
-    const struct row_rules *rules = &statement->rows->rules;
-    for (size_t i = 0; i < rules->regenerated.count; i++) {
-        const struct column_rule *rule = &rules->regenerated.items[i];
+    for (size_t i = 0; i < worker->rules.regenerated.count; i++) {
+        const struct column_rule *rule = &worker->rules.regenerated.items[i];
         TRY(evaluate_batch(rule->evaluator, &changed, &changed.columns[rule->position], err));
     }
-    return constraints_test_batch(&rules->on_update, statement->write->table, &changed, err);
+    return constraints_test_batch(&worker->rules.on_update, write->table, &changed, err);
 }
 
-static enum status load_rows(struct bulk_change *change, const struct batch *source,
-                             struct error *err)
+static enum status load_rows(struct bulk_change *change, unsigned number,
+                             struct selection selection, struct error *err)
 {
     const struct table *table = change->statement->write->table;
-    const struct cell_list *cells = &change->statement->rows->shape.changed_cells;
-    const struct vector *changed = change->work + table->column_count;
-    for (uint32_t i = 0; i < table->keyspace.field_count; i++) {
-        const uint32_t position = table->keyspace.fields[i].value.expr->index;
-        change->changes[position] = changed[position];
-    }
-    for (uint32_t i = 0; i < cells->count; i++)
-        change->changes[cells->positions[i]] = changed[cells->positions[i]];
-    TRY(loader_append(change->loader, 0, &(struct batch){change->changes, source->selection},
-                      change->rows, err));
-    change->rows += source->selection.count;
-    change->loaded += source->selection.count;
-    return STATUS_OK;
+    const struct change_worker *worker = &change->workers[number];
+    cell_list_pick(&change->statement->rows->shape.changed_cells, table,
+                   worker->work + table->column_count, worker->changes);
+    change->loaded += selection.count;
+    return loader_append(change->loader, number, &(struct batch){worker->changes, selection},
+                         atomic_fetch_add(&change->rows, selection.count), err);
 }
 
 /* Any further rows are written one by one. */
@@ -113,17 +173,22 @@ static enum status write_each_row(struct bulk_change *change, const struct batch
     return STATUS_OK;
 }
 
+static enum status check_in(const struct bulk_change *change, struct error *err)
+{
+    const struct execution *execution = change->held.execution;
+    if (execution->report_progress != NULL && pthread_equal(pthread_self(), change->session_thread))
+        execution->report_progress(execution, "rows", change->rows, 0);
+    return cancel_check(execution->context->cancel, err);
+}
+
 static enum status write_batch(struct bulk_change *change, const struct batch *source,
                                struct error *err)
 {
-    const struct execution *execution = change->held.execution;
-    TRY(cancel_check(execution->context->cancel, err));
-    if (execution->report_progress != NULL)
-        execution->report_progress(execution, "rows", change->rows, 0);
+    TRY(check_in(change, err));
     if (change->loader == NULL)
         return write_each_row(change, source, err);
-    if (compute_rows(change, source, err) == STATUS_OK)
-        return load_rows(change, source, err);
+    if (compute_rows(change, change->workers, source, err) == STATUS_OK)
+        return load_rows(change, 0, source->selection, err);
     /* The row writer finds the row that is at fault, and refuses it in its usual words. */
     TRY(evaluation_forgive(err));
     /* That may be a later partner of a row in the load, which it must see in order to skip it. */
@@ -132,12 +197,24 @@ static enum status write_batch(struct bulk_change *change, const struct batch *s
     return write_each_row(change, source, err);
 }
 
-static enum status write_held(struct bulk_change *change, struct error *err)
+/* A batch that cannot be computed is left to write_batch(). */
+static enum status load_share(void *context, unsigned worker, const struct batch *source,
+                              struct error *err)
 {
-    if (change->held.rows == NULL)
-        return STATUS_OK;
-    struct row_store_reader *reader;
-    TRY(row_store_reader_open_in(&change->arena, change->held.rows, &reader, err));
+    struct bulk_change *change = context;
+    TRY(check_in(change, err));
+    if (compute_rows(change, &change->workers[worker], source, err) == STATUS_OK)
+        return load_rows(change, worker, source->selection, err);
+    TRY(evaluation_forgive(err));
+    pthread_mutex_lock(&change->mutex);
+    const enum status status = row_queue_add_batch(&change->held, source, err);
+    pthread_mutex_unlock(&change->mutex);
+    return status;
+}
+
+static enum status write_stored(struct bulk_change *change, struct row_store_reader *reader,
+                                struct error *err)
+{
     for (struct batch batch;;) {
         TRY(row_store_next_batch(reader, &batch, err));
         if (batch.selection.count == 0)
@@ -146,11 +223,37 @@ static enum status write_held(struct bulk_change *change, struct error *err)
     }
 }
 
+static enum status write_held(struct bulk_change *change, struct error *err)
+{
+    if (change->held.rows == NULL)
+        return STATUS_OK;
+    struct row_store_reader *reader;
+    TRY(row_store_reader_open(change->held.rows, &reader, err));
+    const enum status status = write_stored(change, reader, err);
+    row_store_reader_free(reader);
+    row_queue_clear(&change->held);
+    return status;
+}
+
+/* How many rows make a load. */
+static enum status find_threshold(const struct bulk_change *change, uint64_t *rows,
+                                  struct error *err)
+{
+    const struct execution *execution = change->held.execution;
+    struct store_estimate table;
+    TRY(store_estimate(execution->view, change->site.table->keyspace.space, (struct key_range){0},
+                       &table, err));
+    *rows = MIN(MAX(execution->eager_rows, table.rows / EAGER_LOAD_RATIO), execution->bulk_rows);
+    return STATUS_OK;
+}
+
 static enum status change_rows(struct bulk_change *change, struct runner *runner, struct error *err)
 {
     struct batch batch = {.selection.count = 1};
+    uint64_t threshold;
     TRY_NEW(change->source_row, &change->arena, change->held.width, err);
-    for (uint64_t held = 0; batch.selection.count > 0 && held < change->held.execution->bulk_rows;
+    TRY(find_threshold(change, &threshold, err));
+    for (uint64_t held = 0; batch.selection.count > 0 && held < threshold;
          held += batch.selection.count) {
         TRY(runner_next_batch(runner, &batch, err));
         if (batch.selection.count > 0)
@@ -159,6 +262,11 @@ static enum status change_rows(struct bulk_change *change, struct runner *runner
     if (batch.selection.count > 0)
         TRY(open_load(change, err));
     TRY(write_held(change, err));
+    if (change->loader != NULL && change->worker_count > 1) {
+        TRY(runner_drain(runner, change->worker_count, load_share, change, err));
+        TRY(write_held(change, err));
+        batch.selection.count = 0;
+    }
     while (batch.selection.count > 0) {
         TRY(runner_next_batch(runner, &batch, err));
         if (batch.selection.count > 0)
@@ -172,9 +280,12 @@ enum status bulk_change_run(struct write_statement *statement, const struct plan
 {
     struct bulk_change change = {
         statement, .site = statement->rows->site,
-        .held = {statement->rows->scope->execution, source->types, source->width}};
+        .held = {statement->rows->scope->execution, source->types, source->width},
+        .mutex = PTHREAD_MUTEX_INITIALIZER, .session_thread = pthread_self()};
     change.site.arena = &change.arena;
     const enum status status = change_rows(&change, runner, err);
+    for (unsigned i = 0; i < change.worker_count; i++)
+        arena_free(&change.workers[i].arena);
     arena_free(&change.arena);
     row_queue_clear(&change.held);
     return status;

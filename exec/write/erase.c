@@ -1,5 +1,6 @@
 #include "exec/write/erase.h"
 
+#include "base/unused.h"
 #include "planner/ranges/key_filter.h"
 
 /* Each range may leave a region with more references to its runs. */
@@ -57,8 +58,8 @@ static enum status erase_keys(struct write_statement *statement, const struct ac
     return STATUS_OK;
 }
 
-static enum status count_rows(void *count, unsigned worker __attribute__((unused)),
-                              const struct batch *batch, struct error *err __attribute__((unused)))
+static enum status count_rows(void *count, unsigned worker UNUSED, const struct batch *batch,
+                              struct error *err UNUSED)
 {
     *(_Atomic uint64_t *)count += batch->selection.count;
     return STATUS_OK;
@@ -78,7 +79,8 @@ enum status erase_try(struct write_statement *statement, const struct plan_node 
         return status;
     /* The runner's view still has the rows. */
     _Atomic uint64_t count = 0;
-    TRY(runner_drain(runner, count_rows, &count, err));
+    TRY(runner_drain(runner, pool_threads(statement->rows->scope->execution->pool), count_rows,
+                     &count, err));
     statement->changed = count;
     return STATUS_OK;
 }

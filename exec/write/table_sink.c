@@ -6,8 +6,6 @@
 #include "exec/write/round.h"
 
 #define NO_ROW UINT64_MAX
-/* Toward a load, a row counts once more for each so many of its columns. */
-#define COLUMNS_PER_ROW 32
 /* Single rows reach a load in stretches of this many. */
 #define STAGED_ROWS_MAX (8 * VECTOR_SIZE)
 
@@ -99,9 +97,9 @@ static enum status init_sink(struct table_sink *sink, struct error *err)
     sink->held = (struct row_queue){sink->scope.execution, types, request->count + request->timed};
     bool by_rounds = write_needs_rounds(sink->scope.execution);
     sink->undecided = !by_rounds && bulk_is_possible(sink->writer);
-    sink->next_decision =
-        sink->undecided ? sink->scope.execution->bulk_rows / (1 + request->count / COLUMNS_PER_ROW)
-                        : UINT64_MAX;
+    sink->next_decision = sink->undecided
+                              ? bulk_weighted_rows(request, sink->scope.execution->eager_rows)
+                              : UINT64_MAX;
     return by_rounds ? start_rounds(sink, err) : STATUS_OK;
 }
 
@@ -213,7 +211,7 @@ static enum status consider_load(struct table_sink *sink, uint64_t rows, struct 
     const uint64_t bulk_rows = sink->scope.execution->bulk_rows;
     if (sink->bulk != NULL || rows < sink->next_decision)
         return STATUS_OK;
-    sink->next_decision = rows < bulk_rows ? bulk_rows : 2 * rows;
+    sink->next_decision = rows < bulk_rows ? MIN(2 * rows, bulk_rows) : 2 * rows;
     return bulk_open(sink->writer, &sink->request, rows, &sink->bulk, err);
 }
 
@@ -272,6 +270,19 @@ enum status table_sink_add_batches(struct table_sink *sink, const struct batch *
     for (size_t i = 0; i < count; i++)
         TRY(row_queue_add_batch(&sink->held, &batches[i], err));
     return STATUS_OK;
+}
+
+unsigned table_sink_feeders(const struct table_sink *sink)
+{
+    return sink->bulk != NULL && sink->held.rows == NULL ? bulk_feeders(sink->bulk) : 0;
+}
+
+enum status table_sink_feed(struct table_sink *sink, unsigned worker, const struct batch *batch,
+                            struct error *err)
+{
+    const uint64_t ordinal =
+        __atomic_fetch_add(&sink->passed, batch->selection.count, __ATOMIC_RELAXED);
+    return bulk_feed(sink->bulk, worker, batch, ordinal, err);
 }
 
 enum status table_sink_vet(struct table_sink *sink, struct error *err)

@@ -65,3 +65,9 @@ MUST_USE enum status table_sink_finish(struct table_sink *sink, uint64_t *writte
 
 /* After a failure: which of all the rows added was at fault, from 0. False if that is not known. */
 bool table_sink_failed_row(const struct table_sink *sink, uint64_t *ordinal);
+
+/* How many threads may now call table_sink_feed() at once; 0 if none may. */
+unsigned table_sink_feeders(const struct table_sink *sink);
+/* Adds rows in no promised order. Each thread has its own `worker` number. Finish it next. */
+MUST_USE enum status table_sink_feed(struct table_sink *sink, unsigned worker,
+                                     const struct batch *batch, struct error *err);

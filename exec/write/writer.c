@@ -168,11 +168,33 @@ static enum status write_rows(struct writer *writer, struct row_store *returned,
     return write_scope_settle(&writer->scope, err);
 }
 
+struct feeding {
+    const struct execution *execution;
+    struct table_sink *sink;
+    pthread_t session_thread;
+    _Atomic uint64_t rows;
+};
+
+static enum status feed_sink(void *context, unsigned worker, const struct batch *batch,
+                             struct error *err)
+{
+    struct feeding *feeding = context;
+    const struct execution *execution = feeding->execution;
+    TRY(table_sink_feed(feeding->sink, worker, batch, err));
+    const uint64_t rows = feeding->rows += batch->selection.count;
+    if (execution->report_progress != NULL &&
+        pthread_equal(pthread_self(), feeding->session_thread))
+        execution->report_progress(execution, "rows", rows, 0);
+    return STATUS_OK;
+}
+
+/* Once the rows go to a load, each thread computes its share of them and adds it. */
 static enum status fill_sink(struct writer *writer, struct table_sink *sink, uint64_t *changed,
                              struct error *err)
 {
     const struct execution *execution = writer->execution;
-    for (uint64_t rows = 0;;) {
+    uint64_t rows = 0;
+    while (table_sink_feeders(sink) == 0) {
         struct batch batch;
         TRY(runner_next_batch(writer->runner, &batch, err));
         if (batch.selection.count == 0)
@@ -182,6 +204,9 @@ static enum status fill_sink(struct writer *writer, struct table_sink *sink, uin
         if (execution->report_progress != NULL)
             execution->report_progress(execution, "rows", rows, 0);
     }
+    struct feeding feeding = {execution, sink, pthread_self(), rows};
+    TRY(runner_drain(writer->runner, table_sink_feeders(sink), feed_sink, &feeding, err));
+    return table_sink_finish(sink, changed, err);
 }
 
 static enum status write_batches(struct writer *writer, uint64_t *changed, struct error *err)

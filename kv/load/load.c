@@ -43,12 +43,20 @@ void embedded_load_keep_times(struct store_load *load)
     load->keeps_times = true;
 }
 
+void embedded_load_add_dynamic(struct store_load *load, const struct dynamic_cell *cells,
+                               uint32_t count)
+{
+    load->dynamic = cells;
+    load->dynamic_count = count;
+}
+
 static void free_workers(struct store_load *load)
 {
     for (unsigned i = 0; i < load->worker_count; i++) {
         piler_free(&load->workers[i].piler);
         buffer_free(&load->workers[i].key);
         buffer_free(&load->workers[i].cells);
+        free(load->workers[i].dynamic);
     }
     load->worker_count = 0;
 }
@@ -76,7 +84,7 @@ static uint32_t find_busy_columns(const struct store_load *load, const struct ve
     const struct space_schema *schema = load->target.schema;
     uint32_t count = 0;
     for (uint32_t i = 0; i < schema->column_count && load->mode != LOAD_DELETE; i++)
-        if (load->mode == LOAD_MERGE
+        if (load_merges(load->mode)
                 ? vectors[i].data != NULL
                 : vectors[i].form != VECTOR_CONSTANT || !vector_is_null(&vectors[i], 0) ||
                       !schema->columns[i].fill.null)
@@ -98,6 +106,24 @@ static enum status encode_key(struct buffer *key, const struct key_layout *layou
     return buffer_check(key, err);
 }
 
+static NO_INLINE enum status encode_dynamic(const struct store_load *load,
+                                            struct load_worker *worker,
+                                            const struct vector *vectors, uint32_t row,
+                                            struct error *err)
+{
+    struct buffer *cells = &worker->cells;
+    if (worker->dynamic == NULL)
+        TRY_ALLOC(worker->dynamic = calloc(load->dynamic_count, sizeof *worker->dynamic), err);
+    for (uint32_t i = 0; i < load->dynamic_count; i++)
+        worker->dynamic[i] = (struct dynamic_cell){load->dynamic[i].family, load->dynamic[i].name,
+                                                   vector_get(&vectors[i], row)};
+    buffer_append_fixed(cells, 0, sizeof(uint32_t));
+    dynamic_encode(cells, worker->dynamic, load->dynamic_count);
+    TRY(buffer_check(cells, err));
+    store_u32(cells->data, (uint32_t)(cells->size - sizeof(uint32_t)));
+    return STATUS_OK;
+}
+
 static enum status encode_cells(const struct store_load *load, struct load_worker *worker,
                                 const struct vector *vectors, uint32_t busy_count, uint32_t row,
                                 struct error *err)
@@ -106,10 +132,12 @@ static enum status encode_cells(const struct store_load *load, struct load_worke
     struct buffer *cells = &worker->cells;
     uint32_t next_column = 0;
     buffer_clear(cells);
+    if (UNLIKELY(load->dynamic_count > 0))
+        TRY(encode_dynamic(load, worker, vectors + schema->column_count + 1, row, err));
     for (uint32_t i = 0; i < busy_count; i++) {
         const struct space_column *column = &schema->columns[worker->busy_columns[i]];
         struct value value = vector_get(&vectors[worker->busy_columns[i]], row);
-        if (load->mode == LOAD_MERGE || !cell_is_implied(column, &value))
+        if (load_merges(load->mode) || !cell_is_implied(column, &value))
             cell_append(cells, &next_column, column->id, column->kind, &value);
     }
     if (UNLIKELY(cells->size > BLOB_SIZE_MAX))
@@ -236,5 +264,6 @@ enum status embedded_load_finish(struct store_load *load, struct load_outcome *o
     outcome->replaced = replaced;
     if (outcome->conflict || runs.count == 0)
         return STATUS_OK;
-    return transaction_add_runs(load->session, load->space, runs.items, runs.count, err);
+    return transaction_add_runs(load->session, load->space, runs.items, runs.count,
+                                load->dynamic_count > 0, err);
 }

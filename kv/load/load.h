@@ -13,7 +13,8 @@ struct load_worker {
     struct piler piler;
     struct buffer key;
     struct buffer cells;
-    uint32_t *busy_columns; /* Those of a batch that are not all NULL. */
+    struct dynamic_cell *dynamic; /* A copy of the load's, for their values. */
+    uint32_t *busy_columns;       /* Those of a batch that are not all NULL. */
     char padding[CACHE_LINE_SIZE];
 };
 
@@ -30,6 +31,9 @@ struct store_load {
     uint32_t space;
     enum load_mode mode;
     bool keeps_times;
+    /* If it has any, a record's cells follow a u32 size and the dynamic section. */
+    const struct dynamic_cell *dynamic;
+    uint32_t dynamic_count;
     struct load_target target;
     struct load_worker *workers;
     unsigned worker_count;
@@ -40,9 +44,14 @@ struct store_load {
     struct arena arena;
 };
 
+static inline bool load_merges(enum load_mode mode)
+{
+    return mode == LOAD_MERGE || mode == LOAD_UPSERT;
+}
+
 static inline enum entry_kind load_entry_kind(enum load_mode mode)
 {
-    return mode == LOAD_MERGE ? ENTRY_PARTIAL : mode == LOAD_DELETE ? ENTRY_TOMBSTONE : ENTRY_FULL;
+    return load_merges(mode) ? ENTRY_PARTIAL : mode == LOAD_DELETE ? ENTRY_TOMBSTONE : ENTRY_FULL;
 }
 
 /* Sets the stretch's runs and outcome. A task for pool_run(), with the load as its context. */

@@ -41,6 +41,10 @@ static enum status write_record(struct stretch_writer *writer, const struct reco
     }
     struct entry entry = {
         .state = load_entry_kind(writer->load->mode), .time = record->time, .cells = record->cells};
+    if (writer->load->dynamic_count > 0) {
+        entry.dynamic = slice_make(entry.cells.data + sizeof(uint32_t), load_u32(entry.cells.data));
+        entry.cells = slice_skip(entry.cells, sizeof(uint32_t) + entry.dynamic.size);
+    }
     return run_writer_add(writer->run, record->key, &entry, err);
 }
 

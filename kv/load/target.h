@@ -27,4 +27,5 @@ MUST_USE enum status transaction_begin_load(struct store_session *session, uint3
  * is not. For a local space they must still be parted among the regions (merge_job.keep).
  */
 MUST_USE enum status transaction_add_runs(struct store_session *session, uint32_t space,
-                                          struct run *const *runs, size_t count, struct error *err);
+                                          struct run *const *runs, size_t count,
+                                          bool have_dynamic_cells, struct error *err);

@@ -63,6 +63,9 @@ static enum status follow_links(struct store_scanner *scanner, uint32_t index, b
 static enum status complete_partials(struct store_scanner *scanner, uint32_t index, bool *absent,
                                      struct error *err)
 {
+    if (memchr(absent, true, scanner->block_rows) == NULL)
+        return STATUS_OK;
+    TRY(scanner_link_partials(scanner, err));
     const struct link *link = (const struct link *)scanner->links.data;
     for (const struct link *end = link + scanner->links.size / sizeof *link; link < end;) {
         if (!absent[link->row]) {
@@ -99,7 +102,7 @@ static enum status copy_page(struct store_scanner *scanner, uint32_t index, cons
         if (!absent[row])
             vector_buffer_set(&field->buffer, row, &value);
     }
-    if (wanted->source != FIELD_WRITE_TIME && scanner->links.size > 0)
+    if (wanted->source != FIELD_WRITE_TIME && scanner->has_partials)
         TRY(complete_partials(scanner, index, absent, err));
     for (uint32_t row = 0; !field->fill->null && row < scanner->block_rows; row++)
         if (absent[row])
@@ -116,7 +119,7 @@ static bool page_suffices(const struct store_scanner *scanner, uint32_t index,
     if (wanted->source == FIELD_WRITE_TIME || wanted->source == FIELD_DYNAMIC)
         return false;
     return !(page->flags & (PAGE_SPARSE | PAGE_HAS_ABSENT)) ||
-           (scanner->links.size == 0 && scanner->fields[index].fill->null);
+           (!scanner->has_partials && scanner->fields[index].fill->null);
 }
 
 enum status scanner_read_block(struct store_scanner *scanner, uint32_t index, struct error *err)
@@ -126,7 +129,7 @@ enum status scanner_read_block(struct store_scanner *scanner, uint32_t index, st
     TRY(scanner_page(scanner, field, &page, err));
     scanner->counters.pages_read += page->count > 0;
     scanner->counters.bytes += page->slot.size;
-    if (page->count == 0 && scanner->links.size == 0) {
+    if (page->count == 0 && !scanner->has_partials) {
         field->vector = vector_constant(field->kind, field->fill);
     } else if (!page_suffices(scanner, index, page) || (page->flags & PAGE_SPARSE)) {
         return copy_page(scanner, index, page, err);
@@ -146,7 +149,7 @@ struct field_bounds embedded_scanner_bounds(struct store_scanner *scanner, uint3
         return bounds;
     const struct scan_field *own = &scanner->fields[field];
     const struct page *page = page_of(scanner, own);
-    if (page->count == 0 && scanner->links.size == 0)
+    if (page->count == 0 && !scanner->has_partials)
         return (struct field_bounds){own->fill->null, !own->fill->null, *own->fill, *own->fill};
     if (!page_suffices(scanner, field, page))
         return bounds;

@@ -10,12 +10,6 @@ static void mask_row(struct store_scanner *scanner, uint32_t position)
     scanner->masked = true;
 }
 
-static bool is_masked(const struct store_scanner *scanner, uint32_t position)
-{
-    uint32_t bit = position - scanner->mask_begin;
-    return scanner->mask[bit / 64] >> (bit % 64) & 1;
-}
-
 static bool ref_has(const struct run_ref *ref, uint32_t position)
 {
     return position >= ref->begin && position < ref->end;
@@ -155,24 +149,54 @@ static enum status link_to_run(struct store_scanner *scanner, uint32_t index, bo
     return buffer_check(&scanner->links, err);
 }
 
+static enum status read_states(struct store_scanner *scanner, const struct page **states,
+                               struct error *err)
+{
+    return group_page(scanner->group, layout_state(&scanner->group->run->layout), scanner->block,
+                      scanner->last_block - scanner->block, states, err);
+}
+
+enum status scanner_link_partials(struct store_scanner *scanner, struct error *err)
+{
+    if (scanner->has_links)
+        return STATUS_OK;
+    const struct page *states;
+    bool open[VECTOR_SIZE] = {0};
+    TRY(read_states(scanner, &states, err));
+    FOR_EACH_SELECTED(scanner->live, row,
+                      open[row] = entry_kind_of((uint8_t)page_number(states, (uint32_t)row)) ==
+                                  ENTRY_PARTIAL);
+    buffer_clear(&scanner->links);
+    for (uint32_t i = scanner->morsel.run + 1; i < scanner->morsel.region->run_count; i++)
+        if (scanner->older[i] != NULL)
+            TRY(link_to_run(scanner, i, open, err));
+    scanner->has_links = true;
+    return STATUS_OK;
+}
+
+static bool meets_older_run(const struct store_scanner *scanner)
+{
+    for (uint32_t i = scanner->morsel.run + 1; i < scanner->morsel.region->run_count; i++)
+        if (scanner->older[i] != NULL)
+            return true;
+    return false;
+}
+
 static enum status apply_states(struct store_scanner *scanner, uint32_t begin, uint32_t end,
                                 struct error *err)
 {
     const struct page *states;
-    TRY(group_page(scanner->group, layout_state(&scanner->group->run->layout), scanner->block,
-                   scanner->last_block - scanner->block, &states, err));
-    if ((states->flags & PAGE_CONSTANT) && entry_kind_of((uint8_t)states->base) == ENTRY_FULL)
-        return STATUS_OK;
-    bool open[VECTOR_SIZE] = {0};
+    TRY(read_states(scanner, &states, err));
+    if ((states->flags & PAGE_CONSTANT) && entry_kind_of((uint8_t)states->base) != ENTRY_TOMBSTONE)
+        end = begin + 1; /* One row tells of all. */
+    bool has_partials = false;
     for (uint32_t row = begin; row < end; row++) {
         enum entry_kind kind = entry_kind_of((uint8_t)page_number(states, row));
         if (kind == ENTRY_TOMBSTONE && !scanner->scan->includes_deleted)
             mask_row(scanner, scanner->block_begin + row);
-        open[row] = kind == ENTRY_PARTIAL && !is_masked(scanner, scanner->block_begin + row);
+        has_partials |= kind == ENTRY_PARTIAL;
     }
-    for (uint32_t i = scanner->morsel.run + 1; i < scanner->morsel.region->run_count; i++)
-        if (scanner->older[i] != NULL)
-            TRY(link_to_run(scanner, i, open, err));
+    scanner->has_partials = has_partials && meets_older_run(scanner);
     return STATUS_OK;
 }
 
@@ -195,7 +219,7 @@ static uint32_t list_live_rows(struct store_scanner *scanner, uint32_t begin, ui
 enum status scanner_select_rows(struct store_scanner *scanner, uint32_t begin, uint32_t end,
                                 struct error *err)
 {
-    buffer_clear(&scanner->links);
+    scanner->has_partials = scanner->has_links = false;
     TRY(mask_expired(scanner, begin, end, err));
     if (!run_is_all_full(scanner->group->run))
         TRY(apply_states(scanner, begin, end, err));

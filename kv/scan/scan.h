@@ -82,6 +82,8 @@ struct store_scanner {
 
     /* For each older run of the region, if the morsel's rows may need their entries there. */
     struct overlap **older;
+    bool has_partials;   /* Some live row of the block may be partial. */
+    bool has_links;      /* Those are found only once a page lacks a cell. */
     struct buffer links; /* By run, then row. */
     struct run_cursor cursor;
     struct key_probe probe;
@@ -110,9 +112,11 @@ static inline struct slice scanner_memory_key(const struct store_scanner *scanne
 
 /* Masks the rows of a new morsel that newer runs or memory keys supersede. */
 MUST_USE enum status scanner_mask_morsel(struct store_scanner *scanner, struct error *err);
-/* Sets `live` and `links` for the block's rows from `begin` on and before `end`. */
+/* Sets `live` for the block's rows from `begin` on and before `end`. */
 MUST_USE enum status scanner_select_rows(struct store_scanner *scanner, uint32_t begin,
                                          uint32_t end, struct error *err);
+/* Makes sure of `links`. */
+MUST_USE enum status scanner_link_partials(struct store_scanner *scanner, struct error *err);
 void scanner_release_overlaps(struct store_scanner *scanner);
 
 /* Where a run has the field, or LAYOUT_NO_COLUMN. */

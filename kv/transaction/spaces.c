@@ -116,6 +116,17 @@ bool embedded_has_dynamic_cells(struct store_session *session, uint32_t space)
     return has;
 }
 
+bool embedded_rows_expire(struct store_session *session, uint32_t space)
+{
+    const struct own_space *own = session_find_space(session, space);
+    if (own != NULL)
+        return definition_expires(own_space_definition(own));
+    struct space *regions = session_regions(session, space);
+    bool expire = regions != NULL && definition_expires(regions->definition);
+    space_unref(regions);
+    return expire;
+}
+
 int64_t embedded_forgotten_until(struct store_session *session, uint32_t space)
 {
     struct space *regions = session_regions(session, space);
@@ -307,12 +318,15 @@ enum status transaction_begin_load(struct store_session *session, uint32_t space
 }
 
 enum status transaction_add_runs(struct store_session *session, uint32_t space,
-                                 struct run *const *runs, size_t count, struct error *err)
+                                 struct run *const *runs, size_t count, bool have_dynamic_cells,
+                                 struct error *err)
 {
     struct own_space *own;
     TRY(session_touch_space(session, space, &own, err));
     if (count == 0)
         return STATUS_OK;
+    if (have_dynamic_cells)
+        own->definition->activity->has_dynamic_cells = true;
     TRY(session_index_writes(session, own, err));
     if (own->layers != NULL && region_memory_keys(own->layers) > 0)
         TRY(session_spill(session, err));

@@ -34,6 +34,9 @@ struct group_table {
     struct arena state_bytes;
     struct arena result_bytes;
     struct vector_buffer *results;
+
+    uint32_t *survivors; /* If not NULL, only these groups are left; `count` counts them. */
+    struct vector_buffer *gathered; /* By key, for reading another table's survivors. */
 };
 
 enum status group_layout_complete(struct group_layout *layout, struct arena *arena,
@@ -72,6 +75,7 @@ static enum status set_up_keys(struct group_table *table, struct error *err)
             kinds[spelled_count++] = table->layout->partial_kinds[i];
     }
     TRY_NEW(table->spelled, arena, spelled_count, err);
+    TRY_NEW(table->gathered, arena, count, err);
     const uint32_t cache_count = table->layout->has_sets ? SET_CACHES : 1;
     TRY_NEW(table->caches, arena, cache_count, err);
     for (; table->cache_count < cache_count; table->cache_count++)
@@ -135,6 +139,7 @@ void group_table_free(struct group_table *table)
     for (uint32_t i = 0; i < table->cache_count; i++)
         code_cache_free(&table->caches[i]);
     free(table->states);
+    free(table->survivors);
     arena_free(&table->state_bytes);
     arena_free(&table->result_bytes);
     arena_free(&table->arena);
@@ -152,6 +157,8 @@ void group_table_clear(struct group_table *table)
         memset(table->states, 0, table->layout->stride);
         return;
     }
+    free(table->survivors);
+    table->survivors = NULL;
     row_buffer_clear(&table->keys);
     row_buffer_clear(&table->spellings);
     key_index_clear(&table->index);
@@ -386,8 +393,25 @@ static bool has_growing_states(const struct group_layout *layout)
     return false;
 }
 
-enum status group_table_absorb(struct group_table *table, struct group_table *later,
-                               struct pool *pool, struct error *err)
+static enum status keep_unmatched(const struct matching *matching, struct group_table *later,
+                                  struct error *err)
+{
+    uint32_t count = 0;
+    TRY_ALLOC(later->survivors = memory_resize(NULL, later->count, sizeof *later->survivors), err);
+    for (uint32_t first = 0; first < later->count; first += VECTOR_SIZE) {
+        const uint16_t *rows = unmatched_rows(matching, first);
+        for (uint32_t i = 0; i < rows[VECTOR_SIZE]; i++)
+            later->survivors[count++] = first + rows[i];
+    }
+    later->count = count;
+    key_index_clear(&later->index);
+    if (count == 0)
+        group_table_clear(later);
+    return STATUS_OK;
+}
+
+static enum status merge_tables(struct group_table *table, struct group_table *later,
+                                bool moves_all, struct pool *pool, struct error *err)
 {
     struct matching matching = {.table = table, .later = later};
     enum status status = STATUS_OK;
@@ -398,12 +422,26 @@ enum status group_table_absorb(struct group_table *table, struct group_table *la
                   err);
         status = pool_run(pool, pool_threads(pool), match_task, &matching, err);
     }
+    moves_all |= matching.unmatched == NULL;
     if (status == STATUS_OK)
-        status = absorb_rest(&matching, err);
+        status = moves_all ? absorb_rest(&matching, err) : keep_unmatched(&matching, later, err);
     free(matching.unmatched);
-    group_table_clear(later);
+    if (moves_all)
+        group_table_clear(later);
     (void)group_table_is_short(table, 1);
     return status;
+}
+
+enum status group_table_absorb(struct group_table *table, struct group_table *later,
+                               struct pool *pool, struct error *err)
+{
+    return merge_tables(table, later, true, pool, err);
+}
+
+enum status group_table_reconcile(struct group_table *table, struct group_table *later,
+                                  struct pool *pool, struct error *err)
+{
+    return merge_tables(table, later, false, pool, err);
 }
 
 static enum status export_batch(struct group_table *table, uint32_t first, struct buffer *saved,
@@ -481,6 +519,20 @@ static void pack_decimals(struct vector *vector, void *data, uint32_t count)
         ((int64_t *)data)[row] = (int64_t)numbers[row].units;
 }
 
+static enum status gather_keys(const struct group_table *table, const uint32_t *groups,
+                               struct group_table *reader, struct batch *batch, struct error *err)
+{
+    for (uint32_t i = 0, spelled = 0; i < key_count_of(table); i++) {
+        const bool plain = table->probe.normalizers[i].plain;
+        TRY(vector_buffer_ensure(&reader->gathered[i], table->layout->partial_kinds[i],
+                                 &reader->arena, err));
+        batch->columns[i] =
+            row_buffer_gather(plain ? &table->keys : &table->spellings, plain ? i : spelled++,
+                              groups, batch->selection.count, &reader->gathered[i]);
+    }
+    return STATUS_OK;
+}
+
 enum status group_table_read(const struct group_table *table, uint32_t first,
                              struct group_table *reader, struct batch *batch, struct error *err)
 {
@@ -488,14 +540,18 @@ enum status group_table_read(const struct group_table *table, uint32_t first,
     assert(first < table->count);
     batch->columns = reader->columns;
     view_keys(table, first, batch);
+    const uint32_t *groups = table->survivors != NULL ? table->survivors + first : NULL;
+    if (groups != NULL)
+        TRY(gather_keys(table, groups, reader, batch, err));
     if (reader->result_bytes.size != 0)
         arena_reset(&reader->result_bytes);
     for (uint32_t i = 0; i < layout->call_count; i++) {
         struct vector_buffer *results = &reader->results[i];
         TRY(vector_buffer_ensure(results, type_kind(layout->calls[i]->type), &reader->arena, err));
-        const char *state = states_of(table, first) + layout->offsets[i];
         bool has_nulls = false;
-        for (uint32_t row = 0; row < batch->selection.count; row++, state += layout->stride) {
+        for (uint32_t row = 0; row < batch->selection.count; row++) {
+            const char *state =
+                states_of(table, groups != NULL ? groups[row] : first + row) + layout->offsets[i];
             struct value result;
             TRY(layout->aggregates[i]->finish(&reader->calls[i], state, &result, err));
             vector_buffer_set(results, row, &result);

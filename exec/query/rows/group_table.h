@@ -49,6 +49,12 @@ MUST_USE enum status group_table_update(struct group_table *table, uint32_t call
 /* Adds the groups of `later`, which it leaves empty. Uses the pool, which may be NULL, for many. */
 MUST_USE enum status group_table_absorb(struct group_table *table, struct group_table *later,
                                         struct pool *pool, struct error *err);
+/*
+ * As above, for tables that will only be read. Where the groups are many, those that `table` lacks
+ * stay in `later`, which then counts and gives only them.
+ */
+MUST_USE enum status group_table_reconcile(struct group_table *table, struct group_table *later,
+                                           struct pool *pool, struct error *err);
 /* Moves the groups out, as partial rows. */
 MUST_USE enum status group_table_export(struct group_table *table, struct partitions *partitions,
                                         struct error *err);

@@ -22,7 +22,8 @@ struct grouper {
     struct resources resources;
     bool may_spill;
 
-    /* In memory, all groups end up in the first table. */
+    /* In memory, all groups end up in the first table, or after those in `rest`. */
+    const struct group_table *rest;
     atomic_uint position;
     unsigned merge_distance;
 
@@ -57,6 +58,7 @@ void grouper_begin(struct grouper *grouper, const struct resources *resources, b
     assert(resources->workers <= grouper->worker_limit);
     grouper->resources = *resources;
     grouper->may_spill = may_spill;
+    grouper->rest = NULL;
     atomic_store_explicit(&grouper->position, 0, memory_order_relaxed);
     spill_init(&grouper->spill, resources->workspace);
 }
@@ -171,9 +173,14 @@ static enum status merge_pair(void *context, unsigned pair, struct error *err)
         first->table = second->table;
         second->table = smaller;
     }
-    return second->table != NULL
-               ? group_table_absorb(first->table, second->table, grouper->resources.pool, err)
-               : STATUS_OK;
+    if (second->table == NULL)
+        return STATUS_OK;
+    if (2 * grouper->merge_distance < grouper->resources.workers)
+        return group_table_absorb(first->table, second->table, grouper->resources.pool, err);
+    TRY(group_table_reconcile(first->table, second->table, grouper->resources.pool, err));
+    if (grouper->layout->key_count > 0)
+        grouper->rest = second->table;
+    return STATUS_OK;
 }
 
 enum status grouper_finish(struct grouper *grouper, struct error *err)
@@ -192,11 +199,24 @@ enum status grouper_finish(struct grouper *grouper, struct error *err)
     return own_table(grouper, 0, &table, err);
 }
 
+/* Where the positions of `rest` begin. */
+static uint32_t rest_start(const struct grouper *grouper)
+{
+    return (group_table_count(grouper->workers[0].table) + VECTOR_SIZE - 1) / VECTOR_SIZE *
+           VECTOR_SIZE;
+}
+
+static uint32_t end_position(const struct grouper *grouper)
+{
+    const uint32_t more = grouper->rest != NULL ? group_table_count(grouper->rest) : 0;
+    return more > 0 ? rest_start(grouper) + more : group_table_count(grouper->workers[0].table);
+}
+
 uint64_t grouper_remaining(struct grouper *grouper)
 {
     if (grouper->spilled)
         return grouper->waiting_rows;
-    uint32_t count = group_table_count(grouper->workers[0].table), position = grouper->position;
+    uint32_t count = end_position(grouper), position = grouper->position;
     return count - MIN(position, count);
 }
 
@@ -246,14 +266,15 @@ enum status grouper_next(struct grouper *grouper, unsigned reader, struct batch 
     *batch = (struct batch){0};
     TRY(cancel_check(grouper->resources.context->cancel, err));
     if (!grouper->spilled) {
-        const struct group_table *all = grouper->workers[0].table;
         if (grouper_remaining(grouper) == 0)
             return STATUS_OK;
         uint32_t first = atomic_fetch_add(&grouper->position, VECTOR_SIZE);
-        if (first >= group_table_count(all))
+        if (first >= end_position(grouper))
             return STATUS_OK;
         TRY(own_table(grouper, reader, &own, err));
-        return group_table_read(all, first, own, batch, err);
+        if (first >= rest_start(grouper))
+            return group_table_read(grouper->rest, first - rest_start(grouper), own, batch, err);
+        return group_table_read(grouper->workers[0].table, first, own, batch, err);
     }
     TRY(own_table(grouper, reader, &own, err));
     while (worker->position >= group_table_count(own)) {

@@ -261,10 +261,14 @@ static enum status reserve_slots(struct key_index *index, size_t keys, struct er
     size_t old_count = old != NULL ? (size_t)1 << index->slot_bits : 0;
     index->slots = grown;
     index->slot_bits = bits;
+    /* Half of the slots are free, so a branch on each would go wrong half of the time. */
+    size_t used = 0;
     for (size_t i = 0; i < old_count; i++) {
-        if (old[i] != 0)
-            place(index, old[i]);
+        old[used] = old[i];
+        used += old[i] != 0;
     }
+    for (size_t i = 0; i < used; i++)
+        place(index, old[i]);
     free(old);
     return STATUS_OK;
 }

@@ -10,6 +10,7 @@
 #include "exec/query/rows/memory.h"
 
 #define INSERTION_ROWS 24
+#define NESTED_KEYS_MAX 8 /* Bounds the recursion for the ties of a few rows. */
 #define PARALLEL_ROWS 65536
 #define RADIX_BITS_MAX 11
 #define DIGIT_BYTES 7
@@ -59,13 +60,22 @@ int ordering_compare(struct ordering ordering, const struct vector *a, size_t a_
     return 0;
 }
 
-static void insertion_sort(const struct sort *sort, struct range range)
+static void load_digits(const struct sort *sort, struct range range);
+static void schedule_sorted(const struct sort *sort, struct range range, struct buffer *stack);
+
+/* Digits decide as far as they can. Those of an integer leave only ties for the next key. */
+static void insertion_sort(const struct sort *sort, struct range range, struct buffer *stack)
 {
     struct entry *entries = sort->entries + range.start;
     const struct ordering rest = {sort->ordering.keys + range.key,
                                   sort->ordering.count - range.key};
-    const bool digits_decide = range.has_digits && rest.count == 1 &&
-                               sort->columns[rest.keys->column].kind == KIND_INTEGER;
+    const struct vector *column = &sort->columns[rest.keys->column];
+    if (!range.has_digits && (column->nulls == NULL || range.offset > 0)) {
+        load_digits(sort, range);
+        range.has_digits = true;
+    }
+    const bool digits_decide = range.has_digits && column->kind == KIND_INTEGER &&
+                               (rest.count == 1 || range.key < NESTED_KEYS_MAX);
     for (size_t i = 1; i < range.count; i++) {
         const struct entry moved = entries[i];
         size_t at = i;
@@ -81,6 +91,8 @@ static void insertion_sort(const struct sort *sort, struct range range)
         }
         entries[at] = moved;
     }
+    if (digits_decide && rest.count > 1)
+        schedule_sorted(sort, range, stack);
 }
 
 /* Sorts a few rows at once, and puts off more than that. */
@@ -89,7 +101,7 @@ static inline void schedule(const struct sort *sort, struct range range, struct 
     if (range.count < 2 || range.key == sort->ordering.count)
         return;
     if (range.count <= INSERTION_ROWS)
-        insertion_sort(sort, range);
+        insertion_sort(sort, range, stack);
     else
         buffer_append(stack, slice_make(&range, sizeof range));
 }

@@ -8,6 +8,9 @@
 #include "exec/query/rows/top_rows.h"
 
 #define TOP_ROWS_MAX 131072
+/* Keeping this many best rows costs more than a sort of all, unless they are a small share. */
+#define MANY_TOP_ROWS 8192
+#define TOP_SHARE 16
 #define MERGE_WIDTH 64
 #define CLAIMED_ROWS (8 * VECTOR_SIZE)
 
@@ -113,6 +116,12 @@ void sorter_begin(struct sorter *sorter, const struct resources *resources, uint
     sorter->bound.limit = 0;
     if (limit <= TOP_ROWS_MAX && sorter->given.count > 0)
         top_bound_init(&sorter->bound, (uint32_t)limit, sorter->stored, key_type(sorter, 0));
+}
+
+void sorter_expect(struct sorter *sorter, uint64_t rows)
+{
+    if (sorter->bound.limit >= MANY_TOP_ROWS && rows > 0 && rows / TOP_SHARE < sorter->bound.limit)
+        sorter->bound.limit = 0;
 }
 
 const struct sieve *sorter_sieve(const struct sorter *sorter)

@@ -23,6 +23,8 @@ MUST_USE enum status sorter_create(struct arena *arena, const struct type *types
 void sorter_begin(struct sorter *sorter, const struct resources *resources, uint64_t limit);
 /* After sorter_begin(): a sieve for the first key that tightens as rows are added; or NULL. */
 const struct sieve *sorter_sieve(const struct sorter *sorter);
+/* Before any row is added: about so many will be; 0 if that is not known. */
+void sorter_expect(struct sorter *sorter, uint64_t rows);
 /* Each thread passes its own `worker` number. */
 MUST_USE enum status sorter_add(struct sorter *sorter, unsigned worker, const struct batch *batch,
                                 struct error *err);

@@ -59,7 +59,8 @@ static enum status work_round(struct gather *gather, struct error *err)
     uint64_t kept = 0, read = before - stage_shareable(gather->base.input);
     for (unsigned i = 0; i < gather->crew.size; i++)
         kept += gather->kept[i].count;
-    gather->dense = gather->round_rows == ROUND_ROWS_MAX && kept * DENSE_SHARE > read && !gather->base.input->labours;
+    gather->dense = gather->round_rows == ROUND_ROWS_MAX && kept * DENSE_SHARE > read &&
+                    !gather->base.input->labours;
     gather->round_rows = MIN(4 * gather->round_rows, ROUND_ROWS_MAX);
     gather->member = gather->position = 0;
     return STATUS_OK;
@@ -101,6 +102,26 @@ static enum status gather_next_batch(struct stage *stage, struct batch *batch, s
     return stage_next_batch(stage->input, batch, err);
 }
 
+enum status gather_hand_over(struct stage *stage, unsigned limit, batch_consumer *consume,
+                             void *context, struct error *err)
+{
+    struct gather *gather = (struct gather *)stage;
+    struct crew *crew = &gather->crew;
+    if (crew->size == 0)
+        return STATUS_OK;
+    gather->dense = true; /* It starts no further round. */
+    for (struct batch batch; gather->member < crew->size || crew->size > limit;) {
+        TRY(next_kept(gather, &batch, err));
+        if (batch.selection.count == 0)
+            break;
+        TRY(consume(context, 0, &batch, err));
+    }
+    if (crew->size <= limit)
+        TRY(crew_work(crew, consume, context, &gather->crew_done, err));
+    crew_disband(crew);
+    return STATUS_OK;
+}
+
 static void gather_stop(struct stage *stage)
 {
     crew_disband(&((struct gather *)stage)->crew);
@@ -110,7 +131,8 @@ enum status gather_add(struct stage **stage, struct error *err)
 {
     static const struct stage_methods methods = {.next_batch = gather_next_batch,
                                                  .stop = gather_stop};
-    if (!((*stage)->filters || (*stage)->labours) || (*stage)->methods->fork == NULL || (*stage)->by_row)
+    if (!((*stage)->filters || (*stage)->labours) || (*stage)->methods->fork == NULL ||
+        (*stage)->by_row)
         return STATUS_OK;
     struct gather *gather;
     TRY_NEW_STAGE(gather, &methods, (*stage)->scope, *stage, err);

@@ -31,6 +31,7 @@ static enum status sort_start(struct stage *stage, struct error *err)
     if (sorter_sieve(sort->sorter) != NULL)
         TRY(stage_offer_sieve(stage->input, sort->first_key, sorter_sieve(sort->sorter), err));
     TRY(stage_start(stage->input, err));
+    sorter_expect(sort->sorter, stage_shareable(stage->input));
     TRY(crew_drain(stage->input, resources.workers, add_to_sorter, sort->sorter, err));
     stage_stop(stage->input);
     return sorter_finish(sort->sorter, err);

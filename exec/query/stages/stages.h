@@ -5,6 +5,7 @@
 #pragma once
 
 #include "exec/query/rows/row_sort.h"
+#include "exec/query/runner.h"
 #include "exec/query/stage.h"
 
 /* ---- Whole plans (build.c) ---- */
@@ -62,6 +63,9 @@ MUST_USE enum status projection_apply(const struct projection *projection, struc
 
 /* Reads its input with several threads, a bounded number of rows at a time, where that pays. */
 MUST_USE enum status gather_add(struct stage **stage, struct error *err);
+/* Hands on all rows of the threads that such a stage has begun with, as crew_drain() would. */
+MUST_USE enum status gather_hand_over(struct stage *stage, unsigned limit, batch_consumer *consume,
+                                      void *context, struct error *err);
 
 MUST_USE enum status aggregate_stage_add(struct stage **stage,
                                          const struct aggregation *aggregation, struct error *err);

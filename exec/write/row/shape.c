@@ -256,3 +256,16 @@ enum status write_shape_init(struct write_shape *shape, const struct write_inten
         TRY(list_cells(&shape->all_cells, table, &shape->read, arena, err));
     return STATUS_OK;
 }
+
+void cell_list_pick(const struct cell_list *list, const struct table *table,
+                    const struct vector *columns, struct vector *picked)
+{
+    for (uint32_t i = 0; i < table->keyspace.field_count; i++) {
+        const uint32_t position = table->keyspace.fields[i].value.expr->index;
+        picked[position] = columns[position];
+    }
+    for (uint32_t i = 0; i < list->count; i++)
+        picked[list->positions[i]] = columns[list->positions[i]];
+    for (uint32_t i = 0; i < list->dynamic_count; i++)
+        picked[list->dynamic_positions[i]] = columns[list->dynamic_positions[i]];
+}

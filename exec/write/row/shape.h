@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/vector.h"
 #include "exec/catalog/catalog.h"
 #include "index/column_set.h"
 
@@ -66,3 +67,6 @@ bool column_set_has_any_id(const struct column_set *set, const struct table *tab
                            const uint32_t *ids, uint32_t count);
 void column_set_add_ids(struct column_set *set, const struct table *table, const uint32_t *ids,
                         uint32_t count);
+/* Copies the vectors of the table's key and of the list's cells. Both arrays are by position. */
+void cell_list_pick(const struct cell_list *list, const struct table *table,
+                    const struct vector *columns, struct vector *picked);

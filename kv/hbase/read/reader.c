@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/unused.h"
 #include "kv/entry/fold.h"
 #include "kv/hbase/read/confirm.h"
 #include "kv/hbase/read/stash.h"
@@ -139,9 +140,8 @@ void hbase_reader_include_deleted(struct store_reader *reader)
     reader_of(reader)->reads_whole_rows = true;
 }
 
-enum status hbase_next_stretch(struct store_reader *reader __attribute__((unused)),
-                               struct store_stretch *wanted,
-                               struct error *err __attribute__((unused)))
+enum status hbase_next_stretch(struct store_reader *reader UNUSED, struct store_stretch *wanted,
+                               struct error *err UNUSED)
 {
     wanted->count = 0;
     return STATUS_OK;

@@ -5,6 +5,7 @@
  */
 #include <stdlib.h>
 
+#include "base/unused.h"
 #include "kv/hbase/client/scan.h"
 #include "kv/hbase/read/confirm.h"
 #include "kv/hbase/read/estimate.h"
@@ -365,12 +366,12 @@ enum status hbase_scanner_read(struct store_scanner *scanner, uint32_t field, st
     return STATUS_OK;
 }
 
-void hbase_scan_include_deleted(struct store_scan *scan __attribute__((unused)))
+void hbase_scan_include_deleted(struct store_scan *scan UNUSED)
 {
 }
 
-enum status hbase_scanner_cells(struct store_scanner *scanner __attribute__((unused)),
-                                struct store_cell_request *request __attribute__((unused)),
+enum status hbase_scanner_cells(struct store_scanner *scanner UNUSED,
+                                struct store_cell_request *request UNUSED,
                                 const struct store_cell **cells, size_t *count, struct error *err)
 {
     *cells = NULL;

@@ -109,6 +109,17 @@ void hbase_load_keep_times(struct store_load *load)
     load_of(load)->timed = true;
 }
 
+void hbase_load_add_dynamic(struct store_load *load UNUSED, const struct dynamic_cell *cells UNUSED,
+                            uint32_t count UNUSED)
+{
+    assert(count == 0);
+}
+
+bool hbase_rows_expire(struct store_session *session UNUSED, uint32_t space UNUSED)
+{
+    return true; /* Another process may set a TTL at any time. */
+}
+
 /* Waits for the batch that is on its way, and sends the one that has been filled. */
 static enum status rotate(struct load_worker *worker, struct error *err)
 {

@@ -178,3 +178,46 @@ SELECT count(*) FROM (SELECT k, max(written_at) FROM cells('t') WHERE k > 5 GROU
 -- expect: 0
 CHECK TABLE t;
 -- expect: ok
+
+-- case: an upsert of some columns is a load that keeps the others, and their versions
+SET bulk_load_rows = 100;
+CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER, b TEXT, twice INTEGER GENERATED ALWAYS AS (2 * a) STORED) VERSIONS=2;
+INSERT INTO t (id, a, b) SELECT g, g, 'b' || g FROM generate_series(1, 600) g;
+DELETE FROM t WHERE id = 400;
+UPSERT INTO t (id, a) SELECT 301 + g % 500, nullif(g, 700) FROM generate_series(0, 999) g;
+SELECT count(*), count(a), sum(twice), count(b) FROM t;
+-- expect: 800|799|838400|599
+SELECT * FROM t WHERE id IN (300, 301, 400, 501, 800) ORDER BY id;
+-- expect: 300|300|b300|600 ; 301|500|b301|1000 ; 400|599|NULL|1198 ; 501|NULL|b501|NULL ; 800|999|NULL|1998
+SELECT value FROM cells('t') WHERE id = 301 AND qualifier = 'a' ORDER BY written_at;
+-- expect: 301 ; 500
+
+-- case: a load writes dynamic columns
+SET bulk_load_rows = 100;
+CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER);
+UPSERT INTO t (id, a, x INTEGER, y VARCHAR) SELECT g, g, nullif(g % 3, 0), 'y' FROM generate_series(1, 300) g;
+UPSERT INTO t (id, y VARCHAR, z INTEGER) SELECT g, CASE WHEN g % 2 = 0 THEN 'new' END, 1 FROM generate_series(201, 400) g;
+UPSERT INTO t (id, a) SELECT g, 0 FROM generate_series(1, 200) g;
+-- reopen
+SELECT count(*), sum(a), sum(x), count(y), count(*) FILTER (WHERE y = 'new'), sum(z) FROM t (x INTEGER, y VARCHAR, z INTEGER);
+-- expect: 400|25050|300|300|100|200
+
+-- case: threads share the rows of a large INSERT or UPDATE, and the row at fault is named
+SET threads = 3;
+CREATE TABLE source (id INTEGER PRIMARY KEY, n INTEGER);
+INSERT INTO source SELECT g, g % 1000 FROM generate_series(1, 70000) g;
+CREATE TABLE t (id INTEGER PRIMARY KEY, n INTEGER CHECK (n >= 0), more INTEGER GENERATED ALWAYS AS (n + 1) STORED);
+INSERT INTO t SELECT id, CASE WHEN id = 66000 THEN -1 ELSE n END FROM source;
+-- error: 23514
+-- has: (66000, -1, 0)
+INSERT INTO t SELECT id, n FROM source WHERE n <> 5;
+UPDATE t SET n = CASE WHEN id = 66001 THEN -2 ELSE n END;
+-- error: 23514
+-- has: (66001, -2, -1)
+EXPLAIN UPDATE t SET n = t.n + s.n FROM source s WHERE s.id = t.id;
+-- has: HASH JOIN
+UPDATE t SET n = t.n + s.n FROM source s WHERE s.id = t.id;
+SELECT count(*), sum(n), sum(more) FROM t;
+-- expect: 69930|69929300|69999230
+SELECT count(*), sum(rows), sum(length(k)) FROM (SELECT 'k' || id % 69000 AS k, (id % 69000) / 8.0 AS d, count(*) AS rows FROM source GROUP BY 1, 2) s;
+-- expect: 69000|70000|402890
