@@ -43,6 +43,8 @@ static void run_cleanups(struct arena *arena)
 
 void arena_free(struct arena *arena)
 {
+    if (arena->next == NULL) /* Many are never used. */
+        return;
     run_cleanups(arena);
     /* The arena may itself lie in one of its blocks. */
     struct arena_block *blocks = arena->blocks;

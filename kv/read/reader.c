@@ -58,6 +58,7 @@ enum status embedded_reader_open(struct store *store, uint32_t space,
     key_probe_init(&opened->probe);
     key_probe_init(&opened->start);
     key_probe_init(&opened->end);
+    opened->arena = (struct arena){opened->room, sizeof opened->room};
     opened->backend = &embedded_backend;
     opened->store = store;
     opened->space_id = space;

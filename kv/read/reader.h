@@ -116,6 +116,7 @@ struct store_reader {
     struct key_probe probe; /* The lookup's. */
     struct key_probe start; /* The ordered read's. */
     struct key_probe end;
+    _Alignas(ARENA_ALIGNMENT) char room[768]; /* Where `arena` starts. */
 };
 
 /* A row as it is gathered from its key's entries, newest first. */

@@ -2,16 +2,34 @@
 
 /* Views and WITH queries that each read the one before twice would otherwise fill all memory. */
 #define QUERY_COLUMNS_MAX (1 << 20)
+#define SPARE_COLUMNS 8
+
+enum status query_add_columns(struct arena *arena, struct query *query, uint32_t count,
+                              uint32_t *first, struct error *err)
+{
+    const size_t known = query->columns.count;
+    if (known + count > QUERY_COLUMNS_MAX)
+        return error_set(err, SQLSTATE_TOO_COMPLEX,
+                         "statement reads and computes more than the limit of %d columns",
+                         QUERY_COLUMNS_MAX);
+    if (known + count > query->columns.capacity) {
+        const size_t capacity = 2 * known + count + SPARE_COLUMNS;
+        struct query_column *grown;
+        TRY_ALLOC(grown = arena_alloc(arena, capacity * sizeof *grown), err);
+        slice_write((char *)grown, slice_make(query->columns.items, known * sizeof *grown));
+        query->columns.items = grown;
+        query->columns.capacity = capacity;
+    }
+    *first = (uint32_t)known;
+    query->columns.count += count;
+    return STATUS_OK;
+}
 
 enum status query_add_column(struct arena *arena, struct query *query, struct query_column column,
                              uint32_t *id, struct error *err)
 {
-    if (query->columns.count >= QUERY_COLUMNS_MAX)
-        return error_set(err, SQLSTATE_TOO_COMPLEX,
-                         "statement reads and computes more than the limit of %d columns",
-                         QUERY_COLUMNS_MAX);
-    *id = (uint32_t)query->columns.count;
-    TRY_PUSH(arena, &query->columns, err, column);
+    TRY(query_add_columns(arena, query, 1, id, err));
+    query->columns.items[*id] = column;
     return STATUS_OK;
 }
 

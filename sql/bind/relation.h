@@ -237,6 +237,9 @@ struct query {
     bool locks_rows;                   /* It has FOR UPDATE or FOR SHARE somewhere. */
 };
 
+/* The caller describes the new columns, whose ids run from `*first`. */
+MUST_USE enum status query_add_columns(struct arena *arena, struct query *query, uint32_t count,
+                                       uint32_t *first, struct error *err);
 MUST_USE enum status query_add_column(struct arena *arena, struct query *query,
                                       struct query_column column, uint32_t *id, struct error *err);
 

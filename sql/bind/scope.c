@@ -51,6 +51,11 @@ enum status scope_add_outputs(struct binder *b, const struct bound *bound, const
     return STATUS_OK;
 }
 
+static uint32_t *bucket_of(const struct range *range, const char *name)
+{
+    return &range->buckets[(hash_bytes(slice_of(name)) >> 32) * range->bucket_count >> 32];
+}
+
 static enum status hash_names(struct binder *b, struct range *range)
 {
     range->bucket_count = 2 * range->columns.count;
@@ -59,7 +64,7 @@ static enum status hash_names(struct binder *b, struct range *range)
         struct range_column *column = &range->columns.items[i];
         if (column->name == NULL)
             continue;
-        uint32_t *head = &range->buckets[hash_bytes(slice_of(column->name)) % range->bucket_count];
+        uint32_t *head = bucket_of(range, column->name);
         column->next = *head;
         *head = (uint32_t)i + 1;
     }
@@ -78,11 +83,11 @@ enum status scope_search(struct binder *b, struct range *range, const char *fami
     bool hashed = range->columns.count > UNHASHED_COLUMNS_MAX;
     if (hashed && range->buckets == NULL)
         TRY(hash_names(b, range));
-    size_t place = hashed ? range->buckets[hash_bytes(slice_of(name)) % range->bucket_count]
-                          : range->columns.count;
+    size_t place = hashed ? *bucket_of(range, name) : range->columns.count;
     while (place > 0) {
         const struct range_column *candidate = &range->columns.items[place - 1];
-        if (in_family(candidate, family) && strcmp(candidate->name, name) == 0) {
+        if (in_family(candidate, family) && candidate->name[0] == name[0] &&
+            strcmp(candidate->name, name) == 0) {
             *column = candidate;
             ++*count;
         }

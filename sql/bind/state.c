@@ -130,10 +130,18 @@ enum status binder_push_level(struct binder *b, struct level *outer)
     return STATUS_OK;
 }
 
+enum status binder_add_columns(struct binder *b, uint32_t count, uint32_t *first)
+{
+    TRY(query_add_columns(b->arena, b->query, count, first, b->err));
+    for (uint32_t i = 0; i < count; i++)
+        PUSH(&b->origins, (struct column_origin){b->level->depth});
+    return STATUS_OK;
+}
+
 enum status binder_add_column(struct binder *b, const char *name, struct type type, uint32_t *id)
 {
-    TRY(query_add_column(b->arena, b->query, (struct query_column){name, NULL, type}, id, b->err));
-    PUSH(&b->origins, (struct column_origin){b->level->depth});
+    TRY(binder_add_columns(b, 1, id));
+    b->query->columns.items[*id] = (struct query_column){name, NULL, type};
     return STATUS_OK;
 }
 

@@ -187,7 +187,8 @@ static inline struct typing *binder_at(struct binder *b, uint32_t position)
     return &b->typing;
 }
 
-/* A new column of the current level. */
+/* New columns of the current level, with ids from `*first` on, for the caller to describe. */
+enum status binder_add_columns(struct binder *b, uint32_t count, uint32_t *first);
 enum status binder_add_column(struct binder *b, const char *name, struct type type, uint32_t *id);
 enum status binder_column(struct binder *b, uint32_t id, uint32_t position,
                           const struct expr **expr);

@@ -49,10 +49,14 @@ enum status table_range(struct binder *b, const struct table *table, const char 
     TRY(name_columns(b, table, range));
     (*range)->aliased = alias != NULL;
     (*range)->alias = alias != NULL ? alias : table->name;
+    uint32_t first;
+    TRY(binder_add_columns(b, table->column_count, &first));
     for (uint32_t i = 0; i < table->column_count; i++) {
-        uint32_t *id = &(*range)->columns.items[i].id;
-        TRY(binder_add_column(b, table->columns[i].name, table->columns[i].type, id));
-        b->query->columns.items[*id].qualifier = (*range)->alias;
+        struct query_column *column = &b->query->columns.items[first + i];
+        column->name = table->columns[i].name;
+        column->qualifier = (*range)->alias;
+        column->type = table->columns[i].type;
+        (*range)->columns.items[i].id = first + i;
     }
     return STATUS_OK;
 }

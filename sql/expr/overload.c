@@ -11,7 +11,7 @@ struct choice {
     const struct expr **args;
     size_t count;
     bool name_is_known;
-    const struct function *candidates[CANDIDATES_MAX];
+    const struct function **candidates; /* Room for CANDIDATES_MAX, which need not be zeroed. */
     size_t candidate_count;
     size_t place;         /* The argument that score_place() looks at, */
     enum category wanted; /* and the category that it wants there. */
@@ -285,7 +285,8 @@ enum status typing_operator(struct typing *typing, const char *name, const struc
     if (left != NULL && typing_find_comparison(name, &compare))
         return typing_compare(typing, compare, left, right, expr, err);
     const struct expr *args[] = {left, right};
-    struct choice choice = {args + (left == NULL), 1 + (left != NULL)};
+    const struct function *room[CANDIDATES_MAX];
+    struct choice choice = {args + (left == NULL), 1 + (left != NULL), .candidates = room};
     bool negated = left != NULL && name[0] == '!' && name[1] == '~';
     choose(typing, &choice, name + negated, true);
     if (choice.candidate_count != 1)
@@ -359,7 +360,8 @@ enum status typing_call(struct typing *typing, const char *name, const struct ex
         return expr_constant(typing->arena, TYPE(REGTYPE), value_integer(type_oid(args[0]->type)),
                              expr, err);
     TRY(prepare_special(typing, name, args, count, err));
-    struct choice choice = {args, count};
+    const struct function *room[CANDIDATES_MAX];
+    struct choice choice = {args, count, .candidates = room};
     choose(typing, &choice, name, false);
     if (choice.candidate_count == 1)
         return make_call(typing, &choice, expr, err);

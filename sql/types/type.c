@@ -127,16 +127,22 @@ bool type_equal(struct type a, struct type b)
            a.vector == b.vector;
 }
 
+/* The first letters settle most, without a call. */
+static bool is_name(const char *name, const char *known)
+{
+    return name[0] == known[0] && strcmp(name, known) == 0;
+}
+
 static enum status find_name(const char *name, struct type *type, struct error *err)
 {
     for (int id = TYPE_UNKNOWN + 1; id < TYPE_COUNT; id++) {
         *type = (struct type){(uint8_t)id};
-        if (strcmp(name, types[id].name) == 0 || strcmp(name, types[id].short_name) == 0)
+        if (is_name(name, types[id].name) || is_name(name, types[id].short_name))
             return STATUS_OK;
     }
     for (size_t i = 0; i < COUNT_OF(aliases); i++) {
         *type = (struct type){(uint8_t)aliases[i].id, .non_negative = aliases[i].non_negative};
-        if (strcmp(name, aliases[i].name) == 0)
+        if (is_name(name, aliases[i].name))
             return STATUS_OK;
     }
     for (size_t i = 0; i < COUNT_OF(catalog_types); i++) {

@@ -63,6 +63,8 @@ enum status filter_add(struct stage **stage, const struct expr *condition, struc
 /* ---- Projection ---- */
 
 #define LABOUR_WORTH_A_COPY 3
+/* Each operation on batches has buffers of its own. Many cost more to make than a few rows save. */
+#define FEW_OPERATIONS 6
 
 struct project {
     struct stage base;
@@ -181,12 +183,13 @@ enum status project_add_guarded(struct stage **stage, expr_list exprs, const int
     TRY_NEW(project->row, scope->arena, exprs.count, err);
     project->exprs = exprs;
     project->guards = guards;
-    size_t labour = 0;
+    size_t labour = 0, operations = 0;
     for (size_t i = 0; i < exprs.count; i++) {
+        operations += exprs.items[i]->weight;
         project->computes |= exprs.items[i]->kind != EXPR_COLUMN;
         labour += labour_of(exprs.items[i]);
     }
-    project->base.computes_batches = project->computes;
+    project->base.computes_batches = operations > 0 && operations <= FEW_OPERATIONS;
     project->base.labours |= labour >= LABOUR_WORTH_A_COPY + exprs.count / 4;
     project->base.types = types;
     project->base.width = (uint32_t)exprs.count;
