@@ -109,3 +109,15 @@ const struct node_counters *runner_counters(const struct runner *runner)
 {
     return runner->run.counters;
 }
+
+enum status runner_worker_env(struct runner *runner, struct arena *arena, struct eval_env **env,
+                              struct error *err)
+{
+    struct run *run = &runner->run;
+    struct scope *scope;
+    TRY_NEW(scope, arena, 1, err);
+    TRY(scope_init(scope, run, NULL, arena, err));
+    scope_load(scope, run->execution->parameters, run->plan->user_parameter_count);
+    *env = &scope->env;
+    return STATUS_OK;
+}

@@ -39,3 +39,6 @@ MUST_USE enum status runner_drain(struct runner *runner, unsigned limit, batch_c
 struct eval_env *runner_env(struct runner *runner);
 /* By node number, after runner_stop(), if the execution asked for them. */
 const struct node_counters *runner_counters(const struct runner *runner);
+/* The same for one of the threads of a drain. It lasts as long as `arena` and the run. */
+MUST_USE enum status runner_worker_env(struct runner *runner, struct arena *arena,
+                                       struct eval_env **env, struct error *err);

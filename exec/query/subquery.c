@@ -1,6 +1,7 @@
 #include "exec/query/subquery.h"
 
 #include "exec/query/crew.h"
+#include "exec/query/extremes.h"
 #include "exec/query/rows/key_index.h"
 #include "exec/query/rows/memory.h"
 #include "exec/query/stages/stages.h"
@@ -18,6 +19,7 @@ struct key_set {
     struct key_index index;
     struct memory_account memory;
     bool has_null;
+    struct row_store *null_rows; /* With several keys: the rows in which one is NULL. */
 };
 
 /* A query that is computed once, by the first thread that needs it. */
@@ -31,7 +33,8 @@ struct kept_query {
     struct arena value_bytes;
     struct value value;
     struct row_store *rows; /* Of a WITH query, or for ANY. */
-    struct key_set *set;
+    struct key_set *set;    /* ANY may have one of these. */
+    struct extremes *extremes;
 };
 
 /* What one scope needs to run one subquery. */
@@ -39,7 +42,7 @@ struct subquery_state {
     struct scope scope;
     struct stage *stage; /* If it is correlated. */
     struct operand result;
-    struct operand *outer; /* If it has a key set. */
+    struct operand *outer; /* If it has a key set or extremes. */
     struct value *values;
     struct vector *vectors;
     struct key_probe probe;
@@ -62,7 +65,11 @@ static void forget(struct kept_query *kept)
         key_index_clear(&kept->set->index);
         memory_hold(&kept->set->memory, 0);
         kept->set->has_null = false;
+        row_store_free(kept->set->null_rows);
+        kept->set->null_rows = NULL;
     }
+    if (kept->extremes != NULL)
+        extremes_clear(kept->extremes);
 }
 
 void subquery_forget(struct run *run)
@@ -185,11 +192,8 @@ static enum status split_equalities(struct arena *arena, const struct expr *comp
     TRY(expr_conjuncts(arena, comparison, &terms, err));
     for (size_t i = 0; i < terms.count; i++) {
         const struct expr *term = terms.items[i];
-        bool hashable = term->kind == EXPR_COMPARE && term->compare == COMPARE_EQ &&
-                        !(term->traits & EXPR_VOLATILE);
-        const bool swapped = hashable && (term->args[0]->traits & EXPR_HAS_COLUMN);
-        if (!hashable || (term->args[swapped]->traits & EXPR_HAS_COLUMN) ||
-            (term->args[!swapped]->traits & EXPR_HAS_PARAMETER)) {
+        bool swapped;
+        if (!comparison_splits(term, &swapped) || term->compare != COMPARE_EQ) {
             set->outer.count = 0;
             break;
         }
@@ -222,19 +226,46 @@ static enum status create_set(struct kept_query *kept, const struct expr *compar
     return STATUS_OK;
 }
 
+/* With several keys, NULLs call for a look at the rows. One is kept for each distinct key. */
+static enum status keep_key_rows(struct kept_query *kept, const struct batch *added,
+                                 struct error *err)
+{
+    struct key_set *set = kept->set;
+    uint16_t rows[VECTOR_SIZE];
+    uint32_t count = 0;
+    TRY(row_store_add_batch(kept->rows, added, err));
+    FOR_EACH_SELECTED(added->selection, row, {
+        bool has_null = false;
+        for (size_t i = 0; i < set->inner.count; i++)
+            has_null |= vector_is_null(&set->values[i], row);
+        rows[count] = (uint16_t)row;
+        count += has_null;
+    });
+    if (count == 0)
+        return STATUS_OK;
+    if (set->null_rows == NULL)
+        TRY(row_store_create(kept->scope.run->execution, kept->stage->types, kept->stage->width,
+                             &set->null_rows, err));
+    return row_store_add_batch(set->null_rows, &(struct batch){added->columns, {rows, count}}, err);
+}
+
 static NO_INLINE enum status add_to_set(struct kept_query *kept, const struct batch *batch,
                                         struct error *err)
 {
     struct key_set *set = kept->set;
     uint16_t rows[VECTOR_SIZE];
-    struct selection whole = batch->selection, added;
+    struct selection whole = batch->selection;
+    struct batch added = {batch->columns};
     for (size_t i = 0; i < set->inner.count; i++) {
         TRY(operand_batch(&set->operands[i], &kept->scope, batch, &set->values[i], err));
         whole = vector_drop_nulls(&set->values[i], whole, rows);
     }
     set->has_null |= whole.count < batch->selection.count;
-    TRY(key_probe_load(&set->probe, set->values, whole, err));
-    TRY(key_index_add(&set->index, &set->probe, whole, &added, err));
+    const struct selection indexed = set->inner.count > 1 ? batch->selection : whole;
+    TRY(key_probe_load(&set->probe, set->values, indexed, err));
+    TRY(key_index_add(&set->index, &set->probe, indexed, &added.selection, err));
+    if (set->inner.count > 1 && added.selection.count > 0)
+        TRY(keep_key_rows(kept, &added, err));
     const struct resources resources = stage_resources(kept->stage, 1);
     return key_index_fit(&set->index, &set->memory, resources.workspace, resources.context->cancel,
                          err);
@@ -252,8 +283,9 @@ static enum status keep_rows(struct kept_query *kept, struct error *err)
             return STATUS_OK;
         if (kept->set != NULL)
             TRY(add_to_set(kept, &batch, err));
-        /* A set of single keys answers every question without the rows. */
-        if (kept->set == NULL || kept->set->inner.count > 1)
+        else if (kept->extremes != NULL)
+            TRY(extremes_add(kept->extremes, &kept->scope, &batch, err));
+        else
             TRY(row_store_add_batch(kept->rows, &batch, err));
     }
 }
@@ -270,8 +302,10 @@ static enum status compute(struct run *run, struct kept_query *kept, const struc
         TRY(scope_init(&kept->scope, run, NULL, &kept->arena, err));
         TRY(stage_build(&kept->scope, root, &stage, err));
         TRY(gather_add(&stage, err));
-        if (keeps_rows && subplan != NULL)
+        if (keeps_rows && subplan != NULL) {
             TRY(create_set(kept, subplan->result, err));
+            TRY(extremes_create(&kept->arena, subplan->result, &kept->extremes, err));
+        }
         kept->stage = stage;
     }
     scope_load(&kept->scope, run->execution->parameters, run->plan->user_parameter_count);
@@ -327,11 +361,12 @@ void subquery_compute_kept(struct eval_env *env)
 
 /* ---- Running one ---- */
 
+/* Where no row can match, the first NULL settles it. */
 static enum status compare_kept_rows(struct subquery_state *state, struct row_store_reader *reader,
-                                     struct value *any, struct error *err)
+                                     bool may_match, struct value *any, struct error *err)
 {
     TRY(scope_check_cancel(&state->scope, err));
-    for (*any = value_integer(false); !is_true(any);) {
+    for (*any = value_integer(false); !is_true(any) && (may_match || !any->null);) {
         const struct value *row;
         TRY(row_store_next(reader, &row, err));
         if (row == NULL)
@@ -341,13 +376,14 @@ static enum status compare_kept_rows(struct subquery_state *state, struct row_st
     return STATUS_OK;
 }
 
-/* Leaves `*decided` false if NULLs call for a look at the rows. */
-static enum status search_set(struct subquery_state *state, const struct key_set *set,
-                              struct value *any, bool *decided, struct error *err)
+/* Sets `*doubtful` to the rows that NULLs call for a look at, or to NULL. */
+static enum status search_set(struct subquery_state *state, const struct kept_query *kept,
+                              struct value *any, struct row_store **doubtful, struct error *err)
 {
+    const struct key_set *set = kept->set;
     const struct selection one = {NULL, 1};
     bool has_null = false;
-    *decided = true;
+    *doubtful = NULL;
     *any = value_integer(false);
     const bool spilled = set->index.spilled != NULL;
     if (set->keys.count == 0 && !spilled && !set->has_null)
@@ -363,10 +399,11 @@ static enum status search_set(struct subquery_state *state, const struct key_set
         TRY(key_probe_load(&state->probe, state->vectors, one, err));
         TRY(key_index_find(&set->index, &state->probe, one, err));
     }
-    *any = value_integer(*state->probe.found != ROW_NONE);
+    *any = value_integer(!has_null && *state->probe.found != ROW_NONE);
     if (!any->integer && (has_null || set->has_null)) {
         *any = VALUE_NULL;
-        *decided = set->outer.count == 1;
+        if (set->outer.count > 1)
+            *doubtful = has_null ? kept->rows : set->null_rows;
     }
     return STATUS_OK;
 }
@@ -375,14 +412,22 @@ static NO_INLINE enum status search_kept(struct subquery_state *state,
                                          const struct kept_query *kept, struct value *any,
                                          struct error *err)
 {
-    bool decided = false;
+    struct row_store *rows = kept->rows;
+    if (kept->extremes != NULL) {
+        *any = value_integer(false);
+        if (!extremes_has_rows(kept->extremes))
+            return STATUS_OK;
+        TRY(operand_row(state->outer, &state->scope, NULL, state->values, err));
+        *any = extremes_test(kept->extremes, state->values);
+        return STATUS_OK;
+    }
     if (kept->set != NULL)
-        TRY(search_set(state, kept->set, any, &decided, err));
-    if (decided)
+        TRY(search_set(state, kept, any, &rows, err));
+    if (rows == NULL)
         return STATUS_OK;
     struct row_store_reader *reader;
-    TRY(row_store_reader_open(kept->rows, &reader, err));
-    enum status status = compare_kept_rows(state, reader, any, err);
+    TRY(row_store_reader_open(rows, &reader, err));
+    enum status status = compare_kept_rows(state, reader, kept->set == NULL, any, err);
     row_store_reader_free(reader);
     return status;
 }
@@ -391,12 +436,16 @@ static NO_INLINE enum status create_state(struct scope *scope, uint32_t number, 
 {
     const struct subplan *subplan = &scope->run->plan->subplans.items[number];
     const struct key_set *set = scope->run->subplans[number].set;
+    const struct extremes *extremes = scope->run->subplans[number].extremes;
     struct subquery_state *state;
     TRY_NEW(state, scope->arena, 1, err);
     scope_init_inner(&state->scope, scope);
     state->result.expr = subplan->result;
     if (subplan->correlated) {
         TRY(stage_build(&state->scope, subplan->root, &state->stage, err));
+    } else if (extremes != NULL) {
+        TRY(operands_create(scope, &extremes->outer, 1, &state->outer, err));
+        TRY_NEW(state->values, scope->arena, 1, err);
     } else if (set != NULL) {
         TRY(operands_create(scope, set->outer.items, set->outer.count, &state->outer, err));
         TRY_NEW(state->values, scope->arena, set->outer.count, err);

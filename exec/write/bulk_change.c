@@ -10,7 +10,6 @@
 /* What one thread needs to compute new rows. The first has the statement's own rules. */
 struct change_worker {
     struct arena arena;
-    struct eval_env env;
     column_rule_list assignments;
     struct row_rules rules;
     struct vector *work;    /* The work row of sql/bind/write.h. NULL until its first batch. */
@@ -19,6 +18,7 @@ struct change_worker {
 
 struct bulk_change {
     struct write_statement *statement;
+    struct runner *runner;
     struct arena arena;
     struct table_site site;
     /* The first rows, until it is known whether they are many; later, batches that threads refuse.
@@ -34,19 +34,27 @@ struct bulk_change {
     _Atomic uint64_t loaded; /* Of those. */
 };
 
+static bool changes_indexes(const struct write_statement *statement)
+{
+    const struct maintainer *kept = &statement->rows->indexes;
+    for (uint32_t i = 0; i < kept->count; i++)
+        if (statement->write->kind == WRITE_DELETE || kept->indexes[i].follows_updates)
+            return true;
+    return false;
+}
+
 bool bulk_change_suits(const struct write_statement *statement, const struct plan_node *source)
 {
     const struct row_writer *rows = statement->rows;
     const struct table *table = statement->write->table;
     return source->rows * ESTIMATE_DOUBT >= (double)rows->scope->execution->eager_rows &&
            statement->source_has_reads && statement->write->returning.count == 0 &&
-           rows->indexes.count == 0 && rows->foreign == NULL && !rows->shape.may_move &&
+           !changes_indexes(statement) && rows->foreign == NULL && !rows->shape.may_move &&
            rows->shape.changed_cells.dynamic_count == 0 && !table->immutable_rows &&
            table->expiry.expr == NULL && table->keyspace.schema.ttl == 0;
 }
 
-/* Subqueries need the runner's environment, and some functions the session's thread. */
-static bool needs_one_thread(const struct write_statement *statement)
+static bool needs_session_thread(const struct write_statement *statement)
 {
     const struct bound_write *write = statement->write;
     unsigned traits = 0;
@@ -55,7 +63,7 @@ static bool needs_one_thread(const struct write_statement *statement)
             traits |= write->assignments.items[i].value->traits;
     for (uint32_t i = 0; i < write->table->check_count; i++)
         traits |= write->table->checks[i].condition.expr->traits;
-    return (traits & (EXPR_HAS_SUBQUERY | EXPR_SERIAL)) != 0;
+    return (traits & EXPR_SERIAL) != 0;
 }
 
 /* The source's rows are the newest only if nothing was committed before the table was locked. */
@@ -66,7 +74,7 @@ static enum status open_load(struct bulk_change *change, struct error *err)
     const uint32_t space = write->table->keyspace.space;
     const struct loader_request request = {
         .mode = write->kind == WRITE_DELETE ? LOAD_DELETE : LOAD_MERGE,
-        .workers = needs_one_thread(change->statement) ? 1 : pool_threads(execution->pool)};
+        .workers = needs_session_thread(change->statement) ? 1 : pool_threads(execution->pool)};
     bool granted = false;
     if (store_view_is_current(execution->view, space))
         TRY(store_try_claim(change->site.session, space, &granted, err));
@@ -77,23 +85,22 @@ static enum status open_load(struct bulk_change *change, struct error *err)
     return loader_open(&change->site, &request, &change->loader, err);
 }
 
-static enum status compile_rules(const struct write_statement *statement,
-                                 struct change_worker *worker, struct error *err)
+static enum status compile_rules(const struct bulk_change *change, struct change_worker *worker,
+                                 struct error *err)
 {
+    const struct write_statement *statement = change->statement;
     const struct bound_write *write = statement->write;
-    const struct execution *execution = statement->rows->scope->execution;
-    worker->env = (struct eval_env){
-        .context = execution->context, .parameters = execution->parameters, .epoch = 1};
+    struct eval_env *env;
+    TRY(runner_worker_env(change->runner, &worker->arena, &env, err));
     for (size_t i = 0; i < write->assignments.count; i++) {
         struct column_rule rule = {write->assignments.items[i].column};
         if (write->table->columns[rule.position].source == COLUMN_GENERATED)
             continue;
-        TRY(evaluator_create(&worker->arena, write->assignments.items[i].value, &worker->env,
+        TRY(evaluator_create(&worker->arena, write->assignments.items[i].value, env,
                              &rule.evaluator, err));
         TRY_PUSH(&worker->arena, &worker->assignments, err, rule);
     }
-    const struct table_site site = {
-        .table = write->table, .env = &worker->env, .arena = &worker->arena};
+    const struct table_site site = {.table = write->table, .env = env, .arena = &worker->arena};
     return row_rules_init(&worker->rules, &site, &statement->rows->shape, false, err);
 }
 
@@ -103,7 +110,7 @@ static enum status start_worker(const struct bulk_change *change, struct change_
     const struct write_statement *statement = change->statement;
     const uint32_t width = statement->write->table->column_count;
     if (worker != change->workers) {
-        TRY(compile_rules(statement, worker, err));
+        TRY(compile_rules(change, worker, err));
     } else {
         worker->assignments = statement->assignments;
         worker->rules = statement->rows->rules;
@@ -247,8 +254,9 @@ static enum status find_threshold(const struct bulk_change *change, uint64_t *ro
     return STATUS_OK;
 }
 
-static enum status change_rows(struct bulk_change *change, struct runner *runner, struct error *err)
+static enum status change_rows(struct bulk_change *change, struct error *err)
 {
+    struct runner *runner = change->runner;
     struct batch batch = {.selection.count = 1};
     uint64_t threshold;
     TRY_NEW(change->source_row, &change->arena, change->held.width, err);
@@ -279,11 +287,14 @@ enum status bulk_change_run(struct write_statement *statement, const struct plan
                             struct runner *runner, struct error *err)
 {
     struct bulk_change change = {
-        statement, .site = statement->rows->site,
+        statement,
+        runner,
+        .site = statement->rows->site,
         .held = {statement->rows->scope->execution, source->types, source->width},
-        .mutex = PTHREAD_MUTEX_INITIALIZER, .session_thread = pthread_self()};
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .session_thread = pthread_self()};
     change.site.arena = &change.arena;
-    const enum status status = change_rows(&change, runner, err);
+    const enum status status = change_rows(&change, err);
     for (unsigned i = 0; i < change.worker_count; i++)
         arena_free(&change.workers[i].arena);
     arena_free(&change.arena);

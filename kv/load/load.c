@@ -9,6 +9,8 @@
 /* About how many bytes of records make one byte of a run. */
 #define RECORD_BYTES_PER_RUN_BYTE 3
 #define SAMPLES_PER_STRETCH 512
+/* From so many columns on, a batch is searched for its cells before its rows are read. */
+#define MARKED_COLUMNS_MIN 16
 
 static enum status prepare_workers(struct store_load *load, unsigned count, struct error *err)
 {
@@ -19,6 +21,7 @@ static enum status prepare_workers(struct store_load *load, unsigned count, stru
         struct load_worker *worker = &load->workers[i];
         worker->piler = (struct piler){load->target.fs, load->target.budget, load->target.cancel};
         TRY_NEW(worker->busy_columns, &load->arena, load->target.schema->column_count, err);
+        TRY_NEW(worker->row_columns, &load->arena, load->target.schema->column_count, err);
     }
     return STATUS_OK;
 }
@@ -56,6 +59,7 @@ static void free_workers(struct store_load *load)
         piler_free(&load->workers[i].piler);
         buffer_free(&load->workers[i].key);
         buffer_free(&load->workers[i].cells);
+        buffer_free(&load->workers[i].marks);
         free(load->workers[i].dynamic);
     }
     load->worker_count = 0;
@@ -92,6 +96,52 @@ static uint32_t find_busy_columns(const struct store_load *load, const struct ve
     return count;
 }
 
+/* The vector's NULL flags, if its NULLs are left out of a row. */
+static const uint8_t *implied_nulls(const struct store_load *load, const struct vector *vectors,
+                                    uint32_t column)
+{
+    const bool implied = !load_merges(load->mode) && load->target.schema->columns[column].fill.null;
+    return implied && vectors[column].form != VECTOR_CONSTANT ? vectors[column].nulls : NULL;
+}
+
+/* Marks the cells of the first `rows` rows, if enough columns have NULLs. Else gives no `words`. */
+static enum status mark_cells(const struct store_load *load, struct load_worker *worker,
+                              const struct vector *vectors, uint32_t busy_count, uint32_t rows,
+                              size_t *words, struct error *err)
+{
+    uint32_t sparse = 0;
+    for (uint32_t i = 0; i < busy_count; i++)
+        sparse += implied_nulls(load, vectors, worker->busy_columns[i]) != NULL;
+    *words = sparse >= MAX(MARKED_COLUMNS_MIN, busy_count / 2) ? (busy_count + 63) / 64 : 0;
+    buffer_clear(&worker->marks);
+    buffer_repeat(&worker->marks, 0, rows * *words * sizeof(uint64_t));
+    TRY(buffer_check(&worker->marks, err));
+    for (uint32_t i = 0; i<busy_count && * words> 0; i++) {
+        const uint8_t *nulls = implied_nulls(load, vectors, worker->busy_columns[i]);
+        uint64_t *marks = (uint64_t *)(void *)worker->marks.data + i / 64;
+        for (size_t row = 0; row < rows; row++) {
+            if (nulls != NULL && nulls[row]) {
+                const uint8_t *next = memchr(nulls + row, 0, rows - row);
+                if (next == NULL)
+                    break;
+                row = (size_t)(next - nulls);
+            }
+            marks[row * *words] |= UINT64_C(1) << (i % 64);
+        }
+    }
+    return STATUS_OK;
+}
+
+static uint32_t list_marked_columns(struct load_worker *worker, uint32_t row, size_t words)
+{
+    const uint64_t *marks = (const uint64_t *)(void *)worker->marks.data + row * words;
+    uint32_t count = 0;
+    for (size_t word = 0; word < words; word++)
+        for (uint64_t bits = marks[word]; bits != 0; bits &= bits - 1)
+            worker->row_columns[count++] = worker->busy_columns[word * 64 + __builtin_ctzll(bits)];
+    return count;
+}
+
 static enum status encode_key(struct buffer *key, const struct key_layout *layout,
                               const struct vector *parts, uint32_t row, struct error *err)
 {
@@ -125,8 +175,8 @@ static NO_INLINE enum status encode_dynamic(const struct store_load *load,
 }
 
 static enum status encode_cells(const struct store_load *load, struct load_worker *worker,
-                                const struct vector *vectors, uint32_t busy_count, uint32_t row,
-                                struct error *err)
+                                const struct vector *vectors, const uint32_t *columns,
+                                uint32_t count, uint32_t row, struct error *err)
 {
     const struct space_schema *schema = load->target.schema;
     struct buffer *cells = &worker->cells;
@@ -134,9 +184,9 @@ static enum status encode_cells(const struct store_load *load, struct load_worke
     buffer_clear(cells);
     if (UNLIKELY(load->dynamic_count > 0))
         TRY(encode_dynamic(load, worker, vectors + schema->column_count + 1, row, err));
-    for (uint32_t i = 0; i < busy_count; i++) {
-        const struct space_column *column = &schema->columns[worker->busy_columns[i]];
-        struct value value = vector_get(&vectors[worker->busy_columns[i]], row);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct space_column *column = &schema->columns[columns[i]];
+        struct value value = vector_get(&vectors[columns[i]], row);
         if (load_merges(load->mode) || !cell_is_implied(column, &value))
             cell_append(cells, &next_column, column->id, column->kind, &value);
     }
@@ -155,10 +205,18 @@ enum status embedded_load_append(struct store_load *load, unsigned index, const 
     const struct vector *vectors = rows->columns + schema->key.count;
     struct load_worker *worker = &load->workers[index];
     uint32_t busy_count = find_busy_columns(load, vectors, worker->busy_columns);
+    size_t words = 0;
+    if (busy_count >= MARKED_COLUMNS_MIN && rows->selection.count > 0)
+        TRY(mark_cells(load, worker, vectors, busy_count,
+                       selection_row(rows->selection, rows->selection.count - 1) + 1, &words, err));
     for (uint32_t i = 0; i < rows->selection.count; i++) {
         uint32_t row = selection_row(rows->selection, i);
         TRY(encode_key(&worker->key, &schema->key, rows->columns, row, err));
-        TRY(encode_cells(load, worker, vectors, busy_count, row, err));
+        if (words > 0)
+            TRY(encode_cells(load, worker, vectors, worker->row_columns,
+                             list_marked_columns(worker, row, words), row, err));
+        else
+            TRY(encode_cells(load, worker, vectors, worker->busy_columns, busy_count, row, err));
         struct record record = {buffer_slice(&worker->key), ordinal + i, ENTRY_TIME_PENDING,
                                 buffer_slice(&worker->cells)};
         if (load->keeps_times)

@@ -15,6 +15,8 @@ struct load_worker {
     struct buffer cells;
     struct dynamic_cell *dynamic; /* A copy of the load's, for their values. */
     uint32_t *busy_columns;       /* Those of a batch that are not all NULL. */
+    struct buffer marks;          /* If they are many: for each row, a bit for each that it has. */
+    uint32_t *row_columns;        /* Those of one row. */
     char padding[CACHE_LINE_SIZE];
 };
 

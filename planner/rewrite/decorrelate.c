@@ -14,9 +14,6 @@
 #include "planner/rewrite/rewriter.h"
 #include "sql/functions/function.h"
 
-/* Each join makes the tree taller, and the binder has checked the stack only for its own. */
-#define NEW_JOINS_MAX 48
-
 /* A subquery that is being taken apart. Nothing changes until it is committed. */
 struct candidate {
     const struct expr *use;
@@ -334,6 +331,8 @@ static bool can_look_up(const struct rewriter *r, const struct candidate *c)
 {
     for (size_t i = 0; i < c->conditions.count; i++) {
         const struct expr *condition = c->conditions.items[i];
+        if (outer_operand(r, condition) < 0)
+            continue;
         const struct expr *inner = condition->args[!outer_operand(r, condition)];
         const struct relation *scan =
             inner->kind == EXPR_COLUMN ? find_scan(c->relation, inner->index) : NULL;
@@ -350,6 +349,13 @@ static bool can_look_up(const struct rewriter *r, const struct candidate *c)
                 return true;
     }
     return false;
+}
+
+bool decorrelate_wants_hash(const struct rewriter *r, struct relation *relation,
+                            const expr_list *conditions)
+{
+    return count_equalities(r, conditions) > 0 &&
+           !can_look_up(r, &(struct candidate){.relation = relation, .conditions = *conditions});
 }
 
 static bool is_count(const struct aggregate_call *call)
@@ -535,8 +541,13 @@ static enum status replace_subqueries(struct site *site, const struct expr **exp
     const struct expr *node = *expr;
     if (!(node->traits & EXPR_HAS_SUBQUERY))
         return STATUS_OK;
-    if (node->kind == EXPR_SUBQUERY)
-        return try_value_join(site, node, guarded, expr);
+    if (node->kind == EXPR_SUBQUERY) {
+        struct subquery *subquery = &r->query->subqueries.items[node->index];
+        TRY(try_value_join(site, node, guarded, expr));
+        return subquery->relation != NULL && node->count > 0 && !site->few_rows
+                   ? keep_join(r, &subquery->relation, &subquery->inputs)
+                   : STATUS_OK;
+    }
     bool guards = node->kind == EXPR_CASE || node->kind == EXPR_COALESCE ||
                   node->kind == EXPR_AND || node->kind == EXPR_OR || node->kind == EXPR_IN;
     struct expr *copy;
@@ -569,13 +580,12 @@ static bool is_restriction(const struct expr *condition)
             condition->args[1]->kind != EXPR_COLUMN);
 }
 
-/* Whether it gives all the rows of its tables, as far as its shape tells. */
-static bool is_whole(const struct relation *relation)
+bool relation_is_whole(const struct relation *relation)
 {
     for (; relation->kind != RELATION_SCAN; relation = relation->input) {
         if (relation->kind == RELATION_JOIN
-                ? relation->join.kind == JOIN_SEMI ||
-                      (relation->join.kind == JOIN_INNER && !is_whole(relation->join.right))
+                ? relation->join.kind == JOIN_SEMI || (relation->join.kind == JOIN_INNER &&
+                                                       !relation_is_whole(relation->join.right))
             : relation->kind == RELATION_FILTER ? is_restriction(relation->filter)
                                                 : relation->kind != RELATION_PROJECT)
             return false;
@@ -614,7 +624,7 @@ static enum status decorrelate_filter(struct rewriter *r, struct relation **slot
         if (!done)
             PUSH(&rest, terms.items[i]);
     }
-    site.few_rows = limited || !is_whole(*slot);
+    site.few_rows = limited || !relation_is_whole(*slot);
     for (size_t i = 0; i < rest.count; i++)
         TRY(replace_subqueries(&site, &rest.items[i], i > 0));
     return rewriter_filter(r, &rest, slot);
@@ -638,7 +648,7 @@ enum status decorrelate_relation(struct rewriter *r, struct relation **slot, boo
     if (relation->kind != RELATION_PROJECT && !aggregates)
         return STATUS_OK;
     struct site site = {r, &relation->input,
-                        (limited && !aggregates) || !is_whole(relation->input)};
+                        (limited && !aggregates) || !relation_is_whole(relation->input)};
     for (size_t i = 0; aggregates && i < relation->aggregate.calls.count; i++)
         site.guarded |= relation->aggregate.calls.items[i].filter != NULL;
     return relation_visit(relation, visit_subqueries, &site, r->err);

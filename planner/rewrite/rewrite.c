@@ -12,6 +12,11 @@ static enum status reshape_join(struct rewriter *r, struct relation **slot, bool
         TRY(decorrelate_lateral(r, slot));
     if (*slot != join)
         return STATUS_OK;
+    if (join->join.lateral && !limited && relation_is_whole(join->input)) {
+        id_list outer = {0};
+        TRY(relation_columns(r->arena, join->input, &outer, r->err));
+        TRY(keep_join(r, &join->join.right, &outer));
+    }
     bool left_unit = relation_is_unit(join->input);
     if (join->join.kind == JOIN_INNER && (left_unit || relation_is_unit(join->join.right))) {
         *slot = left_unit ? join->join.right : join->input;
@@ -32,6 +37,8 @@ static enum status reshape(struct rewriter *r, struct relation **slot, bool limi
         TRY(reshape(r, input, relation->kind == RELATION_LIMIT || (limited && passes_limit)));
     if (relation->kind == RELATION_JOIN)
         return reshape_join(r, slot, limited);
+    if (relation->kind == RELATION_SET)
+        return set_join_rewrite(r, relation);
     if (relation->kind == RELATION_FILTER)
         TRY(hoist_projections(r, &slot));
     return decorrelate_relation(r, slot, limited);
@@ -48,10 +55,16 @@ enum status rewrite_query(struct arena *arena, struct query *query,
     for (size_t i = 0; i < query->subqueries.count; i++)
         if (query->subqueries.items[i].relation != NULL)
             TRY(reshape(r, &query->subqueries.items[i].relation, false));
-    for (size_t i = 0; i < query->ctes.count; i++)
-        if (query->ctes.items[i].relation != NULL)
-            TRY(reshape(r, &query->ctes.items[i].relation, false));
+    /* The list may grow meanwhile, and move. */
+    for (size_t i = 0; i < query->ctes.count - r->kept_joins.count; i++) {
+        struct relation *relation = query->ctes.items[i].relation;
+        if (relation != NULL)
+            TRY(reshape(r, &relation, false));
+        query->ctes.items[i].relation = relation;
+    }
     TRY(reshape(r, &query->root, false));
+    if (r->kept_joins.count > 0)
+        TRY(keep_narrow(r));
 
     for (size_t i = 0; i < query->subqueries.count; i++)
         if (query->subqueries.items[i].relation != NULL)

@@ -6,6 +6,9 @@
 /* Expects a `struct rewriter *r` in scope, and returns from the caller on failure. */
 #define PUSH(list, ...) TRY_PUSH(r->arena, list, r->err, __VA_ARGS__)
 
+/* Each join makes the tree taller, and the binder has checked the stack only for its own. */
+#define NEW_JOINS_MAX 48
+
 enum { SIDE_LEFT = 1, SIDE_RIGHT = 2, SIDE_BOTH = 3 };
 
 struct column_note {
@@ -25,6 +28,8 @@ struct rewriter {
     id_list scratch;
     uint32_t *subquery_uses;
     uint32_t new_joins;
+    LIST(struct relation *)
+    kept_joins; /* The readers of the last WITH queries, which keep.c made. */
 };
 
 /* ---- rewriter.c ---- */
@@ -74,6 +79,24 @@ enum status decorrelate_relation(struct rewriter *r, struct relation **slot, boo
 
 /* Turns a lateral join with one row of aggregates into a join with their groups, below `*slot`. */
 enum status decorrelate_lateral(struct rewriter *r, struct relation **slot);
+
+/* Whether it gives all the rows of its tables, as far as its shape tells. */
+bool relation_is_whole(const struct relation *relation);
+/* Whether the conditions equate the left with the relation, the right, where no key leads. */
+bool decorrelate_wants_hash(const struct rewriter *r, struct relation *relation,
+                            const expr_list *conditions);
+
+/* ---- keep.c ---- */
+
+/* For a query that runs for many values of `outer`: has its join computed once, if that pays. */
+enum status keep_join(struct rewriter *r, struct relation **slot, const id_list *outer);
+/* After all such calls: has those joins give only the columns that are read. */
+enum status keep_narrow(struct rewriter *r);
+
+/* ---- set_join.c ---- */
+
+/* May turn a RELATION_SET into an aggregate over a join, in place. */
+enum status set_join_rewrite(struct rewriter *r, struct relation *set);
 
 /* ---- lift.c ---- */
 

@@ -146,6 +146,13 @@ static enum status test_comparison(struct evaluator *evaluator, struct node *nod
     if (compare < COMPARE_DISTINCT && sides[1].form == VECTOR_CONSTANT) {
         struct value bound = vector_get(&sides[1], 0);
         *test = test_always(false);
+        if (!bound.null && sides[0].form == VECTOR_CONSTANT) {
+            const struct value left = vector_get(&sides[0], 0);
+            *test = test_always(
+                !left.null &&
+                compare_values(compare, node->expr->args[0]->type, &left, &bound).integer);
+            return STATUS_OK;
+        }
         if (bound.null || test_compare(&sides[0], node->expr->args[0]->type, compare, &bound, test))
             return STATUS_OK;
     }

@@ -112,6 +112,7 @@ struct set_stage {
     const struct plan_node *node;
     struct stage *inputs[2];
     uint32_t reading;
+    bool is_fork;
     struct group_layout layout;
     struct grouper *grouper;
     struct batch groups;
@@ -169,7 +170,8 @@ static enum status set_next_batch(struct stage *stage, struct batch *batch, stru
             set->copies = copies_of(set, set->position++);
         } else if (count == 0) {
             set->position = 0;
-            TRY(grouper_next(set->grouper, 0, &set->groups, err));
+            TRY(grouper_next(set->grouper, set->is_fork ? stage->scope->worker : 0, &set->groups,
+                             err));
             if (set->groups.selection.count == 0)
                 break;
         } else {
@@ -188,32 +190,61 @@ static enum status set_next_batch(struct stage *stage, struct batch *batch, stru
 static void set_stop(struct stage *stage)
 {
     struct set_stage *set = (struct set_stage *)stage;
+    if (set->is_fork)
+        return;
     stage_stop(set->inputs[0]);
     stage_stop(set->inputs[1]);
     grouper_end(set->grouper);
 }
 
+static uint64_t set_shareable(struct stage *stage)
+{
+    return grouper_remaining(((struct set_stage *)stage)->grouper);
+}
+
+static enum status create_set_stage(struct scope *scope, const struct stage_methods *methods,
+                                    const struct plan_node *node, struct stage **stage,
+                                    struct error *err)
+{
+    struct set_stage *set;
+    TRY_NEW_STAGE(set, methods, scope, NULL, err);
+    stage_take_shape(&set->base, node);
+    set->node = node;
+    TRY_NEW(set->output, scope->arena, node->width, err);
+    TRY_NEW(set->gathered, scope->arena, node->width, err);
+    *stage = &set->base;
+    return STATUS_OK;
+}
+
+static enum status set_fork(struct stage *stage, struct scope *scope, struct stage **copy,
+                            struct error *err)
+{
+    const struct set_stage *leader = (struct set_stage *)stage;
+    TRY(create_set_stage(scope, stage->methods, leader->node, copy, err));
+    ((struct set_stage *)*copy)->grouper = leader->grouper;
+    ((struct set_stage *)*copy)->is_fork = true;
+    return STATUS_OK;
+}
+
 enum status set_operation_create(struct scope *scope, const struct plan_node *node,
                                  struct stage **stage, struct error *err)
 {
-    static const struct stage_methods methods = {
-        .start = set_start, .next_batch = set_next_batch, .stop = set_stop};
+    static const struct stage_methods methods = {.start = set_start,
+                                                 .next_batch = set_next_batch,
+                                                 .stop = set_stop,
+                                                 .shareable = set_shareable,
+                                                 .fork = set_fork};
     static const struct function count = {.name = "count", .aggregate = &aggregate_count};
     static const struct expr call = {.kind = EXPR_CALL, .type = {TYPE_BIGINT}, .function = &count};
     static const struct expr *const calls[] = {&call, &call};
     static const struct aggregate *const counts[] = {&aggregate_count, &aggregate_count};
-    struct set_stage *set;
+    TRY(create_set_stage(scope, &methods, node, stage, err));
+    struct set_stage *set = (struct set_stage *)*stage;
     assert(node->set.inputs.count == COUNT_OF(set->inputs));
-    TRY_NEW_STAGE(set, &methods, scope, NULL, err);
-    stage_take_shape(&set->base, node);
-    set->node = node;
     for (size_t i = 0; i < COUNT_OF(set->inputs); i++)
         TRY(stage_build(scope, node->set.inputs.items[i], &set->inputs[i], err));
-    TRY_NEW(set->output, scope->arena, node->width, err);
-    TRY_NEW(set->gathered, scope->arena, node->width, err);
     set->layout = (struct group_layout){node->types, node->width, calls, COUNT_OF(calls), counts};
     TRY(group_layout_complete(&set->layout, scope->arena, err));
-    *stage = &set->base;
     return grouper_create(scope->arena, &set->layout, scope->run->worker_limit, &set->grouper, err);
 }
 

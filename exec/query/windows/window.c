@@ -1,15 +1,18 @@
 /*
  * The window stage. A projection below adds the keys and the calls' inputs as columns. The stage
  * stores rows until it has whole partitions, gives them with their results, and starts again.
+ * Where all calls only number the rows, it stores none.
  */
 #include "exec/query/stages/stages.h"
 #include "exec/query/windows/frame.h"
+#include "exec/query/windows/numbering.h"
 #include "exec/query/windows/slider.h"
 
 struct window_column {
     struct window_inputs inputs;
     const struct window_function *function; /* Or else it has a slider. */
     struct slider *slider;
+    struct numbering numbering;
     bool same_for_peers;
     struct frame frame;
     struct row_store_reader *far_reader;
@@ -28,6 +31,8 @@ struct window {
     size_t call_count;
     struct window_column *computing;
     bool goes_by_peers; /* No call may fill a batch's room for bytes within one group of peers. */
+
+    bool only_numbers;
 
     struct spill_file spill;
     struct partition partition;
@@ -66,9 +71,16 @@ static enum status flag_boundaries(struct window *window, const struct batch *ba
                               flags[row] = keys[row] == before.integer ? flags[row] : boundary;
                               before.integer = keys[row]);
         } else {
+            /* Sorted rows often share one copy of their text. */
+            const bool is_text = column.kind == KIND_BYTES && type_is_plain(type);
             FOR_EACH_SELECTED(rows, row, {
                 struct value key = vector_get(&column, row);
-                flags[row] = values_are_peers(type, &before, &key) ? flags[row] : boundary;
+                const bool same = is_text && !key.null && !before.null
+                                      ? key.bytes.size == before.bytes.size &&
+                                            (key.bytes.data == before.bytes.data ||
+                                             slice_equal(key.bytes, before.bytes))
+                                      : values_are_peers(type, &before, &key);
+                flags[row] = same ? flags[row] : boundary;
                 before = key;
             });
         }
@@ -198,9 +210,25 @@ static enum status compute_peers(struct window *window, struct window_column *ca
     return STATUS_OK;
 }
 
+static enum status number_rows(struct window *window, struct batch *batch, struct error *err)
+{
+    TRY(read_input(window, err));
+    *batch = (struct batch){window->output, window->pending.selection};
+    for (uint32_t i = 0; i < window->given_width; i++)
+        window->output[i] = window->pending.columns[i];
+    for (size_t i = 0; i < window->call_count; i++) {
+        struct window_column *call = &window->calls[i];
+        numbering_advance(&call->numbering, window->flags, batch->selection, call->results.data);
+        window->output[window->given_width + i] = vector_of_buffer(&call->results, false);
+    }
+    return STATUS_OK;
+}
+
 static enum status window_next_batch(struct stage *stage, struct batch *batch, struct error *err)
 {
     struct window *window = (struct window *)stage;
+    if (window->only_numbers)
+        return number_rows(window, batch, err);
     if (window->given == row_store_count(window->partition.rows) && !window->input_ended)
         TRY(store_partitions(window, err));
     TRY(scope_check_cancel(stage->scope, err));
@@ -235,8 +263,12 @@ static enum status begin_run(struct window *window, struct error *err)
     window->spill.workspace = stage_resources(&window->base, 1).workspace;
     window->given = window->pending.selection.count = 0;
     window->has_rows = window->input_ended = false;
-    for (size_t i = 0; i < window->call_count; i++)
-        TRY(frame_start(&window->calls[i].frame, window->base.scope, err));
+    window->only_numbers = true;
+    for (struct window_column *call = window->calls; call < window->calls + window->call_count;
+         call++) {
+        TRY(frame_start(&call->frame, window->base.scope, err));
+        window->only_numbers &= numbering_start(&call->numbering, call->inputs.call->function);
+    }
     return STATUS_OK;
 }
 

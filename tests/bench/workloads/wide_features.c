@@ -107,6 +107,8 @@ const struct feature wide_features[] = {
     {"salted: ordered page", NULL, "SELECT * FROM t WHERE id > $rows / 2 ORDER BY id LIMIT 20"},
 
     {"UPDATE all", PLAIN("") FILL, "UPDATE t SET n = n + 1", TOTALS, .by_programs = true},
+    {"UPDATE beside an index", PLAIN("") FILL "CREATE INDEX t_kind ON t (kind)",
+     "UPDATE t SET n = n + 1", TOTALS},
     {"UPDATE a tenth", PLAIN("") FILL, "UPDATE t SET n = 0, note = 'a' WHERE kind < 10", TOTALS},
     {"DELETE half", PLAIN("") FILL, "DELETE FROM t WHERE kind < 50", TOTALS, .by_programs = true},
     {"DELETE all", PLAIN("") FILL, "DELETE FROM t", "SELECT count(*) FROM t"},
@@ -128,6 +130,8 @@ const struct feature wide_features[] = {
      "SELECT sum(n) FROM (SELECT n, row_number() OVER (PARTITION BY n % 1000 ORDER BY born, id) "
      "AS place FROM source) AS s WHERE place <= 3",
      .by_programs = true},
+    {"windows: ranks in key order", PLAIN("") FILL,
+     "SELECT sum(place) FROM (SELECT rank() OVER (ORDER BY id) AS place FROM t) AS s"},
     {"windows: running sum", NULL,
      "SELECT max(total) FROM (SELECT sum(n) OVER (PARTITION BY kind ORDER BY id) AS total "
      "FROM source) AS s"},
@@ -144,8 +148,16 @@ const struct feature wide_features[] = {
     {"correlated: inequality", NULL,
      "[bd] SELECT sum((SELECT count(*) FROM t WHERE t.n = s.id AND t.kind > s.kind)) "
      "FROM source s WHERE id < $rows / 10"},
-    {"descending OFFSET", NULL,
+    {"descending OFFSET", PLAIN("") FILL,
      "SELECT id, note FROM t ORDER BY id DESC LIMIT 10 OFFSET $rows / 2"},
+    {"correlated: a join", NULL,
+     "[bd] SELECT sum((SELECT count(*) FROM t JOIN source u ON u.id = t.n WHERE t.n / 10 = s.id "
+     "AND u.kind > s.kind)) FROM source s"},
+    {"less than ANY", NULL,
+     "[bdp] SELECT count(*) FROM source WHERE n < ANY (SELECT n / 9 FROM source WHERE kind = 7)"},
+    {"EXCEPT", NULL,
+     "SELECT count(*) FROM (SELECT n, kind FROM source EXCEPT SELECT id, kind FROM source) AS s"},
+    {"DISTINCT of many", NULL, "SELECT count(*) FROM (SELECT DISTINCT n, kind FROM source) AS s"},
     {"decimal division", NULL, "SELECT round(sum(price / (kind + 1.5))) FROM source"},
     {"casts to text", NULL,
      "SELECT max(CAST(n AS VARCHAR)), min(CAST(born AS VARCHAR)) FROM source"},

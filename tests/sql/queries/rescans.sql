@@ -37,3 +37,20 @@ EXECUTE latest (55);
 DELETE FROM t WHERE id > 1800;
 EXECUTE latest (55);
 -- expect: 93285
+
+-- case: a join inside a query that runs for each row is computed once
+CREATE TABLE users (id INTEGER PRIMARY KEY, age INTEGER, city TEXT);
+INSERT INTO users SELECT g, g % 9, 'c' || g % 5 FROM generate_series(1, 40) g;
+CREATE TABLE orders (id INTEGER PRIMARY KEY, user_id INTEGER, sku INTEGER, note TEXT);
+INSERT INTO orders SELECT g, g * 7 % 45, nullif(g % 31, 4), 'n' || g FROM generate_series(1, 300) g;
+CREATE TABLE items (sku INTEGER PRIMARY KEY, age INTEGER);
+INSERT INTO items SELECT g, g % 7 FROM generate_series(1, 33) g;
+SELECT sum(sku * (SELECT count(*) FROM orders o JOIN users u ON u.id = o.user_id WHERE o.sku = i.sku AND u.age > i.age AND city <> 'c1')) FROM items i;
+-- expect: 1774
+SELECT count(*), sum(i.sku * l.age), max(l.note), min(l.twice) FROM items i LEFT JOIN LATERAL (SELECT u.age, note, 2 * o.id AS twice FROM orders o LEFT JOIN users u ON u.id = o.user_id WHERE o.sku = i.sku ORDER BY o.id DESC LIMIT 2) l ON true;
+-- expect: 62|3122|n300|478
+WITH firsts AS MATERIALIZED (SELECT sku, (SELECT city FROM orders o, users u WHERE u.id = o.user_id AND o.sku = i.sku ORDER BY o.id LIMIT 1) AS city FROM items i)
+SELECT city, sum(sku) FROM firsts GROUP BY city ORDER BY city;
+-- expect: c0|124 ; c1|93 ; c2|75 ; c3|76 ; c4|93 ; NULL|100
+SELECT sum((SELECT sum(l.id) FROM items i, LATERAL (SELECT o.id FROM orders o JOIN users u ON u.id = o.user_id WHERE o.sku = i.sku AND u.age <> x.age ORDER BY o.id LIMIT 1) l)) FROM users x WHERE id < 4;
+-- expect: 1848

@@ -171,3 +171,29 @@ SELECT '{}'::json UNION SELECT '{}';
 -- error: 42883
 VALUES (1), (1, 2);
 -- error: 42601
+
+-- case: ANY and ALL by the extremes of a query, and rows with NULLs by its distinct keys
+CREATE TABLE t (n INTEGER, s TEXT);
+INSERT INTO t VALUES (2, 'b'), (4, 'd'), (4, NULL), (NULL, 'e'), (NULL, 'e');
+CREATE TABLE x (n BIGINT, s TEXT);
+INSERT INTO x VALUES (1, 'a'), (2, 'b'), (3, 'e'), (4, 'd'), (5, NULL), (NULL, 'z');
+SELECT n < ANY (SELECT n FROM t), n >= ALL (SELECT n FROM t WHERE n > 0), n <> ANY (SELECT n FROM t WHERE n = 4), n > ALL (SELECT n FROM t WHERE n < 0), s <= ANY (SELECT s FROM t WHERE n = 2), n = ALL (SELECT n FROM t WHERE n IS NULL) FROM x ORDER BY n;
+-- expect: t|f|t|t|t|NULL ; t|f|t|t|t|NULL ; t|f|t|t|f|NULL ; NULL|t|f|t|f|NULL ; NULL|t|t|t|NULL|NULL ; NULL|NULL|NULL|t|f|NULL
+SELECT (n, s) IN (SELECT n, s FROM t), (n, s) NOT IN (SELECT n, s FROM t WHERE n > 0) FROM (SELECT * FROM x UNION ALL VALUES (4, NULL), (NULL, 'e'), (4, 'q')) y ORDER BY n, s;
+-- expect: f|t ; t|f ; NULL|t ; t|f ; NULL|NULL ; NULL|NULL ; NULL|t ; NULL|NULL ; NULL|NULL
+
+-- case: INTERSECT and EXCEPT as joins keep NULLs and drop duplicates
+CREATE TABLE t (id INTEGER PRIMARY KEY, n NUMERIC, s TEXT);
+INSERT INTO t VALUES (1, 1.0, 'a'), (2, 1.0, 'a'), (3, NULL, 'a'), (4, NULL, NULL), (5, 2, NULL), (6, NULL, NULL), (7, 1.00, 'a');
+SELECT n, s FROM t WHERE id < 5 INTERSECT SELECT n, s FROM t WHERE id > 4 ORDER BY 1;
+-- expect: 1.0|a ; NULL|NULL
+SELECT n, s FROM t WHERE id < 6 EXCEPT SELECT n, s FROM t WHERE id = 6 EXCEPT SELECT 2, NULL ORDER BY 1;
+-- expect: 1.0|a ; NULL|a
+SELECT id FROM t WHERE EXISTS (SELECT t.n INTERSECT SELECT id - 4 FROM t u WHERE u.id > t.id) ORDER BY id;
+-- expect: 1 ; 2 ; 5
+SELECT count(*) FROM (SELECT s FROM t EXCEPT SELECT 'a') d WHERE s IS NULL;
+-- expect: 1
+
+-- case: rows are numbered across batches, with NULLs as peers
+SELECT sum(g * a), sum(g * b), sum(g * c) FROM (SELECT g, row_number() OVER (PARTITION BY nullif(g % 3, 0) ORDER BY g) AS a, rank() OVER w AS b, dense_rank() OVER w AS c FROM generate_series(1, 3500) g WINDOW w AS (PARTITION BY nullif('p' || g % 2, 'p0') ORDER BY nullif(g % 700, 0) NULLS FIRST)) s;
+-- expect: 4767973389|5705951125|1146091625

@@ -221,3 +221,18 @@ SELECT count(*), sum(n), sum(more) FROM t;
 -- expect: 69930|69929300|69999230
 SELECT count(*), sum(rows), sum(length(k)) FROM (SELECT 'k' || id % 69000 AS k, (id % 69000) / 8.0 AS d, count(*) AS rows FROM source GROUP BY 1, 2) s;
 -- expect: 69000|70000|402890
+
+-- case: a load of many columns that are mostly NULL, and an update beside an index
+SET bulk_load_rows = 100;
+CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER, b INTEGER, c INTEGER, d INTEGER, e INTEGER, f INTEGER, g INTEGER, h INTEGER, i INTEGER, j INTEGER, k INTEGER, l INTEGER, m INTEGER, n INTEGER, o INTEGER, p TEXT, q INTEGER);
+ALTER TABLE t ADD COLUMN r INTEGER DEFAULT 5;
+INSERT INTO t SELECT x, nullif(x % 2, 0), nullif(x % 3, 0), nullif(x % 4, 0), nullif(x % 5, 0), nullif(x % 6, 0), nullif(x % 7, 0), nullif(x % 8, 0), nullif(x % 9, 0), nullif(x / 400, 0), nullif(x / 500, 0), nullif(x / 600, 0), nullif(x / 700, 0), nullif(x / 800, 0), nullif(x / 900, 0), nullif(x / 1000, 0), CASE WHEN x % 100 = 1 THEN 'p' END, x, nullif(x % 2, 1) FROM generate_series(1, 1500) x WHERE x % 11 > 0;
+SELECT sum(id * a), sum(id * h), count(i), sum(id * o), count(p), sum(q), count(r) FROM t;
+-- expect: 511636|4096587|1001|568819|14|1023274|682
+CREATE INDEX ON t (q) INCLUDE (a);
+UPDATE t SET b = (SELECT count(*) FROM t u WHERE u.q = t.id + 1);
+UPDATE t SET a = 2;
+SELECT sum(id * b), sum(a) FROM t;
+-- expect: 919434|2728
+CHECK TABLE t;
+-- expect: ok

@@ -1,0 +1,135 @@
+/*
+ * A query that still runs for each outer row would join its tables anew each time. Where only
+ * conditions tie the join to that row, it becomes a WITH query below them. That is computed once,
+ * and the executor hashes it by the equalities (exec/query/scan/rescan.h).
+ */
+#include "planner/rewrite/rewriter.h"
+
+/* Marks all columns that the tree makes. `*fit` is cleared if it cannot be computed apart. */
+static enum status mark_tree(struct rewriter *r, struct relation *relation, bool *joins, bool *fit)
+{
+    *joins |= relation->kind == RELATION_JOIN;
+    *fit &= relation->kind != RELATION_WORK && relation->kind != RELATION_LOCK;
+    TRY(rewriter_mark(r, relation, SIDE_RIGHT));
+    struct relation **input;
+    for (size_t i = 0; (input = relation_input(relation, i)) != NULL; i++)
+        TRY(mark_tree(r, *input, joins, fit));
+    return STATUS_OK;
+}
+
+static bool reads_unmarked(const struct rewriter *r, const struct expr *expr)
+{
+    if (expr->kind == EXPR_COLUMN)
+        return rewriter_sides(r, expr) == 0;
+    for (uint32_t i = 0; (expr->traits & EXPR_HAS_COLUMN) && i < expr->count; i++)
+        if (reads_unmarked(r, expr->args[i]))
+            return true;
+    return false;
+}
+
+static enum status stop_at_unmarked(void *r, const struct expr **expr,
+                                    struct error *err __attribute__((unused)))
+{
+    return reads_unmarked(r, *expr) ? STATUS_ERROR : STATUS_OK;
+}
+
+static enum status mark_outer(struct rewriter *r, const id_list *outer)
+{
+    TRY(rewriter_unmark(r));
+    rewriter_mark_ids(r, outer, SIDE_LEFT);
+    return STATUS_OK;
+}
+
+static enum status is_worth_keeping(struct rewriter *r, struct relation **slot,
+                                    const id_list *outer, bool *worth)
+{
+    expr_list conditions = {0};
+    bool joins = false;
+    TRY(mark_outer(r, outer));
+    TRY(lift_conditions(r, slot, false, &conditions, worth));
+    if (*worth)
+        TRY(mark_tree(r, *slot, &joins, worth));
+    *worth = *worth && joins && !lift_is_volatile(r, *slot) &&
+             relation_visit_tree(*slot, stop_at_unmarked, r, r->err) == STATUS_OK &&
+             decorrelate_wants_hash(r, *slot, &conditions);
+    return STATUS_OK;
+}
+
+enum status keep_join(struct rewriter *r, struct relation **slot, const id_list *outer)
+{
+    while ((*slot)->input != NULL && (*slot)->kind != RELATION_JOIN &&
+           (*slot)->kind != RELATION_LOCK &&
+           ((*slot)->kind != RELATION_FILTER || (*slot)->input->kind == RELATION_AGGREGATE))
+        slot = &(*slot)->input;
+    expr_list conditions = {0};
+    bool worth;
+    TRY(is_worth_keeping(r, slot, outer, &worth));
+    if (!worth)
+        return STATUS_OK;
+    TRY(mark_outer(r, outer));
+    TRY(lift_conditions(r, slot, true, &conditions, &worth));
+    struct relation *reader;
+    TRY_NEW(reader, r->arena, 1, r->err);
+    *reader = (struct relation){.kind = RELATION_CTE, .cte.index = (uint32_t)r->query->ctes.count};
+    TRY(relation_columns(r->arena, *slot, &reader->cte.ids, r->err));
+    PUSH(&r->query->ctes, (struct common_table){"join", *slot, reader->cte.ids});
+    PUSH(&r->kept_joins, reader);
+    *slot = reader;
+    return rewriter_filter(r, &conditions, slot);
+}
+
+/* ---- Keeping only the columns that are read ---- */
+
+static void mark_column(void *r, uint32_t id)
+{
+    rewriter_mark_ids(r, &(id_list){&id, 1}, SIDE_LEFT);
+}
+
+static enum status mark_expr(void *r, const struct expr **expr,
+                             struct error *err __attribute__((unused)))
+{
+    expr_visit_columns(*expr, mark_column, r);
+    return STATUS_OK;
+}
+
+static enum status mark_reads(struct rewriter *r, struct relation *relation)
+{
+    if (relation == NULL)
+        return STATUS_OK;
+    TRY(relation_visit(relation, mark_expr, r, r->err));
+    struct relation **input;
+    for (size_t i = 0; (input = relation_input(relation, i)) != NULL; i++) {
+        if (relation->kind == RELATION_SET || relation->kind == RELATION_RECURSIVE)
+            rewriter_mark_ids(r, &relation->set.inputs.items[i].ids, SIDE_LEFT);
+        TRY(mark_reads(r, *input));
+    }
+    return STATUS_OK;
+}
+
+enum status keep_narrow(struct rewriter *r)
+{
+    struct query *query = r->query;
+    TRY(mark_outer(r, &query->outputs));
+    TRY(mark_reads(r, query->root));
+    for (size_t i = 0; i < query->ctes.count; i++) {
+        if (i < query->ctes.count - r->kept_joins.count)
+            rewriter_mark_ids(r, &query->ctes.items[i].ids, SIDE_LEFT);
+        TRY(mark_reads(r, query->ctes.items[i].relation));
+    }
+    for (size_t i = 0; i < query->subqueries.count; i++) {
+        if (query->subqueries.items[i].result != NULL)
+            expr_visit_columns(query->subqueries.items[i].result, mark_column, r);
+        TRY(mark_reads(r, query->subqueries.items[i].relation));
+    }
+    for (size_t i = 0; i < r->kept_joins.count; i++) {
+        struct relation *reader = r->kept_joins.items[i];
+        id_list *ids = &reader->cte.ids;
+        size_t count = 0;
+        for (size_t k = 0; k < ids->count; k++)
+            if (r->notes.items[ids->items[k]].marking == r->marking)
+                ids->items[count++] = ids->items[k];
+        ids->count = count;
+        query->ctes.items[reader->cte.index].ids = *ids;
+    }
+    return STATUS_OK;
+}
