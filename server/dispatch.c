@@ -9,8 +9,8 @@
 #include "base/condition.h"
 
 #define EVENTS_MAX 64
-/* With this many sessions ready, a table gets a second runner. */
-#define BACKLOG 8
+/* With this many sessions ready, a table gets a second runner: their work outlasts its waking. */
+#define BACKLOG 4
 /* How often one sleeper looks whether the runners are stuck, until they have long been idle. */
 #define WATCH_INTERVAL MICROS_PER_MILLI
 #define IDLE_WATCHES_MAX 20
