@@ -209,6 +209,8 @@ static enum status convert(struct type from, struct type to, const struct sql_co
         *value = value_bytes(value->integer ? SLICE("true") : SLICE("false"));
         return STATUS_OK;
     }
+    if (type_is_string(to) && (type_is(from, TYPE_JSON) || type_is(from, TYPE_JSONB)))
+        return STATUS_OK; /* They are held as their text. */
     if (type_is_string(to))
         return type_to_text(from, context, arena, value, err);
     if (is_number(from) && is_number(to))

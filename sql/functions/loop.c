@@ -103,6 +103,44 @@ KERNEL static bool doubles_to_integers(struct loop *loop, struct words words, in
     return inside;
 }
 
+KERNEL static bool integers_to_reals(struct loop *loop, struct words words)
+{
+    double *restrict out = loop->out;
+    LOOP_UNARY(loop, int64_t, words, out[row] = (float)a);
+    return true;
+}
+
+static NO_INLINE bool round_double_slowly(double real, int scale, int64_t *units)
+{
+    struct error ignored;
+    struct decimal number;
+    if (decimal_from_double(real, DBL_DIG, &number, &ignored) != STATUS_OK ||
+        decimal_rescale(number, scale, ROUND_NEAREST, &number, &ignored) != STATUS_OK)
+        return false;
+    *units = (int64_t)number.units;
+    return true;
+}
+
+/* The cast first rounds to 15 digits, which for at most 13 matters only next to a half. */
+static bool doubles_to_declared(struct loop *loop, struct words words, struct type to)
+{
+    if (to.scale < 0 || to.scale > DBL_DIG)
+        return false;
+    const double unit = (double)decimal_powers[to.scale];
+    const double limit = (double)decimal_powers[MIN(to.length, DBL_DIG - 2)] - 1;
+    int64_t *restrict out = loop->out;
+    LOOP_UNARY(loop, double, words, {
+        const double scaled = a * unit;
+        if (!(fabs(scaled) < limit))
+            return false;
+        out[row] = llrint(scaled);
+        if (fabs(scaled - (double)out[row]) > 0.49 && !round_double_slowly(a, to.scale, &out[row]))
+            return false;
+    });
+    loop_pack(loop, 8, to.scale);
+    return true;
+}
+
 KERNEL static bool timestamps_to_dates(struct loop *loop, struct words words)
 {
     int64_t *restrict out = loop->out;
@@ -170,6 +208,10 @@ bool cast_loop(struct loop *loop)
     }
     if (type_kind(to) == KIND_BYTES || !loop_varying(loop, 0, &words))
         return false;
+    if (from.id == TYPE_DOUBLE && to.id == TYPE_NUMERIC && to.constrained)
+        return doubles_to_declared(loop, words, to);
+    if (type_is_integer(from) && to.id == TYPE_REAL)
+        return integers_to_reals(loop, words);
     if (type_kind(from) == KIND_REAL)
         return type_is_integer(to) && doubles_to_integers(loop, words, integer_max(to.id));
     if (exact && to.id == TYPE_NUMERIC)

@@ -307,15 +307,25 @@ static int64_t common_divisor(int64_t a, int64_t b)
     return b << twos;
 }
 
+static bool are_positive_integers(const struct call *call, const struct value *args)
+{
+    return call->expr->type.id != TYPE_NUMERIC && args[0].integer > 0 && args[1].integer > 0;
+}
+
 SCALAR(gcd)
 {
-    if (call->expr->type.id != TYPE_NUMERIC && args[0].integer > 0 && args[1].integer > 0)
+    if (are_positive_integers(call, args))
         return give_integer(result, common_divisor(args[0].integer, args[1].integer));
     return divisor_or_multiple(call, args, false, result, err);
 }
 
 SCALAR(lcm)
 {
+    if (are_positive_integers(call, args)) {
+        const int64_t a = args[0].integer, b = args[1].integer;
+        return give_exact(call, (struct decimal){(int128)(a / common_divisor(a, b)) * b}, result,
+                          err);
+    }
     return divisor_or_multiple(call, args, true, result, err);
 }
 

@@ -192,7 +192,9 @@ NO_INLINE static void append_record(struct buffer *out, struct slice record,
         if (i > 0)
             buffer_append_byte(out, ',');
         if (field.name.size == 0) {
-            buffer_printf(out, "\"f%u\":", i + 1);
+            buffer_append(out, SLICE("\"f"));
+            integer_format(out, i + 1);
+            buffer_append(out, SLICE("\":"));
         } else {
             json_append_string(out, field.name);
             buffer_append_byte(out, ':');

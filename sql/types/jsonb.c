@@ -266,37 +266,58 @@ static size_t whole_size(struct slice magnitude)
     return scan_while(&magnitude, ascii_is_digit).size;
 }
 
-NO_INLINE static void append_normal_scalar(struct buffer *out, struct slice json)
+/* A value on its way to the normal form, in one pass. */
+struct normalizing {
+    struct slice rest;
+    struct buffer *out;
+    struct buffer part;
+};
+
+NO_INLINE static void take_normal_scalar(struct normalizing *work)
 {
-    struct buffer part = {0};
-    if (json_kind_of(json) == JSON_STRING) {
-        for (struct slice rest = inside_quotes(json); rest.size > 0;)
-            utf8_append(&part, json_take_character(&rest));
-    } else if (json_kind_of(json) == JSON_NUMBER) {
-        bool negative = scan_sign(&json);
-        order_append_number(&part, negative, json, (int64_t)whole_size(json));
-    } else {
-        buffer_append_byte(out, json.data[0]);
+    struct slice json = json_take_value(&work->rest);
+    const enum json_kind kind = json_kind_of(json);
+    if (kind == JSON_STRING && json_plain_size(inside_quotes(json)) == json.size - 2) {
+        key_append_bytes(work->out, inside_quotes(json), false);
         return;
     }
-    key_append_bytes(out, buffer_slice(&part), false);
-    out->failed |= part.failed;
-    buffer_free(&part);
+    work->part.size = 0;
+    if (kind == JSON_STRING) {
+        for (struct slice rest = inside_quotes(json); rest.size > 0;)
+            utf8_append(&work->part, json_take_character(&rest));
+    } else if (kind == JSON_NUMBER) {
+        bool negative = scan_sign(&json);
+        order_append_number(&work->part, negative, json, (int64_t)whole_size(json));
+    } else {
+        buffer_append_byte(work->out, json.data[0]);
+        return;
+    }
+    key_append_bytes(work->out, buffer_slice(&work->part), false);
 }
 
-static void append_normal(struct buffer *out, struct slice json)
+static void take_normal(struct normalizing *work)
 {
-    buffer_append_byte(out, (int)json_kind_of(json) + 1);
-    if (json_kind_of(json) < JSON_ARRAY) {
-        append_normal_scalar(out, json);
+    const enum json_kind kind = json_kind_of(work->rest);
+    buffer_append_byte(work->out, (int)kind + 1);
+    if (kind < JSON_ARRAY) {
+        take_normal_scalar(work);
         return;
     }
-    buffer_append_fixed(out, __builtin_bswap32((uint32_t)json_length(json)), 4);
-    for (struct json_cursor cursor = json_open(json); json_next(&cursor);) {
-        if (cursor.object)
-            append_normal_scalar(out, cursor.key);
-        append_normal(out, cursor.value);
+    const size_t count_place = work->out->size;
+    uint32_t count = 0;
+    buffer_append_fixed(work->out, 0, sizeof count);
+    for (scan_take(&work->rest, 1);; count++) {
+        scan_while(&work->rest, json_is_separator);
+        if (work->rest.size == 0 || scan_byte(&work->rest, kind == JSON_OBJECT ? '}' : ']'))
+            break;
+        if (kind == JSON_OBJECT) {
+            take_normal_scalar(work);
+            scan_while(&work->rest, json_is_separator);
+        }
+        take_normal(work);
     }
+    if (!work->out->failed)
+        store_u32(work->out->data + count_place, __builtin_bswap32(count));
 }
 
 static bool is_empty_array(struct slice jsonb)
@@ -306,8 +327,11 @@ static bool is_empty_array(struct slice jsonb)
 
 void jsonb_append_normal(struct buffer *out, struct slice jsonb)
 {
+    struct normalizing work = {jsonb, out};
     if (!is_empty_array(jsonb))
-        append_normal(out, jsonb);
+        take_normal(&work);
+    out->failed |= work.part.failed;
+    buffer_free(&work.part);
 }
 
 static int compare_strings(struct slice a, struct slice b)

@@ -154,7 +154,7 @@ SCALAR(make_interval)
         parts[i] = args[i].integer;
     struct interval seconds = {0};
     struct interval sum;
-    if (call_has(call, 6))
+    if (call_has(call, 6) && args[6].real != 0)
         TRY(interval_multiply((struct interval){MICROS_PER_SECOND}, args[6].real, &seconds, err));
     TRY(interval_make(parts[0] * 12 + parts[1], parts[2] * 7 + parts[3],
                       (parts[4] * 60 + parts[5]) * MICROS_PER_MINUTE + seconds.micros, &sum, err));

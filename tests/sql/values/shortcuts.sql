@@ -14,6 +14,19 @@ FROM (SELECT i, (i * 1.37)::numeric(10, 2) AS x FROM generate_series(1, 3000) i)
 SELECT sum(5.0 % (i - 2000)) FROM generate_series(1, 3000) i;
 -- error: 22012
 
+-- case: casts of doubles to declared decimals round twice, as PostgreSQL's do
+SELECT sum(d::numeric(12, 2)), sum((-d)::numeric(9, 1)), sum((d * 1e9)::numeric(20, 3)), sum((i * 16777217::bigint)::real::float8), sum(lcm(i, 12))
+FROM (SELECT i, i * 0.005::float8 - 1e-16 * i AS d FROM generate_series(1, 3000) i) s;
+-- expect: 22500.00|-22500.0|22507500000000.000|75522644515500|28876500
+SELECT max((i * 0.0333333::float8)::numeric(3, 1)) FROM generate_series(1, 3000) i;
+-- error: 22003
+SELECT lcm(2147483647, 2147483646);
+-- error: 22003
+
+-- case: jsonb values are told apart by their whole content
+SELECT count(DISTINCT j::jsonb) FROM unnest(ARRAY['[[1], 2]', '[[1, 2]]', '[[], [1]]', '[[1.0], 2e0]', '{"a": {}, "b": "\n"}', '{"a": [], "b": "\u000a"}', '{"b": "\u000a", "a": {}}']) j;
+-- expect: 5
+
 -- case: lists of columns keep the logic of NULL
 SELECT t, count(*)
 FROM (SELECT (2 IN (a, b, 7), a NOT IN (b, c), 1 = ANY (ARRAY[a, b]), a < ALL (ARRAY[b, c]))::text AS t FROM (SELECT nullif(i % 3, 0) AS a, nullif(i % 4, 3) AS b, i % 5 AS c FROM generate_series(1, 3000) i) s) s GROUP BY t ORDER BY count(*) DESC, t COLLATE "C" LIMIT 5;
