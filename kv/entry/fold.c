@@ -2,6 +2,7 @@
 
 #include "base/search.h"
 #include "kv/entry/history.h"
+#include "kv/entry/plain_cells.h"
 
 void folder_free(struct folder *folder)
 {
@@ -177,14 +178,21 @@ static enum status fold_range(const struct fold *fold, const struct entry *entri
     return fold_two(fold, &upper, &lower, result, err);
 }
 
+/* How many of the entries, newest first, add anything to their fold but ENTRY_FORGETS. */
+static size_t count_used(const struct fold *fold, const struct entry *entries, size_t count)
+{
+    size_t used = 1;
+    while (used < count && !entry_hides_lower(entries[used - 1].state, fold->most_versions > 1))
+        used++;
+    return used;
+}
+
 enum status entry_fold(struct folder *folder, const struct space_schema *schema,
                        const struct entry *entries, size_t count, struct entry *result,
                        struct error *err)
 {
     struct fold fold = {&folder->arena, schema, most_versions(schema)};
-    size_t used = 1;
-    while (used < count && !entry_hides_lower(entries[used - 1].state, fold.most_versions > 1))
-        used++;
+    const size_t used = count_used(&fold, entries, count);
     const struct entry *lowest = &entries[used - 1];
     /* What one commit both wrote and overwrote was never there to be forgotten. */
     bool forgets = false;
@@ -233,10 +241,12 @@ static void trim_track(struct track *track, const struct space_schema *schema, u
     }
 }
 
-static enum status decode_kept(const struct entry *entry, const struct space_schema *schema,
-                               struct arena *arena, struct history *history, struct error *err)
+static enum status decode_kept(const struct entry *entries, size_t count,
+                               const struct space_schema *schema, struct arena *arena,
+                               struct history *history, struct error *err)
 {
-    TRY(history_decode(entry, arena, history, err));
+    const struct fold fold = {arena, schema, most_versions(schema)};
+    TRY(fold_range(&fold, entries, count_used(&fold, entries, count), history, err));
     trim_track(&history->existence, schema, PAST_LIMIT_OF_ROWS);
     for (size_t i = 0; i < history->track_count; i++) {
         uint32_t family;
@@ -251,7 +261,7 @@ enum status entry_trim(struct folder *folder, const struct space_schema *schema,
 {
     struct history history;
     arena_reset(&folder->arena);
-    TRY(decode_kept(entry, schema, &folder->arena, &history, err));
+    TRY(decode_kept(entry, 1, schema, &folder->arena, &history, err));
     return history_encode(&history, folder, entry, err);
 }
 
@@ -288,7 +298,7 @@ static enum status fill_past(const struct entry *entry, const struct space_schem
 {
     struct history history;
     const struct version *version;
-    TRY(decode_kept(entry, schema, arena, &history, err));
+    TRY(decode_kept(entry, 1, schema, arena, &history, err));
     if ((history.state & ENTRY_FORGETS) && time < history.reset)
         return entry_error_version_gone(err);
     TRY(version_at(&history.existence, time, &version, err));
@@ -319,13 +329,13 @@ enum status entry_fill_as_of(const struct entry *entry, const struct space_schem
     return status;
 }
 
-enum status entry_list_cells(const struct entry *entry, const struct space_schema *schema,
-                             struct arena *arena, struct store_cell **cells, size_t *count,
-                             struct error *err)
+enum status entry_list_folded_cells(const struct entry *entries, size_t entry_count,
+                                    const struct space_schema *schema, struct arena *arena,
+                                    struct store_cell **cells, size_t *count, struct error *err)
 {
     struct history history;
     LIST(struct store_cell) list = {0};
-    TRY(decode_kept(entry, schema, arena, &history, err));
+    TRY(decode_kept(entries, entry_count, schema, arena, &history, err));
     for (size_t i = 0; i < history.track_count; i++) {
         const struct track *track = &history.tracks[i];
         struct store_cell cell = {.column = track->dynamic ? 0 : track->id, .name = track->name};
@@ -347,4 +357,16 @@ enum status entry_list_cells(const struct entry *entry, const struct space_schem
     *cells = list.items;
     *count = list.count;
     return STATUS_OK;
+}
+
+enum status entry_list_cells(const struct entry *entries, size_t entry_count,
+                             const struct space_schema *schema, struct arena *arena,
+                             struct store_cell **cells, size_t *count, struct error *err)
+{
+    entry_count =
+        count_used(&(struct fold){.most_versions = most_versions(schema)}, entries, entry_count);
+    TRY(plain_cells_list(entries, entry_count, schema, arena, cells, count, err));
+    return *cells != NULL
+               ? STATUS_OK
+               : entry_list_folded_cells(entries, entry_count, schema, arena, cells, count, err);
 }

@@ -67,10 +67,15 @@ MUST_USE enum status entry_fill_as_of(const struct entry *entry, const struct sp
                                       struct error *err);
 /*
  * What embedded_read_cells() gives, copied to `arena`. A NULL or a deletion is listed, as NULL,
- * only if an older value is.
+ * only if an older value is. It may be given the stack itself, newest first, which spares a fold.
  */
-MUST_USE enum status entry_list_cells(const struct entry *entry, const struct space_schema *schema,
-                                      struct arena *arena, struct store_cell **cells, size_t *count,
-                                      struct error *err);
+MUST_USE enum status entry_list_cells(const struct entry *entries, size_t entry_count,
+                                      const struct space_schema *schema, struct arena *arena,
+                                      struct store_cell **cells, size_t *count, struct error *err);
+/* The general way of that, which plain_cells_list() is a short cut for. */
+MUST_USE enum status entry_list_folded_cells(const struct entry *entries, size_t entry_count,
+                                             const struct space_schema *schema, struct arena *arena,
+                                             struct store_cell **cells, size_t *count,
+                                             struct error *err);
 /* The 72000 error, for those who learn from run_summary.forgotten_until that a row may be gone. */
 MUST_USE enum status entry_error_version_gone(struct error *err);

@@ -213,6 +213,15 @@ uint32_t history_walk_column(struct history_walk *walk, struct store_cell *cells
     return kept;
 }
 
+uint32_t history_walk_next_column(const struct history_walk *walk)
+{
+    struct reader in = walk->in;
+    if (in.rest.size == 0)
+        return UINT32_MAX;
+    const struct track track = read_track_head(&in);
+    return track.dynamic ? UINT32_MAX : track.id;
+}
+
 bool history_walk_has_dynamic(struct history_walk *walk)
 {
     seek_track(&walk->in, &walk->times, UINT32_MAX);

@@ -77,5 +77,7 @@ void history_walk_start(struct history_walk *walk, struct slice section, int64_t
  * Columns must ascend. Bytes point into the section.
  */
 uint32_t history_walk_column(struct history_walk *walk, struct store_cell *cells, uint32_t most);
+/* The next declared column that has a track, or UINT32_MAX. */
+uint32_t history_walk_next_column(const struct history_walk *walk);
 /* Ends the walk. */
 bool history_walk_has_dynamic(struct history_walk *walk);

@@ -8,6 +8,8 @@
 #define STRETCH_SIZE_MIN ((size_t)8 << 20)
 /* About how many bytes of records make one byte of a run. */
 #define RECORD_BYTES_PER_RUN_BYTE 3
+/* What a row of a sheet counts as, beside its own bytes, to be worth as much as a record. */
+#define SHEET_ROW_BYTES 32
 #define SAMPLES_PER_STRETCH 512
 /* From so many columns on, a batch is searched for its cells before its rows are read. */
 #define MARKED_COLUMNS_MIN 16
@@ -17,10 +19,12 @@ static enum status prepare_workers(struct store_load *load, unsigned count, stru
     TRY(transaction_begin_load(load->session, load->space, &load->arena, &load->target, err));
     TRY_NEW(load->workers, &load->arena, count, err);
     load->worker_count = count;
+    /* Keys that must be checked against stored rows are looked up one by one anyway. */
+    load->makes_records = load->mode == LOAD_UNIQUE && !load->target.empty;
     for (unsigned i = 0; i < count; i++) {
         struct load_worker *worker = &load->workers[i];
         worker->piler = (struct piler){load->target.fs, load->target.budget, load->target.cancel};
-        TRY_NEW(worker->busy_columns, &load->arena, load->target.schema->column_count, err);
+        TRY_NEW(worker->busy_columns, &load->arena, load->target.schema->column_count + 1, err);
         TRY_NEW(worker->row_columns, &load->arena, load->target.schema->column_count, err);
     }
     return STATUS_OK;
@@ -51,11 +55,24 @@ void embedded_load_add_dynamic(struct store_load *load, const struct dynamic_cel
 {
     load->dynamic = cells;
     load->dynamic_count = count;
+    load->makes_records = load->makes_records || count > 0;
+}
+
+static void drop_newest_sheet(const struct store_load *load, struct load_worker *worker)
+{
+    struct sheet *sheet = worker->sheets;
+    worker->sheets = sheet->next;
+    worker->sheet_bytes -= sheet->size;
+    free(sheet);
+    budget_adjust(load->target.budget, BUDGET_QUERIES, &worker->charged, worker->sheet_bytes);
 }
 
 static void free_workers(struct store_load *load)
 {
     for (unsigned i = 0; i < load->worker_count; i++) {
+        while (load->workers[i].sheets != NULL)
+            drop_newest_sheet(load, &load->workers[i]);
+        sheet_maker_free(&load->workers[i].maker);
         piler_free(&load->workers[i].piler);
         buffer_free(&load->workers[i].key);
         buffer_free(&load->workers[i].cells);
@@ -88,10 +105,9 @@ static uint32_t find_busy_columns(const struct store_load *load, const struct ve
     const struct space_schema *schema = load->target.schema;
     uint32_t count = 0;
     for (uint32_t i = 0; i < schema->column_count && load->mode != LOAD_DELETE; i++)
-        if (load_merges(load->mode)
-                ? vectors[i].data != NULL
-                : vectors[i].form != VECTOR_CONSTANT || !vector_is_null(&vectors[i], 0) ||
-                      !schema->columns[i].fill.null)
+        if (vectors[i].data != NULL &&
+            (load_merges(load->mode) || vectors[i].form != VECTOR_CONSTANT ||
+             !vector_is_null(&vectors[i], 0) || !schema->columns[i].fill.null))
             busy[count++] = i;
     return count;
 }
@@ -104,19 +120,24 @@ static const uint8_t *implied_nulls(const struct store_load *load, const struct 
     return implied && vectors[column].form != VECTOR_CONSTANT ? vectors[column].nulls : NULL;
 }
 
-/* Marks the cells of the first `rows` rows, if enough columns have NULLs. Else gives no `words`. */
+static bool is_sparse(const struct store_load *load, const struct load_worker *worker,
+                      const struct vector *vectors, uint32_t busy_count)
+{
+    uint32_t with_nulls = 0;
+    for (uint32_t i = 0; i < busy_count && busy_count >= MARKED_COLUMNS_MIN; i++)
+        with_nulls += implied_nulls(load, vectors, worker->busy_columns[i]) != NULL;
+    return with_nulls >= MAX(MARKED_COLUMNS_MIN, busy_count / 2);
+}
+
+/* Marks the cells of the first `rows` rows, in so many `words` for each. */
 static enum status mark_cells(const struct store_load *load, struct load_worker *worker,
                               const struct vector *vectors, uint32_t busy_count, uint32_t rows,
-                              size_t *words, struct error *err)
+                              size_t words, struct error *err)
 {
-    uint32_t sparse = 0;
-    for (uint32_t i = 0; i < busy_count; i++)
-        sparse += implied_nulls(load, vectors, worker->busy_columns[i]) != NULL;
-    *words = sparse >= MAX(MARKED_COLUMNS_MIN, busy_count / 2) ? (busy_count + 63) / 64 : 0;
     buffer_clear(&worker->marks);
-    buffer_repeat(&worker->marks, 0, rows * *words * sizeof(uint64_t));
+    buffer_repeat(&worker->marks, 0, rows * words * sizeof(uint64_t));
     TRY(buffer_check(&worker->marks, err));
-    for (uint32_t i = 0; i<busy_count && * words> 0; i++) {
+    for (uint32_t i = 0; i < busy_count; i++) {
         const uint8_t *nulls = implied_nulls(load, vectors, worker->busy_columns[i]);
         uint64_t *marks = (uint64_t *)(void *)worker->marks.data + i / 64;
         for (size_t row = 0; row < rows; row++) {
@@ -126,7 +147,7 @@ static enum status mark_cells(const struct store_load *load, struct load_worker 
                     break;
                 row = (size_t)(next - nulls);
             }
-            marks[row * *words] |= UINT64_C(1) << (i % 64);
+            marks[row * words] |= UINT64_C(1) << (i % 64);
         }
     }
     return STATUS_OK;
@@ -146,10 +167,7 @@ static enum status encode_key(struct buffer *key, const struct key_layout *layou
                               const struct vector *parts, uint32_t row, struct error *err)
 {
     buffer_clear(key);
-    for (uint32_t i = 0; i < layout->count; i++) {
-        struct value value = vector_get(&parts[i], row);
-        key_append(key, layout->parts[i], &value);
-    }
+    key_append_row(key, layout, parts, row);
     if (UNLIKELY(key->size > LIMIT_KEY_SIZE))
         return error_set(err, SQLSTATE_LIMIT_EXCEEDED,
                          "key size %zu exceeds the maximum of %d bytes", key->size, LIMIT_KEY_SIZE);
@@ -197,18 +215,16 @@ static enum status encode_cells(const struct store_load *load, struct load_worke
     return buffer_check(cells, err);
 }
 
-enum status embedded_load_append(struct store_load *load, unsigned index, const struct batch *rows,
-                                 uint64_t ordinal, struct error *err)
+static enum status append_records(const struct store_load *load, struct load_worker *worker,
+                                  const struct batch *rows, uint64_t ordinal, struct error *err)
 {
-    assert(index < load->worker_count);
     const struct space_schema *schema = load->target.schema;
     const struct vector *vectors = rows->columns + schema->key.count;
-    struct load_worker *worker = &load->workers[index];
     uint32_t busy_count = find_busy_columns(load, vectors, worker->busy_columns);
-    size_t words = 0;
-    if (busy_count >= MARKED_COLUMNS_MIN && rows->selection.count > 0)
+    const size_t words = is_sparse(load, worker, vectors, busy_count) ? (busy_count + 63) / 64 : 0;
+    if (words > 0)
         TRY(mark_cells(load, worker, vectors, busy_count,
-                       selection_row(rows->selection, rows->selection.count - 1) + 1, &words, err));
+                       selection_row(rows->selection, rows->selection.count - 1) + 1, words, err));
     for (uint32_t i = 0; i < rows->selection.count; i++) {
         uint32_t row = selection_row(rows->selection, i);
         TRY(encode_key(&worker->key, &schema->key, rows->columns, row, err));
@@ -226,11 +242,68 @@ enum status embedded_load_append(struct store_load *load, unsigned index, const 
     return piler_fit_budget(&worker->piler, load->worker_count, err);
 }
 
+static enum status turn_sheets_to_records(const struct store_load *load, struct load_worker *worker,
+                                          struct error *err)
+{
+    for (; worker->sheets != NULL; drop_newest_sheet(load, worker)) {
+        TRY(cancel_check(load->target.cancel, err));
+        TRY(append_records(load, worker, &worker->sheets->rows, worker->sheets->ordinal, err));
+    }
+    return STATUS_OK;
+}
+
+/* Sheets cannot spill, and would waste room on sparse rows. */
+static enum status try_sheet(struct store_load *load, struct load_worker *worker,
+                             const struct batch *rows, uint64_t ordinal, bool *kept,
+                             struct error *err)
+{
+    const struct space_schema *schema = load->target.schema;
+    const struct vector *vectors = rows->columns + schema->key.count;
+    struct budget *budget = load->target.budget;
+    struct sheet_request request = {&schema->key, rows,
+                                    schema->key.count + schema->column_count + 1,
+                                    worker->busy_columns, .ordinal = ordinal};
+    struct sheet *sheet = NULL;
+    request.kept_count = find_busy_columns(load, vectors, worker->busy_columns);
+    const bool suits =
+        !is_sparse(load, worker, vectors, request.kept_count) &&
+        budget_has_room(budget, BUDGET_QUERIES, budget_ceiling(budget, BUDGET_QUERIES) / 2);
+    if (load->keeps_times)
+        worker->busy_columns[request.kept_count++] = schema->column_count;
+    if (suits)
+        TRY(sheet_make(&worker->maker, &request, &sheet, err));
+    *kept = sheet != NULL;
+    if (!*kept)
+        return STATUS_OK;
+    sheet->next = worker->sheets;
+    worker->sheets = sheet;
+    worker->sheet_bytes += sheet->size;
+    budget_adjust(budget, BUDGET_QUERIES, &worker->charged, worker->sheet_bytes);
+    return STATUS_OK;
+}
+
+enum status embedded_load_append(struct store_load *load, unsigned index, const struct batch *rows,
+                                 uint64_t ordinal, struct error *err)
+{
+    assert(index < load->worker_count);
+    struct load_worker *worker = &load->workers[index];
+    bool kept = rows->selection.count == 0;
+    if (!kept && !load->makes_records)
+        TRY(try_sheet(load, worker, rows, ordinal, &kept, err));
+    if (kept)
+        return STATUS_OK;
+    if (!load->makes_records)
+        load->makes_records = true;
+    TRY(turn_sheets_to_records(load, worker, err));
+    return append_records(load, worker, rows, ordinal, err);
+}
+
 /* ---- Finishing ---- */
 
 static enum status finish_worker(void *context, unsigned index, struct error *err)
 {
     struct store_load *load = context;
+    TRY(turn_sheets_to_records(load, &load->workers[index], err));
     return piler_finish(&load->workers[index].piler, err);
 }
 
@@ -290,10 +363,42 @@ static enum status plan_stretches(struct store_load *load, struct error *err)
     return STATUS_OK;
 }
 
+static size_t sheet_weight(const struct sheet *sheet)
+{
+    return sheet->size + (size_t)sheet->rows.selection.count * SHEET_ROW_BYTES;
+}
+
+/* Makes no stretch if sheets overlap. */
+static enum status plan_sheet_stretches(struct store_load *load, struct error *err)
+{
+    LIST(struct sheet *) sheets = {0};
+    size_t bytes = 0;
+    for (unsigned i = 0; i < load->worker_count; i++) {
+        for (struct sheet *sheet = load->workers[i].sheets; sheet != NULL; sheet = sheet->next) {
+            TRY_PUSH(&load->arena, &sheets, err, sheet);
+            bytes += sheet_weight(sheet);
+        }
+    }
+    if (sheets.count == 0 || !sheets_sort(sheets.items, sheets.count))
+        return STATUS_OK;
+    const size_t count = count_stretches(load, bytes);
+    for (size_t i = 0, done = 0; i < sheets.count; done += sheet_weight(sheets.items[i++])) {
+        if (done >= load->stretches.count * (bytes / count + 1))
+            TRY_PUSH(&load->arena, &load->stretches, err,
+                     (struct stretch){.sheets = sheets.items + i});
+        load->stretches.items[load->stretches.count - 1].sheet_count++;
+    }
+    return STATUS_OK;
+}
+
 static enum status write_runs(struct store_load *load, struct error *err)
 {
-    TRY(pool_run(load->target.pool, load->worker_count, finish_worker, load, err));
-    TRY(plan_stretches(load, err));
+    if (!load->makes_records)
+        TRY(plan_sheet_stretches(load, err));
+    if (load->stretches.count == 0) {
+        TRY(pool_run(load->target.pool, load->worker_count, finish_worker, load, err));
+        TRY(plan_stretches(load, err));
+    }
     if (load->mode == LOAD_UNIQUE && !load->target.empty)
         TRY(embedded_view_open_latest(load->session, &load->view, err));
     enum status status =

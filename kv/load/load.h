@@ -3,14 +3,20 @@
  *
  * Each worker turns its batches into records and sorts them into piles. At the end, samples of the
  * keys cut the load into stretches, and a thread for each merges the piles there into runs.
+ * But for as long as the keys of every batch ascend, the workers keep them as sheets.
  */
 #pragma once
 
 #include "kv/load/pile.h"
+#include "kv/load/sheet.h"
 #include "kv/load/target.h"
 
 struct load_worker {
     struct piler piler;
+    struct sheet_maker maker;
+    struct sheet *sheets; /* The newest. */
+    size_t sheet_bytes;
+    size_t charged; /* For those. */
     struct buffer key;
     struct buffer cells;
     struct dynamic_cell *dynamic; /* A copy of the load's, for their values. */
@@ -22,6 +28,8 @@ struct load_worker {
 
 struct stretch {
     struct key_range range;
+    struct sheet *const *sheets; /* If the load is of sheets, these take the place of `range`. */
+    size_t sheet_count;
     struct load_outcome outcome;
     LIST(struct run *) runs;
     struct arena arena;
@@ -39,6 +47,7 @@ struct store_load {
     struct load_target target;
     struct load_worker *workers;
     unsigned worker_count;
+    atomic_bool makes_records; /* Sheets have been given up. */
 
     LIST(const struct pile *) piles;
     LIST(struct stretch) stretches;

@@ -1,5 +1,8 @@
-/* Merges a load's piles over one stretch of keys into runs, and finds the keys that repeat. */
+/* Writes one stretch of a load to runs: its sheets, or its piles merged, whose keys may repeat. */
+#include "base/search.h"
+#include "kv/column/page.h"
 #include "kv/load/load.h"
+#include "kv/run/layout.h"
 #include "kv/run/writer.h"
 
 #define RECORDS_PER_CANCEL_CHECK 4096
@@ -12,7 +15,8 @@ struct stretch_writer {
     struct store_reader *reader;
     struct run_writer *run;
     size_t next_boundary;
-    struct buffer kept;
+    struct buffer kept; /* A record, or a sheet's keys. */
+    struct sheet_maker room;
 };
 
 static enum status end_run(struct stretch_writer *writer, struct error *err)
@@ -27,18 +31,115 @@ static enum status end_run(struct stretch_writer *writer, struct error *err)
     return STATUS_OK;
 }
 
-static enum status write_record(struct stretch_writer *writer, const struct record *record,
-                                struct error *err)
+/* Makes sure of a run in the region of the next key. */
+ALWAYS_INLINE enum status prepare_run(struct stretch_writer *writer, struct slice key,
+                                      struct error *err)
 {
     const struct load_target *target = &writer->load->target;
     for (; writer->next_boundary < target->boundary_count &&
-           key_compare(record->key, target->boundaries[writer->next_boundary]) >= 0;
+           key_compare(key, target->boundaries[writer->next_boundary]) >= 0;
          writer->next_boundary++)
         TRY(end_run(writer, err));
     if (writer->run == NULL) {
         TRY(run_writer_open(target->runs, target->schema, &writer->run, err));
         run_writer_favour_size(writer->run);
     }
+    return STATUS_OK;
+}
+
+/* ---- Sheets ---- */
+
+/* What the rows of a sheet have beside their columns. */
+struct sheet_rows {
+    struct slice keys[VECTOR_SIZE];
+    int64_t times[VECTOR_SIZE];
+    uint8_t states[VECTOR_SIZE];
+    uint8_t cell_states[VECTOR_SIZE];
+};
+
+static enum status describe_rows(struct stretch_writer *writer, const struct sheet *sheet,
+                                 struct sheet_rows *rows, struct error *err)
+{
+    const struct space_schema *schema = writer->load->target.schema;
+    const struct vector *times = &sheet->rows.columns[schema->key.count + schema->column_count];
+    const uint32_t count = sheet->rows.selection.count;
+    struct buffer *keys = &writer->kept;
+    buffer_clear(keys);
+    for (uint32_t row = 0; row < count; row++) {
+        const size_t start = keys->size;
+        key_append_row(keys, &schema->key, sheet->rows.columns, row);
+        rows->keys[row].size = keys->size - start;
+        rows->times[row] =
+            times->data != NULL ? vector_get(times, row).integer : ENTRY_TIME_PENDING;
+    }
+    TRY(buffer_check(keys, err));
+    for (size_t row = 0, start = 0; row < count; start += rows->keys[row++].size)
+        rows->keys[row].data = keys->data + start;
+    memset(rows->states, load_entry_kind(writer->load->mode), count);
+    return STATUS_OK;
+}
+
+static enum status write_columns(struct stretch_writer *writer, const struct sheet *sheet,
+                                 uint32_t first, uint32_t count, uint8_t *states, struct error *err)
+{
+    const struct space_schema *schema = writer->load->target.schema;
+    const uint32_t parts = schema->key.count;
+    for (uint32_t i = 0; i < parts + schema->column_count; i++) {
+        if (sheet->rows.columns[i].data == NULL)
+            continue;
+        const struct space_column *column = i >= parts ? &schema->columns[i - parts] : NULL;
+        const uint8_t null = column != NULL && !load_merges(writer->load->mode) && column->fill.null
+                                 ? STATE_ABSENT
+                                 : STATE_NULL;
+        const struct vector part = vector_skip(&sheet->rows.columns[i], first);
+        struct vector_buffer *buffer;
+        TRY(sheet_maker_buffer(&writer->room, part.kind, &buffer, err));
+        memset(states, STATE_VALUE, count);
+        for (uint32_t row = 0; part.nulls != NULL && row < count; row++)
+            states[row] = part.nulls[row] ? null : STATE_VALUE;
+        run_writer_add_column(
+            writer->run,
+            column != NULL ? layout_declared(run_writer_layout(writer->run), column->id) : i,
+            states, vector_flatten(&part, (struct selection){NULL, count}, buffer).data, count);
+    }
+    return STATUS_OK;
+}
+
+static enum status write_sheet(struct stretch_writer *writer, const struct sheet *sheet,
+                               struct sheet_rows *rows, struct error *err)
+{
+    const struct load_target *target = &writer->load->target;
+    TRY(cancel_check(target->cancel, err));
+    TRY(describe_rows(writer, sheet, rows, err));
+    for (uint32_t first = 0, end; first < sheet->rows.selection.count; first = end) {
+        TRY(prepare_run(writer, rows->keys[first], err));
+        end = MIN(sheet->rows.selection.count, first + run_writer_room(writer->run));
+        if (writer->next_boundary < target->boundary_count)
+            end = (uint32_t)LOWER_BOUND(
+                at, first, end,
+                key_compare(rows->keys[at], target->boundaries[writer->next_boundary]) < 0);
+        TRY(write_columns(writer, sheet, first, end - first, rows->cell_states, err));
+        TRY(run_writer_add_rows(writer->run, rows->keys + first, rows->states + first,
+                                rows->times + first, end - first, err));
+    }
+    return STATUS_OK;
+}
+
+static enum status write_sheets(struct stretch_writer *writer, struct error *err)
+{
+    struct sheet_rows *rows;
+    TRY_NEW(rows, &writer->room.arena, 1, err);
+    for (size_t i = 0; i < writer->stretch->sheet_count; i++)
+        TRY(write_sheet(writer, writer->stretch->sheets[i], rows, err));
+    return end_run(writer, err);
+}
+
+/* ---- Piles ---- */
+
+static enum status write_record(struct stretch_writer *writer, const struct record *record,
+                                struct error *err)
+{
+    TRY(prepare_run(writer, record->key, err));
     struct entry entry = {
         .state = load_entry_kind(writer->load->mode), .time = record->time, .cells = record->cells};
     if (writer->load->dynamic_count > 0) {
@@ -181,11 +282,13 @@ enum status load_write_stretch(void *context, unsigned index, struct error *err)
 {
     const struct store_load *load = context;
     struct stretch_writer writer = {.load = load, .stretch = &load->stretches.items[index]};
-    enum status status = merge_piles(&writer, err);
+    enum status status =
+        (writer.stretch->sheets != NULL ? write_sheets : merge_piles)(&writer, err);
     for (size_t i = 0; writer.cursors != NULL && i < load->piles.count; i++)
         buffer_free(&writer.cursors[i].block);
     embedded_reader_free(writer.reader);
     run_writer_free(writer.run);
     buffer_free(&writer.kept);
+    sheet_maker_free(&writer.room);
     return status;
 }

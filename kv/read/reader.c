@@ -326,15 +326,20 @@ static enum status walk_taken(struct store_reader *reader, struct walk *walk, st
     return STATUS_OK;
 }
 
+static enum status stack_entries(struct store_reader *reader, struct walk *walk, struct error *err)
+{
+    walk->stacking = true;
+    stack_clear(&reader->lookup.stack);
+    return is_taken_key(&reader->ordered, walk->key) ? walk_taken(reader, walk, err)
+                                                     : walk_layers(reader, walk, err);
+}
+
 /* `*exists` is false if the key has no entry, or its row has expired. */
 static enum status fold_history(struct store_reader *reader, struct walk *walk, struct entry *entry,
                                 bool *exists, struct error *err)
 {
     struct stack *stack = &reader->lookup.stack;
-    walk->stacking = true;
-    stack_clear(stack);
-    TRY(is_taken_key(&reader->ordered, walk->key) ? walk_taken(reader, walk, err)
-                                                  : walk_layers(reader, walk, err));
+    TRY(stack_entries(reader, walk, err));
     *exists = !stack_is_empty(stack);
     if (!*exists)
         return STATUS_OK;
@@ -379,26 +384,29 @@ enum status reader_whole_entry(struct store_reader *reader, struct entry *entry,
     return fold_history(reader, &walk, entry, exists, err);
 }
 
-enum status reader_entry_in_view(struct store_reader *reader, struct store_view *view,
-                                 struct slice key, struct entry *entry, bool *exists,
-                                 struct error *err)
-{
-    TRY(view_find(view, reader->space_id, &reader->space, err));
-    reader->key = key;
-    return reader_whole_entry(reader, entry, exists, err);
-}
-
 enum status embedded_read_cells(struct store_reader *reader, struct arena *arena,
                                 struct store_cell **cells, size_t *count, struct error *err)
 {
-    struct entry entry;
-    bool exists;
-    TRY(reader_whole_entry(reader, &entry, &exists, err));
+    const struct buffer *stacked = &reader->lookup.stack.entries;
+    struct walk walk = {.key = reader->key};
     *cells = NULL;
     *count = 0;
-    if (!exists)
+    TRY(stack_entries(reader, &walk, err));
+    TRY(buffer_check(stacked, err));
+    const struct entry *entries = (const void *)stacked->data;
+    if (stacked->size == 0 || entries->time <= reader->space.expired_until)
         return STATUS_OK;
-    return entry_list_cells(&entry, &reader->space.definition->schema, arena, cells, count, err);
+    return entry_list_cells(entries, stacked->size / sizeof *entries,
+                            &reader->space.definition->schema, arena, cells, count, err);
+}
+
+enum status reader_cells_of(struct store_reader *reader, struct store_view *view, struct slice key,
+                            struct arena *arena, struct store_cell **cells, size_t *count,
+                            struct error *err)
+{
+    TRY(view_find(view, reader->space_id, &reader->space, err));
+    reader->key = key;
+    return embedded_read_cells(reader, arena, cells, count, err);
 }
 
 /* ---- Fetching by key ---- */

@@ -215,10 +215,10 @@ MUST_USE enum status reader_commit_time(struct store_reader *reader, struct snap
 /* The fold of all of the entries of the row last given, unless it has expired. */
 MUST_USE enum status reader_whole_entry(struct store_reader *reader, struct entry *entry,
                                         bool *exists, struct error *err);
-/* The same for any key of the reader's space. */
-MUST_USE enum status reader_entry_in_view(struct store_reader *reader, struct store_view *view,
-                                          struct slice key, struct entry *entry, bool *exists,
-                                          struct error *err);
+/* As embedded_read_cells(), for any key of the reader's space. */
+MUST_USE enum status reader_cells_of(struct store_reader *reader, struct store_view *view,
+                                     struct slice key, struct arena *arena,
+                                     struct store_cell **cells, size_t *count, struct error *err);
 /* The fold of all of the key's entries as embedded_get_latest() sees them, unless it has expired.
  */
 MUST_USE enum status reader_latest_entry(struct store_reader *reader, struct store_session *session,

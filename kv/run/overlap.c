@@ -107,11 +107,14 @@ ALWAYS_INLINE uint32_t match_in_block(struct matcher *matcher, const struct numb
     const struct run_ref target = matcher->target;
     const bool target_is_own = matcher->target_is_own;
     struct match *next = matcher->next;
+    uint32_t guess = 0; /* Where both runs have the same keys, each follows the last. */
     for (int64_t key; row < end && (key = page_number(block.keys, row)) <= block.most; row++) {
         const uint32_t found =
-            page == NULL
-                ? (uint32_t)((uint64_t)key - (uint64_t)block.least)
+            page == NULL ? (uint32_t)((uint64_t)key - (uint64_t)block.least)
+            : guess < page->count && page_number(page, guess) == key
+                ? guess
                 : (uint32_t)LAST_REACHED(i, 0, page->count, page_number(page, (uint32_t)i) <= key);
+        guess = found + 1;
         *next = make_match(target_is_own, block.start + row, block.first + found);
         next += (page == NULL ? key >= block.least : page_number(page, found) == key) &&
                 block.first + found - target.begin < target.end - target.begin;

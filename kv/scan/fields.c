@@ -192,7 +192,7 @@ static enum status walk_to_key(struct store_scanner *scanner, struct memory_walk
     return embedded_next(scanner->reader, row, err);
 }
 
-enum status scanner_open_reader(struct store_scanner *scanner, struct error *err)
+static enum status scanner_open_reader(struct store_scanner *scanner, struct error *err)
 {
     const struct store_scan *scan = scanner->scan;
     if (scanner->reader != NULL)

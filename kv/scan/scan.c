@@ -177,6 +177,7 @@ static void leave_morsel(struct store_scanner *scanner)
     scanner->pages_reported = scanner->counters.pages_read;
     scanner_release_overlaps(scanner);
     run_cursor_release(&scanner->cursor);
+    scanner_release_cells(scanner, false);
     group_let_go(scanner->group);
     scanner->group = NULL;
 }
@@ -189,6 +190,7 @@ void embedded_scanner_free(struct store_scanner *scanner)
     scanner_free_pages(scanner);
     embedded_reader_free(scanner->reader);
     run_cursor_free(&scanner->cursor);
+    scanner_release_cells(scanner, true);
     key_probe_free(&scanner->probe);
     buffer_free(&scanner->key);
     buffer_free(&scanner->links);

@@ -91,6 +91,7 @@ struct store_scanner {
     struct store_reader *reader;
     struct buffer cells; /* struct store_cell */
     struct arena cell_arena;
+    struct cell_stack *stack; /* Made when first needed. */
 
     bool masked; /* Some bit of `mask` is set. */
     uint32_t mask_begin;
@@ -130,5 +131,5 @@ MUST_USE enum status scanner_read_block(struct store_scanner *scanner, uint32_t 
                                         struct error *err);
 /* Takes rows from a morsel of memory keys, and sets `live` and every field's vector. */
 MUST_USE enum status scanner_read_memory(struct store_scanner *scanner, struct error *err);
-/* Makes sure of `reader`. */
-MUST_USE enum status scanner_open_reader(struct store_scanner *scanner, struct error *err);
+/* Lets go of the runs that listing cells has read, and with `frees` of its memory too. */
+void scanner_release_cells(struct store_scanner *scanner, bool frees);

@@ -3,6 +3,7 @@
 #include "sql/expr/node.h"
 #include "sql/expr/test.h"
 #include "sql/functions/loop.h"
+#include "sql/types/number.h"
 
 /* A condition's value takes two selections, and so does each condition inside its operands. */
 #define CONDITION_DEPTH_MAX 6
@@ -189,6 +190,29 @@ static enum status print_rows(struct evaluator *evaluator, struct node *node,
     return STATUS_OK;
 }
 
+static bool parses_integer(const struct expr *cast)
+{
+    const struct type from = cast->args[0]->type;
+    return from.id == TYPE_TEXT && !from.array && type_is_integer(cast->type) && !cast->type.array;
+}
+
+/* Such a cast, without asking for each row what it is. */
+static enum status parse_integers(struct node *node, struct selection selection,
+                                  struct vector *result, struct error *err)
+{
+    struct batch_state *state = node->state;
+    const struct vector texts = *state->args;
+    const enum type_id id = node->expr->type.id;
+    int64_t *integers = state->out.data;
+    FOR_EACH_SELECTED(selection, row, {
+        const struct value text = vector_get(&texts, row);
+        if (!(state->out.nulls[row] = text.null))
+            TRY(integer_parse(id, text.bytes, &integers[row], err));
+    });
+    *result = vector_of_buffer(&state->out, texts.nulls != NULL);
+    return STATUS_OK;
+}
+
 static enum status batch_call(struct evaluator *evaluator, struct node *node, struct batch batch,
                               struct vector *result, struct error *err)
 {
@@ -196,6 +220,8 @@ static enum status batch_call(struct evaluator *evaluator, struct node *node, st
     TRY(node_try_loop(evaluator, node, batch, result, &done, err));
     if (node->kind == EXPR_CAST && only_prints(node->expr))
         return print_rows(evaluator, node, batch.selection, result, err);
+    if (!done && node->kind == EXPR_CAST && parses_integer(node->expr))
+        return parse_integers(node, batch.selection, result, err);
     return done ? STATUS_OK : apply_to_rows(evaluator, node, batch.selection, result, err);
 }
 

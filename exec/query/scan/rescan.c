@@ -8,8 +8,9 @@
 
 /* What a row costs, in units of testing it in a vector scan. */
 #define COST_HASHED_ROW 8
+#define COST_KEPT_ROW 4
 #define COST_CURSOR_ROW 16
-#define RUNS_BEFORE_HASHING_MIN 4
+#define RUNS_BEFORE_HASHING_MIN 2
 #define ROWS_BETWEEN_CHECKS 1024
 
 enum hash_state { HASH_UNBUILT, HASH_READY, HASH_ABANDONED };
@@ -325,7 +326,8 @@ static void rescan_stop(struct stage *stage)
         return;
     if (rescan->cursor == NULL) {
         const uint64_t unread = stage_shareable(stage->input);
-        rescan->hash->spent += rescan->source_rows - MIN(unread, rescan->source_rows);
+        rescan->hash->spent += (rescan->source_rows - MIN(unread, rescan->source_rows)) *
+                               (rescan->kept_query != NULL ? COST_KEPT_ROW : 1);
         return;
     }
     const uint64_t rows_read = row_cursor_counters(rescan->cursor).rows;

@@ -306,8 +306,8 @@ enum status piece_reader_list(const struct piece_reader *reader, const struct ra
         if (!packed_decode(cell.value, &packed))
             return raw_row_damaged(reader->space, raw, err);
         TRY(check_history(reader->space, raw, &packed.entry, arena, err));
-        TRY(entry_list_cells(&packed.entry, hbase_space_schema(reader->space), arena, cells, count,
-                             err));
+        TRY(entry_list_cells(&packed.entry, 1, hbase_space_schema(reader->space), arena, cells,
+                             count, err));
         for (size_t i = 0; i < *count; i++)
             TRY_PUSH(arena, &all, err, (*cells)[i]);
     }

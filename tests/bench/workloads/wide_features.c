@@ -151,7 +151,7 @@ const struct feature wide_features[] = {
     {"descending OFFSET", PLAIN("") FILL,
      "SELECT id, note FROM t ORDER BY id DESC LIMIT 10 OFFSET $rows / 2"},
     {"correlated: a join", NULL,
-     "[bd] SELECT sum((SELECT count(*) FROM t JOIN source u ON u.id = t.n WHERE t.n / 10 = s.id "
+     "[bd] SELECT sum((SELECT count(*) FROM t JOIN source u ON u.id = t.n WHERE t.n + 1 = s.id "
      "AND u.kind > s.kind)) FROM source s"},
     {"less than ANY", NULL,
      "[bdp] SELECT count(*) FROM source WHERE n < ANY (SELECT n / 9 FROM source WHERE kind = 7)"},

@@ -88,8 +88,8 @@ static void assert_same_cells(struct world *world, const struct entry *a, const 
     struct error err;
     struct store_cell *cells[2];
     size_t counts[2];
-    assert_ok(entry_list_cells(a, &world->schema, &world->arena, &cells[0], &counts[0], &err));
-    assert_ok(entry_list_cells(b, &world->schema, &world->arena, &cells[1], &counts[1], &err));
+    assert_ok(entry_list_cells(a, 1, &world->schema, &world->arena, &cells[0], &counts[0], &err));
+    assert_ok(entry_list_cells(b, 1, &world->schema, &world->arena, &cells[1], &counts[1], &err));
     assert_int_equal(counts[0], counts[1]);
     for (size_t i = 0; i < counts[0]; i++) {
         assert_int_equal(cells[0][i].column, cells[1][i].column);
@@ -120,6 +120,40 @@ TEST(the_past_reads_right_or_is_refused_and_brackets_change_nothing)
     }
 }
 
+TEST(a_stack_lists_the_cells_of_its_fold)
+{
+    for (uint64_t seed = test_seed(), end = seed + test_rounds(4000); seed < end; seed++) {
+        struct error err;
+        struct story story;
+        struct world *world = &story.world;
+        struct store_cell *cells[2];
+        size_t counts[2];
+        story_init(&story, seed, 1 + seed % 4, seed % 7 == 0);
+        for (size_t i = 0; i < story.count && seed % 5 > 0; i++)
+            story.entries[i].dynamic.size = 0;
+        const size_t top = world_below(world, MIN(story.count, 4));
+        story.entries[top] = fold_randomly(world, story.entries + top, story.count - top);
+        struct folder folder = {0};
+        struct entry folded;
+        assert_ok(entry_fold(&folder, &world->schema, story.entries, top + 1, &folded, &err));
+        assert_ok(entry_list_cells(story.entries, top + 1, &world->schema, &world->arena, &cells[0],
+                                   &counts[0], &err));
+        assert_ok(entry_list_folded_cells(&folded, 1, &world->schema, &world->arena, &cells[1],
+                                          &counts[1], &err));
+        assert_int_equal(counts[0], counts[1]);
+        for (size_t i = 0; i < counts[0]; i++) {
+            const struct store_cell *a = &cells[0][i], *b = &cells[1][i];
+            assert_true(a->family == b->family && a->column == b->column &&
+                        a->written_at == b->written_at && slice_equal(a->name, b->name));
+            assert_true(value_identical(
+                a->name.size > 0 ? KIND_BYTES : schema_find_column(&world->schema, a->column)->kind,
+                &a->value, &b->value));
+        }
+        folder_free(&folder);
+        world_free(world);
+    }
+}
+
 TEST(a_deletion_is_listed_above_the_value_that_it_hides)
 {
     struct error err;
@@ -134,7 +168,7 @@ TEST(a_deletion_is_listed_above_the_value_that_it_hides)
     struct entry folded = fold_randomly(&world, entries, COUNT_OF(entries));
     struct store_cell *listed;
     size_t count;
-    assert_ok(entry_list_cells(&folded, &world.schema, &world.arena, &listed, &count, &err));
+    assert_ok(entry_list_cells(&folded, 1, &world.schema, &world.arena, &listed, &count, &err));
     assert_int_equal(count, 2);
     assert_true(listed[0].written_at == 20 && listed[0].value.null);
     assert_true(listed[1].written_at == 10 && slice_equal(listed[1].value.bytes, SLICE("5")));
@@ -173,6 +207,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_past_reads_right_or_is_refused_and_brackets_change_nothing),
+        cmocka_unit_test(a_stack_lists_the_cells_of_its_fold),
         cmocka_unit_test(a_deletion_is_listed_above_the_value_that_it_hides),
         cmocka_unit_test(a_hundred_thousand_dynamic_cells_fold_from_single_writes),
     };

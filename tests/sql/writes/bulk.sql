@@ -236,3 +236,21 @@ SELECT sum(id * b), sum(a) FROM t;
 -- expect: 919434|2728
 CHECK TABLE t;
 -- expect: ok
+
+-- case: batches that ascend are written as columns, across regions, unless they overlap
+SET bulk_load_rows = 100;
+CREATE TABLE t (k TEXT, id INTEGER, price NUMERIC, ratio DOUBLE PRECISION, note TEXT, same INTEGER, PRIMARY KEY (k, id DESC)) SPLIT ON ('k1', 'k3');
+INSERT INTO t SELECT 'k' || g / 700, -g, CASE WHEN g % 5 > 0 THEN g / (1 + g % 2 * 7.0) END, g / 4.0, nullif('n' || g % 3, 'n1'), 7 FROM generate_series(1, 3000) g WHERE g % 7 > 0;
+SELECT count(*), sum(id * price), sum(id * ratio), count(note), max(note), sum(same) FROM t;
+-- expect: 2572|-3466773388.62500000000000000000|-1929857678.5|1715|n2|18004
+UPDATE t SET note = NULL, price = price + 1 WHERE id % 2 = 0;
+SELECT count(note), sum(id * price) FROM t;
+-- expect: 858|-3468314528.62500000000000000000
+CHECK TABLE t;
+-- expect: ok
+CREATE TABLE u (id INTEGER PRIMARY KEY, n INTEGER);
+INSERT INTO u SELECT g - g / 1025, g FROM generate_series(1, 2000) g;
+-- error: 23505
+INSERT INTO u SELECT (g - 1) % 1024 * 2 + (g - 1) / 1024, g FROM generate_series(1, 2048) g;
+SELECT count(*), sum(id::BIGINT * n) FROM u;
+-- expect: 2048|2505921024
