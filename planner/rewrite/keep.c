@@ -4,6 +4,7 @@
  * and the executor hashes it by the equalities (exec/query/scan/rescan.h).
  */
 #include "planner/rewrite/rewriter.h"
+#include "sql/expr/cast.h"
 
 /* Marks all columns that the tree makes. `*fit` is cleared if it cannot be computed apart. */
 static enum status mark_tree(struct rewriter *r, struct relation *relation, bool *joins, bool *fit)
@@ -27,10 +28,34 @@ static bool reads_unmarked(const struct rewriter *r, const struct expr *expr)
     return false;
 }
 
-static enum status stop_at_unmarked(void *r, const struct expr **expr,
-                                    struct error *err __attribute__((unused)))
+static bool may_fail(const struct expr *expr)
 {
-    return reads_unmarked(r, *expr) ? STATUS_ERROR : STATUS_OK;
+    if (!(expr->traits & (EXPR_HAS_COLUMN | EXPR_HAS_SUBQUERY)))
+        return false;
+    if (expr->kind == EXPR_CALL || expr->kind == EXPR_SUBQUERY ||
+        (expr->kind == EXPR_CAST && !cast_is_free(expr->args[0]->type, expr->type)))
+        return true;
+    for (uint32_t i = 0; i < expr->count; i++)
+        if (may_fail(expr->args[i]))
+            return true;
+    return false;
+}
+
+/* What stays in the join is computed for rows that the terms which are lifted may have guarded. */
+static bool may_fail_unguarded(const struct rewriter *r, const struct expr *expr)
+{
+    if (expr->kind != EXPR_AND)
+        return (expr->kind == EXPR_OR || !(rewriter_sides(r, expr) & SIDE_LEFT)) && may_fail(expr);
+    for (uint32_t i = 0; i < expr->count; i++)
+        if (may_fail_unguarded(r, expr->args[i]))
+            return true;
+    return false;
+}
+
+static enum status stop_at_unfit(void *r, const struct expr **expr,
+                                 struct error *err __attribute__((unused)))
+{
+    return reads_unmarked(r, *expr) || may_fail_unguarded(r, *expr) ? STATUS_ERROR : STATUS_OK;
 }
 
 static enum status mark_outer(struct rewriter *r, const id_list *outer)
@@ -50,7 +75,7 @@ static enum status is_worth_keeping(struct rewriter *r, struct relation **slot,
     if (*worth)
         TRY(mark_tree(r, *slot, &joins, worth));
     *worth = *worth && joins && !lift_is_volatile(r, *slot) &&
-             relation_visit_tree(*slot, stop_at_unmarked, r, r->err) == STATUS_OK &&
+             relation_visit_tree(*slot, stop_at_unfit, r, r->err) == STATUS_OK &&
              decorrelate_wants_hash(r, *slot, &conditions);
     return STATUS_OK;
 }

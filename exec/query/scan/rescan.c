@@ -268,6 +268,8 @@ static enum status rescan_start(struct stage *stage, struct error *err)
         /* The scan raises the error again, if some row gets as far as that term. */
         TRY(evaluation_forgive(err));
     }
+    if (rescan->cursor == NULL)
+        rescan->source_rows = 0; /* An input that fails to start cannot be asked what is left. */
     TRY(stage_start(stage->input, err));
     if (rescan->cursor == NULL)
         rescan->source_rows = stage_shareable(stage->input);
@@ -325,7 +327,7 @@ static void rescan_stop(struct stage *stage)
     if (!stage->input->started)
         return;
     if (rescan->cursor == NULL) {
-        const uint64_t unread = stage_shareable(stage->input);
+        const uint64_t unread = rescan->source_rows > 0 ? stage_shareable(stage->input) : 0;
         rescan->hash->spent += (rescan->source_rows - MIN(unread, rescan->source_rows)) *
                                (rescan->kept_query != NULL ? COST_KEPT_ROW : 1);
         return;

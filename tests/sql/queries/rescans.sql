@@ -54,3 +54,15 @@ SELECT city, sum(sku) FROM firsts GROUP BY city ORDER BY city;
 -- expect: c0|124 ; c1|93 ; c2|75 ; c3|76 ; c4|93 ; NULL|100
 SELECT sum((SELECT sum(l.id) FROM items i, LATERAL (SELECT o.id FROM orders o JOIN users u ON u.id = o.user_id WHERE o.sku = i.sku AND u.age <> x.age ORDER BY o.id LIMIT 1) l)) FROM users x WHERE id < 4;
 -- expect: 1848
+
+-- case: a correlated term still guards what may fail in a join, and a failed WITH query is an error
+CREATE TABLE a AS SELECT x AS id, x % 28 AS g FROM generate_series(1, 30) x;
+CREATE TABLE b AS SELECT x AS id, x % 23 AS i, x % 44 AS g FROM generate_series(1, 130) x;
+CREATE TABLE c AS SELECT x AS id, x % 25 AS i FROM generate_series(1, 30) x;
+EXPLAIN SELECT (SELECT b.id FROM b JOIN c ON c.i = b.i WHERE b.g = a.g AND c.id > 3 ORDER BY 1 LIMIT 1) FROM a;
+-- has: READ WITH QUERY
+SELECT count((SELECT b.id FROM b JOIN c ON c.i = b.i WHERE b.g = a.g AND 10 / (b.g - 43) > -100 ORDER BY 1 LIMIT 1)) FROM a;
+-- expect: 30
+WITH w AS MATERIALIZED (SELECT g, 10 / (g - 43) AS q FROM b)
+SELECT count((SELECT q FROM w WHERE w.g = a.g LIMIT 1)) FROM a;
+-- error: 22012
