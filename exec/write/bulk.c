@@ -456,18 +456,20 @@ enum status bulk_add(struct bulk *bulk, const struct batch *batches, size_t coun
 
 unsigned bulk_feeders(const struct bulk *bulk)
 {
-    return bulk->serial_columns.count + bulk->foreign_columns.count == 0 ? bulk->worker_count : 0;
+    /* Of an upsert's rows with one key the last wins, so their order counts. */
+    return !upserts(bulk) && bulk->serial_columns.count + bulk->foreign_columns.count == 0
+               ? bulk->worker_count
+               : 0;
 }
 
 enum status bulk_feed(struct bulk *bulk, unsigned worker, const struct batch *batch,
                       uint64_t ordinal, struct error *err)
 {
     struct bulk_task task = {batch, ordinal};
-    enum status status = load_batch(bulk, worker, &task, err);
+    if (load_batch(bulk, worker, &task, err) == STATUS_OK)
+        return STATUS_OK;
     pthread_mutex_lock(&bulk->mutex);
-    bulk->rows += batch->selection.count;
-    status = status == STATUS_OK ? sample_overwrites(bulk, &task, err)
-                                 : blame_row(bulk, &task, &ordinal, err);
+    const enum status status = blame_row(bulk, &task, &ordinal, err);
     pthread_mutex_unlock(&bulk->mutex);
     return status;
 }

@@ -30,7 +30,7 @@ void bulk_free(struct bulk *bulk);
 /* The rows count up from `ordinal`. A failure that is one row's fault sets `*failed` to its own. */
 MUST_USE enum status bulk_add(struct bulk *bulk, const struct batch *batches, size_t count,
                               uint64_t ordinal, uint64_t *failed, struct error *err);
-/* How many threads may call bulk_feed() at once: none if rows need the session's thread. */
+/* How many threads may call bulk_feed() at once: none if rows need their order or the session. */
 unsigned bulk_feeders(const struct bulk *bulk);
 /* As bulk_add(), but on the caller's thread alone, which has its own `worker` number. */
 MUST_USE enum status bulk_feed(struct bulk *bulk, unsigned worker, const struct batch *batch,

@@ -31,7 +31,6 @@ struct rewrite {
     struct store_view *view;
     struct space_field *fields;
     struct store_scan *scan;
-    struct store_scanner *scanner;
     struct buffer key; /* In the new table. */
 };
 
@@ -218,37 +217,101 @@ static enum status run_pass(struct rewrite *rewrite, struct error *err)
 static bool suits_vectors(const struct rewrite *rewrite, const struct expr *const *values)
 {
     for (uint32_t i = 0; i < rewrite->request.table->column_count; i++)
-        if (values[i] == NULL || (values[i]->traits & (EXPR_VOLATILE | EXPR_SERIAL)))
+        if (values[i] == NULL || (values[i]->traits & EXPR_SERIAL))
             return false;
     return !rewrite->versioned && !rewrite->with_versions && rewrite->dynamic == NULL &&
            rewrite->expiry == NULL && !write_needs_rounds(rewrite->execution);
 }
 
-static enum status copy_vectors(struct rewrite *rewrite, struct error *err)
+/* One thread's part in copying by vectors. */
+struct copier {
+    struct arena arena;
+    struct eval_env env;
+    struct store_scanner *scanner;
+    struct evaluator **evaluators;
+    struct batch stored;
+    struct batch copied;
+};
+
+struct copying {
+    struct rewrite *rewrite;
+    const struct expr *const *values;
+    bool feeds; /* The sink takes rows from several threads. */
+    pthread_t session_thread;
+    _Atomic uint64_t rows;
+    atomic_bool failed;
+};
+
+static enum status start_copier(const struct copying *copying, struct copier *copier,
+                                struct error *err)
 {
+    const struct rewrite *rewrite = copying->rewrite;
+    const uint32_t count = rewrite->request.count;
+    TRY_NEW(copier->stored.columns, &copier->arena, rewrite->site.table->column_count + 1, err);
+    TRY_NEW(copier->copied.columns, &copier->arena, count + 1, err);
+    TRY_NEW(copier->evaluators, &copier->arena, count, err);
+    for (uint32_t i = 0; i < count; i++)
+        TRY(evaluator_create(&copier->arena, copying->values[i], &copier->env,
+                             &copier->evaluators[i], err));
+    struct store_scanner *scanner;
+    TRY(store_scanner_open(rewrite->scan, &scanner, err));
+    copier->scanner = scanner;
+    return STATUS_OK;
+}
+
+static enum status copy_chunks(struct copying *copying, struct copier *copier, unsigned worker,
+                               struct error *err)
+{
+    const struct rewrite *rewrite = copying->rewrite;
+    const struct execution *execution = rewrite->execution;
     const uint32_t width = rewrite->site.table->column_count, count = rewrite->request.count;
-    struct batch stored, copied;
-    TRY_NEW(stored.columns, rewrite->site.arena, width + 1, err);
-    TRY_NEW(copied.columns, rewrite->site.arena, count + 1, err);
-    TRY(store_scan_open(rewrite->view, rewrite->site.table->keyspace.space,
-                        &(struct key_range){{0}}, 1, rewrite->fields, width + 1, &rewrite->scan,
-                        err));
-    TRY(store_scanner_open(rewrite->scan, &rewrite->scanner, err));
-    TRY(table_sink_expect(rewrite->sink, store_scan_rows(rewrite->scan), err));
-    for (uint64_t rows = 0;; rows += stored.selection.count) {
-        TRY(store_scanner_next(rewrite->scanner, &stored.selection, err));
-        if (stored.selection.count == 0)
-            return table_sink_finish(rewrite->sink, &rows, err);
+    struct batch *stored = &copier->stored, *copied = &copier->copied;
+    TRY(start_copier(copying, copier, err));
+    while (!copying->failed) {
+        TRY(store_scanner_next(copier->scanner, &stored->selection, err));
+        if (stored->selection.count == 0)
+            break;
         for (uint32_t i = 0; i <= width; i++)
-            TRY(store_scanner_read(rewrite->scanner, i, &stored.columns[i], err));
+            TRY(store_scanner_read(copier->scanner, i, &stored->columns[i], err));
         for (uint32_t i = 0; i < count; i++)
-            TRY(evaluate_batch(rewrite->evaluators[i], &stored, &copied.columns[i], err));
-        copied.columns[count] = stored.columns[width];
-        copied.selection = stored.selection;
-        TRY(table_sink_add_batches(rewrite->sink, &copied, 1, err));
-        if (rewrite->execution->report_progress != NULL)
-            rewrite->execution->report_progress(rewrite->execution, "rows", rows, 0);
+            TRY(evaluate_batch(copier->evaluators[i], stored, &copied->columns[i], err));
+        copied->columns[count] = stored->columns[width];
+        copied->selection = stored->selection;
+        TRY(copying->feeds ? table_sink_feed(rewrite->sink, worker, copied, err)
+                           : table_sink_add_batches(rewrite->sink, copied, 1, err));
+        const uint64_t rows = copying->rows += stored->selection.count;
+        if (execution->report_progress != NULL &&
+            pthread_equal(pthread_self(), copying->session_thread))
+            execution->report_progress(execution, "rows", rows, 0);
     }
+    return STATUS_OK;
+}
+
+static enum status copy_share(void *context, unsigned worker, struct error *err)
+{
+    struct copying *copying = context;
+    struct copier copier = {.env.context = copying->rewrite->execution->context};
+    const enum status status = copy_chunks(copying, &copier, worker, err);
+    if (status != STATUS_OK)
+        copying->failed = true;
+    store_scanner_free(copier.scanner);
+    arena_free(&copier.arena);
+    return status;
+}
+
+static enum status copy_vectors(struct rewrite *rewrite, const struct expr *const *values,
+                                struct error *err)
+{
+    TRY(store_scan_open(rewrite->view, rewrite->site.table->keyspace.space,
+                        &(struct key_range){{0}}, 1, rewrite->fields,
+                        rewrite->site.table->column_count + 1, &rewrite->scan, err));
+    TRY(table_sink_expect(rewrite->sink, store_scan_rows(rewrite->scan), err));
+    const unsigned feeders = table_sink_feeders(rewrite->sink);
+    struct copying copying = {rewrite, values, feeders > 0, pthread_self()};
+    TRY(feeders > 0 ? pool_run(rewrite->execution->pool, feeders, copy_share, &copying, err)
+                    : copy_share(&copying, 0, err));
+    uint64_t rows;
+    return table_sink_finish(rewrite->sink, &rows, err);
 }
 
 static enum status copy_rows(struct rewrite *rewrite, const struct table *to,
@@ -257,7 +320,7 @@ static enum status copy_rows(struct rewrite *rewrite, const struct table *to,
     TRY(open_source(rewrite, err));
     TRY(open_target(rewrite, to, values, err));
     if (suits_vectors(rewrite, values))
-        return copy_vectors(rewrite, err);
+        return copy_vectors(rewrite, values, err);
     rewrite->sinks = true;
     rewrite->copies = !write_needs_rounds(rewrite->execution);
     TRY(run_pass(rewrite, err));
@@ -278,7 +341,6 @@ enum status table_rewrite(const struct execution *execution, const struct table 
                               {execution->store, execution->session, from, &env, &arena},
                               .with_versions = with_versions};
     enum status status = copy_rows(&rewrite, to, values, err);
-    store_scanner_free(rewrite.scanner);
     store_scan_free(rewrite.scan);
     table_sink_free(rewrite.sink);
     buffer_free(&rewrite.key);

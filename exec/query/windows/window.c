@@ -333,6 +333,24 @@ static enum status plan_call(struct projection *below, const struct aggregate_ca
     return STATUS_OK;
 }
 
+static bool minds_peers(const struct window_call *call)
+{
+    const struct function *function = call->function.call->function;
+    const struct window_frame *frame = &call->frame;
+    if (function->kind != FUNCTION_AGGREGATE && !function->window->uses_frame)
+        return function->window->same_for_peers;
+    return frame->unit != FRAME_ROWS || frame->exclusion != EXCLUDE_NO_OTHERS;
+}
+
+/* Where no call minds peers, a whole partition passes for one group of them. */
+static size_t count_keys(const struct plan_node *node)
+{
+    for (size_t i = 0; i < node->window.calls.count; i++)
+        if (minds_peers(&node->window.calls.items[i]))
+            return node->window.partition.count + node->window.order.count;
+    return node->window.partition.count;
+}
+
 static enum status plan_columns(struct window *window, const struct plan_node *node,
                                 struct error *err)
 {
@@ -340,7 +358,7 @@ static enum status plan_columns(struct window *window, const struct plan_node *n
     struct projection below;
     projection_extend(&below, window->base.input);
     window->partition_key_count = partition.count;
-    for (size_t i = 0; i < partition.count + node->window.order.count; i++) {
+    for (size_t i = 0, count = count_keys(node); i < count; i++) {
         uint32_t column;
         TRY(projection_find(&below,
                             i < partition.count

@@ -219,6 +219,11 @@ EXPLAIN UPDATE t SET n = t.n + s.n FROM source s WHERE s.id = t.id;
 UPDATE t SET n = t.n + s.n FROM source s WHERE s.id = t.id;
 SELECT count(*), sum(n), sum(more) FROM t;
 -- expect: 69930|69929300|69999230
+CREATE TABLE last (n INTEGER PRIMARY KEY, id INTEGER);
+COMPACT source;
+UPSERT INTO last SELECT n, id FROM source;
+SELECT min(id) FROM last;
+-- expect: 69001
 SELECT count(*), sum(rows), sum(length(k)) FROM (SELECT 'k' || id % 69000 AS k, (id % 69000) / 8.0 AS d, count(*) AS rows FROM source GROUP BY 1, 2) s;
 -- expect: 69000|70000|402890
 
