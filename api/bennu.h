@@ -89,6 +89,8 @@ typedef struct bennu_options {
 BENNU_API int bennu_open_with(const char *location, const bennu_options *options, bennu_db **db);
 /* BENNU_MISUSE while a connection is open. Otherwise the handle is gone, even on BENNU_ERROR. */
 BENNU_API int bennu_close(bennu_db *db);
+/* Says that it will be closed after one more query or so, which then spends no time on caching. */
+BENNU_API void bennu_expect_close(bennu_db *db);
 
 BENNU_API int bennu_connect(bennu_db *db, bennu_conn **conn);
 /*

@@ -189,6 +189,12 @@ int bennu_close(bennu_db *db)
     return status == STATUS_OK ? BENNU_OK : BENNU_ERROR;
 }
 
+void bennu_expect_close(bennu_db *db)
+{
+    if (db != NULL)
+        db->database->budget.ends_soon = true;
+}
+
 int bennu_register_coprocessor(bennu_db *db, const struct bennu_coprocessor *coprocessor)
 {
     if (db == NULL || coprocessor == NULL)

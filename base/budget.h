@@ -26,6 +26,7 @@ struct spares {
 struct budget {
     atomic_size_t limit;
     atomic_uint cache_share; /* The percentage that the cache can count on; 0 for an eighth. */
+    atomic_bool ends_soon;   /* What is cached from now on will hardly be used again. */
     atomic_size_t used[BUDGET_USE_COUNT];
     /* Set once by the cache: evicts until budget_has_room(BUDGET_CACHE, 0) or nothing can go. */
     void (*shrink_cache)(void *cache, bool may_pause);

@@ -5,6 +5,7 @@
 
 #include "cli/shell/complete.h"
 #include "cli/shell/script.h"
+#include "cli/sql_text.h"
 #include "cli/subcommand.h"
 #include "cli/terminal/editor.h"
 #include "cli/terminal/interrupt.h"
@@ -181,6 +182,13 @@ static void run_startup_file(struct shell *shell, struct error *err)
         shell_report(shell, SLICE(""), err);
 }
 
+static bool is_one_statement(struct action action)
+{
+    struct slice text = text_trim(slice_of(action.argument));
+    return action.flag == 'c' && text.size > 0 && text.data[0] != '\\' &&
+           memchr(text.data, ';', text.size - 1) == NULL;
+}
+
 static int run_actions(struct invocation *invocation, struct error *err)
 {
     struct shell *shell = &invocation->shell;
@@ -190,6 +198,8 @@ static int run_actions(struct invocation *invocation, struct error *err)
         return run_action(shell, (struct action){0}, err);
     int code = EXIT_SUCCESS;
     for (size_t i = 0; i < invocation->actions.count && !shell->quit; i++) {
+        if (i + 1 == invocation->actions.count && is_one_statement(invocation->actions.items[i]))
+            bennu_expect_close(shell->client.db);
         code = run_action(shell, invocation->actions.items[i], err);
         if (code != EXIT_SUCCESS)
             shell_report(shell, SLICE(""), err);

@@ -17,7 +17,7 @@ struct cache_slot {
     _Atomic(void *) data; /* NULL when not cached. */
     uint32_t size;        /* The owner's: of the object in its file. */
     atomic_bool referenced;
-    _Atomic uint16_t missed_in; /* The period in which a lookup last missed it. */
+    _Atomic uint16_t missed_in; /* The period in which a reader last missed it. */
 };
 
 struct cache_pin {
@@ -53,7 +53,7 @@ void cache_close(struct cache *cache);
 bool cache_is_roomy(const struct cache *cache);
 /* Whether it has had to evict, and has not emptied since. */
 bool cache_is_full(struct cache *cache);
-/* Notes that a lookup has missed an object, and tells whether one also did so lately. */
+/* Notes that a reader has missed an object, and tells whether one also did so lately. */
 bool cache_missed_again(struct cache *cache, struct cache_slot *slot);
 /*
  * Evicts what is over the budget, and has the allocator give memory back if the cache's size has

@@ -3,6 +3,7 @@
 #define DELTAS 0x80
 /* A wider field would not fit one unaligned 64-bit word at every bit offset. */
 #define PACKED_BITS_MAX 56
+#define SHORT_COPY_SIZE ((int64_t)32)
 
 /* ---- Integers ---- */
 
@@ -202,6 +203,20 @@ void reals_encode(struct buffer *out, const int64_t *bits, uint32_t count)
     integers_encode(out, scaled ? units : bits, count);
 }
 
+/* As real_from_units(), in a form that vectorises. Units stay below 10^15, so the sum is exact. */
+KERNEL static void unscale_reals(int64_t *bits, size_t count, size_t exponent)
+{
+    const double power = powers_of_ten[exponent], bias = 0x1.8p52;
+    const uint64_t bias_bits = (uint64_t)value_real(bias).integer;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t biased = (uint64_t)bits[i] + bias_bits;
+        double real;
+        memcpy(&real, &biased, sizeof real);
+        real = (real - bias) / power;
+        memcpy(&bits[i], &real, sizeof real);
+    }
+}
+
 void reals_decode_some(struct reader *in, int64_t *bits, uint32_t count, uint32_t begin,
                        uint32_t end)
 {
@@ -210,8 +225,7 @@ void reals_decode_some(struct reader *in, int64_t *bits, uint32_t count, uint32_
     if (head > COUNT_OF(powers_of_ten))
         in->failed = true;
     else if (head > 0)
-        for (size_t i = begin; i < end; i++)
-            bits[i] = real_from_units(bits[i], head - 1);
+        unscale_reals(bits + begin, end - begin, head - 1);
 }
 
 /* ---- Strings ---- */
@@ -285,6 +299,13 @@ static uint64_t sum_of(const int64_t *sizes, uint32_t begin, uint32_t end)
     return sum;
 }
 
+static void copy_short(char *to, const char *from)
+{
+    char bytes[SHORT_COPY_SIZE];
+    memcpy(bytes, from, sizeof bytes);
+    memcpy(to, bytes, sizeof bytes);
+}
+
 void strings_decode(struct reader *in, const struct symbols *symbols, struct string_room room,
                     uint32_t count, uint32_t begin, uint32_t end)
 {
@@ -301,15 +322,23 @@ void strings_decode(struct reader *in, const struct symbols *symbols, struct str
         begin--;
     const uint64_t skip = sum_of(sizes, 0, begin), size = stored - skip - sum_of(sizes, end, count);
     /* The stored bytes go to the end of their room, and spread out from there. */
-    char *heap = room.heap, *rest = heap + room.ends[end] - size;
+    char *heap = room.heap, *rest_end = heap + room.ends[end], *rest = rest_end - size;
     if (codes.size > 0 && symbols != NULL)
         in->failed = !symbols_decode(symbols, codes, skip, rest, size);
     else
         slice_write(rest, slice_make(bytes.data + skip, size));
     for (size_t i = begin; i < end && rest > heap + room.ends[i]; i++) {
-        if (shared[i] > 0)
-            memcpy(heap + room.ends[i], heap + room.ends[i - 1], (size_t)shared[i]);
-        memmove(heap + room.ends[i] + shared[i], rest, (size_t)sizes[i]);
+        char *string = heap + room.ends[i];
+        const char *previous = shared[i] > 0 ? heap + room.ends[i - 1] : string;
+        /* Copies of a fixed size are quicker, where what they overrun is yet to be written. */
+        if ((shared[i] | sizes[i]) < SHORT_COPY_SIZE && rest - string >= 2 * SHORT_COPY_SIZE &&
+            rest_end - rest >= SHORT_COPY_SIZE) {
+            copy_short(string, previous);
+            copy_short(string + shared[i], rest);
+        } else {
+            memcpy(string, previous, (size_t)shared[i]);
+            memmove(string + shared[i], rest, (size_t)sizes[i]);
+        }
         rest += sizes[i];
     }
 }

@@ -24,13 +24,6 @@ static void use_buffer(struct scan_field *field, uint32_t rows)
 
 /* ---- Blocks of a run ---- */
 
-/* It may not be loaded. */
-static const struct page *page_of(const struct store_scanner *scanner,
-                                  const struct scan_field *field)
-{
-    return field->chunk != NULL ? &field->chunk->pages[scanner->block] : &run_absent_page;
-}
-
 /* Follows the links from `*next` on that lead to the cursor's block, where they share a page. */
 static enum status follow_links(struct store_scanner *scanner, uint32_t index, bool *absent,
                                 const struct link **next, const struct link *end, struct error *err)
@@ -145,18 +138,21 @@ enum status scanner_read_block(struct store_scanner *scanner, uint32_t index, st
 struct field_bounds embedded_scanner_bounds(struct store_scanner *scanner, uint32_t field)
 {
     struct field_bounds bounds = {true, true, VALUE_NULL, VALUE_NULL};
-    if (!scanner->in_block)
-        return bounds;
     const struct scan_field *own = &scanner->fields[field];
-    const struct page *page = page_of(scanner, own);
+    struct chunk *chunk;
+    struct error ignored; /* Without bounds the field is read, which fails in the same way. */
+    if (!scanner->in_block ||
+        group_chunk(scanner->group, own->column, &chunk, &ignored) != STATUS_OK)
+        return bounds;
+    const struct page *page = chunk != NULL ? &chunk->pages[scanner->block] : &run_absent_page;
     if (page->count == 0 && !scanner->has_partials)
         return (struct field_bounds){own->fill->null, !own->fill->null, *own->fill, *own->fill};
     if (!page_suffices(scanner, field, page))
         return bounds;
     bounds.may_have_nulls = (page->flags & (PAGE_HAS_GAPS | PAGE_SPARSE)) != 0;
     bounds.may_have_values = (page->flags & PAGE_HAS_VALUES) != 0;
-    if (bounds.may_have_values && own->chunk != NULL)
-        page_bounds(page, &own->chunk->details[scanner->block], &bounds.min, &bounds.max);
+    if (bounds.may_have_values && chunk != NULL)
+        page_bounds(page, &chunk->details[scanner->block], &bounds.min, &bounds.max);
     return bounds;
 }
 

@@ -228,13 +228,8 @@ static enum status enter_group(struct store_scanner *scanner, struct error *err)
     group_hold(scanner->group);
     scanner->block = group_block_at(scanner->group, morsel->begin);
     scanner->last_block = group_block_at(scanner->group, morsel->end - 1);
-    for (uint32_t i = 0; i < scanner->scan->field_count; i++) {
-        struct scan_field *field = &scanner->fields[i];
-        struct chunk *chunk;
-        field->column = scan_column_of(&run->layout, &scanner->scan->fields[i]);
-        TRY(group_chunk(scanner->group, field->column, &chunk, err));
-        field->chunk = chunk;
-    }
+    for (uint32_t i = 0; i < scanner->scan->field_count; i++)
+        scanner->fields[i].column = scan_column_of(&run->layout, &scanner->scan->fields[i]);
     if (morsel->region->reads != NULL)
         atomic_fetch_add_explicit(morsel->region->reads, morsel->end - morsel->begin,
                                   memory_order_relaxed);
@@ -258,8 +253,10 @@ static enum status enter_block(struct store_scanner *scanner, struct error *err)
 static void leave_chunk(struct store_scanner *scanner)
 {
     for (uint32_t i = 0; i < scanner->scan->field_count; i++) {
-        scanner->counters.pages_skipped += scanner->in_block && !scanner->fields[i].ready;
-        scanner->fields[i].ready = false;
+        struct scan_field *field = &scanner->fields[i];
+        scanner->counters.pages_skipped += scanner->in_block && !field->ready;
+        field->streak = field->ready ? field->streak + 1 : field->streak / 2;
+        field->ready = false;
     }
     if (scanner->chunk_arena.blocks != NULL)
         arena_reset(&scanner->chunk_arena);

@@ -44,9 +44,9 @@ struct store_scan {
 struct scan_field {
     enum value_kind kind;
     const struct value *fill;
-    uint32_t column;           /* In the morsel's run. */
-    const struct chunk *chunk; /* In the morsel's group; NULL if it has none. */
-    bool ready;                /* `vector` is of the chunk at hand. */
+    uint32_t column; /* In the morsel's run. */
+    uint64_t streak; /* Grows with each chunk in which it is read, and halves with each other. */
+    bool ready;      /* `vector` is of the chunk at hand. */
     struct vector vector;
     struct value constant;
     struct vector_buffer buffer; /* Made when first needed. */

@@ -225,11 +225,26 @@ TEST(pages_take_the_order_that_their_readers_need)
     table_close(&table);
 }
 
+TEST(before_closing_a_scan_caches_only_what_is_read_again)
+{
+    struct table table;
+    struct budget *budget = &table.fixture.budget;
+    table_open(&table, COMPRESSION_NONE, true);
+    budget_set_limit(budget, (size_t)1 << 30);
+    budget->ends_soon = true;
+    check_scan(&table);
+    const size_t after_first = budget->used[BUDGET_CACHE];
+    check_scan(&table);
+    assert_true(budget->used[BUDGET_CACHE] > 10 * after_first);
+    table_close(&table);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_read_past_a_full_cache_are_whole),
         cmocka_unit_test(pages_take_the_order_that_their_readers_need),
+        cmocka_unit_test(before_closing_a_scan_caches_only_what_is_read_again),
         cmocka_unit_test(a_full_cache_takes_only_what_is_asked_for_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
