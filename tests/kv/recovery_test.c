@@ -467,6 +467,40 @@ TEST(a_database_has_one_holder_and_opens_on_a_full_disk_or_read_only)
     sim_disk_free(database.disk);
 }
 
+static enum status erase_and_write(struct store_session *session, struct error *err)
+{
+    const struct key_range range = {NUMBER_KEY(10), NUMBER_KEY(50)};
+    bool done;
+    store_begin(session, STORE_READ_COMMITTED);
+    TRY(store_erase(session, SPACE, &range, 1, &done, err));
+    assert_true(done);
+    TRY(numbers_write(session, SPACE, 20, 3, err));
+    return store_commit(session, true, err);
+}
+
+TEST(an_erased_range_stays_erased_after_a_kill)
+{
+    struct error err;
+    struct database database;
+    database_create(&database, 1);
+    numbers_commit(database.session, SPACE, 0, KEYS, 1);
+    assert_ok(store_flush(database.session, SPACE, &err));
+    numbers_commit(database.session, SPACE, 8, 12, 2);
+    assert_ok(erase_and_write(database.session, &err));
+    /* First from the log alone, then from what a flush has kept. */
+    for (int round = 0; round < 2; round++) {
+        database_kill(&database);
+        assert_ok(database_open(&database, &err));
+        assert_int_equal(get(&database, 9), 2);
+        for (int64_t key = 10; key < 50; key++)
+            assert_int_equal(get(&database, key), key == 20 ? 3 : NO_ROW);
+        assert_int_equal(get(&database, 50), 1);
+        assert_ok(store_flush(database.session, SPACE, &err));
+    }
+    assert_true(database_close(&database));
+    sim_disk_free(database.disk);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -475,6 +509,7 @@ int main(void)
         cmocka_unit_test(a_process_killed_at_any_call_recovers_what_then_survives_power_loss),
         cmocka_unit_test(what_recovery_has_shown_survives_power_loss),
         cmocka_unit_test(segments_are_recycled_without_their_old_records_returning),
+        cmocka_unit_test(an_erased_range_stays_erased_after_a_kill),
         cmocka_unit_test(a_large_record_counts_only_once_appended),
         cmocka_unit_test(writes_resume_when_a_full_disk_has_room_again),
         cmocka_unit_test(damage_is_reported_and_only_a_torn_tail_is_dropped),

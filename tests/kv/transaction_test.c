@@ -81,6 +81,33 @@ TEST(a_snapshot_conflicts_only_on_changed_rows)
     bank_finish(&bank);
 }
 
+TEST(erasing_spares_snapshots_and_yields_to_writers)
+{
+    struct error err;
+    struct bank bank;
+    bank_start(&bank, (struct store_options){0});
+    const struct key_range range = {NUMBER_KEY(10), NUMBER_KEY(20)};
+    bool done;
+    store_begin(bank.first, STORE_READ_COMMITTED);
+    assert_ok(numbers_write(bank.first, bank.space, 15, 7, &err));
+    store_begin(bank.second, STORE_READ_COMMITTED);
+    assert_ok(store_erase(bank.second, bank.space, &range, 1, &done, &err));
+    assert_false(done);
+    store_rollback(bank.first);
+
+    store_begin(bank.first, STORE_SNAPSHOT);
+    assert_int_equal(balance(&bank, bank.first, 15), BALANCE);
+    assert_ok(store_erase(bank.second, bank.space, &range, 1, &done, &err));
+    assert_true(done);
+    assert_ok(store_commit(bank.second, false, &err));
+    assert_ok(store_compact(bank.second, bank.space, &err));
+    assert_int_equal(balance(&bank, bank.second, 15), NO_ROW);
+    assert_int_equal(balance(&bank, bank.first, 15), BALANCE);
+    assert_fails(numbers_write(bank.first, bank.space, 15, 0, &err), "40001");
+    store_rollback(bank.first);
+    bank_finish(&bank);
+}
+
 TEST(locks_conflict_by_mode_and_end_with_their_savepoint)
 {
     struct error err;
@@ -371,6 +398,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(writes_show_only_once_committed),
         cmocka_unit_test(a_snapshot_conflicts_only_on_changed_rows),
+        cmocka_unit_test(erasing_spares_snapshots_and_yields_to_writers),
         cmocka_unit_test(locks_conflict_by_mode_and_end_with_their_savepoint),
         cmocka_unit_test(a_spilled_transaction_lets_others_write_other_rows),
         cmocka_unit_test(very_many_row_locks_become_one_on_the_space),
