@@ -107,8 +107,9 @@ enum status expectation_take(struct store_reader *reader, struct slice key,
 enum status embedded_expect(struct store_reader *reader, struct store_view *view,
                             const struct slice *keys, size_t count, struct error *err)
 {
-    (void)view, (void)err;
+    (void)err;
     struct expectation *expected = &reader->expected;
+    expected->view = view;
     expected->keys = keys;
     expected->count = count > 1 ? count : 0;
     expected->next = expected->ready = 0;

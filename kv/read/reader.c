@@ -461,7 +461,10 @@ static enum status get(struct store_reader *reader, struct slice key, struct sto
 enum status embedded_get(struct store_reader *reader, struct store_view *view, struct slice key,
                          struct store_row *row, struct error *err)
 {
-    TRY(view_find(view, reader->space_id, &reader->space, err));
+    const struct expectation *expected = &reader->expected;
+    /* While keys that were searched ahead remain, the reader has found its space in their view. */
+    if (expected->count == 0 || expected->next == expected->ready || expected->view != view)
+        TRY(view_find(view, reader->space_id, &reader->space, err));
     return get(reader, key, row, err);
 }
 

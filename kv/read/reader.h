@@ -31,6 +31,7 @@ struct foresight {
 #define FORESIGHTS_MAX 16
 
 struct expectation {
+    const struct store_view *view;
     const struct slice *keys; /* Those still to come. */
     size_t count;
     struct foresight *foresights[FORESIGHTS_MAX]; /* Made as needed. */
