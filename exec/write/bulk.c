@@ -29,7 +29,7 @@ struct bulk_worker {
 struct bulk_task {
     const struct batch *batch;
     uint64_t ordinal;
-    struct vector *serial;  /* One for each of `serial_columns`. */
+    struct vector *serial;  /* One for each of `serial_columns`. NULL when fed: there are none. */
     struct vector *foreign; /* The columns of foreign keys, once the worker has them all. */
     bool failed;
 };
@@ -258,7 +258,7 @@ static enum status complete_batch(const struct bulk *bulk, struct bulk_worker *w
     if (bulk->request->timed)
         worker->columns[bulk->site.table->column_count] =
             task->batch->columns[bulk->request->count];
-    for (size_t i = 0; i < bulk->serial_columns.count; i++)
+    for (size_t i = 0; task->serial != NULL && i < bulk->serial_columns.count; i++)
         worker->columns[bulk->serial_columns.items[i].position] = task->serial[i];
     const struct row_rules *rules = &worker->rules;
     const column_rule_list *lists[] = {&rules->key_defaults, &rules->other_defaults,

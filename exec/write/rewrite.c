@@ -4,6 +4,8 @@
  */
 #include "exec/write/rewrite.h"
 
+#include <stdatomic.h>
+
 #include "exec/write/round.h"
 #include "exec/write/table_sink.h"
 #include "index/fetcher.h"
@@ -279,7 +281,8 @@ static enum status copy_chunks(struct copying *copying, struct copier *copier, u
         copied->selection = stored->selection;
         TRY(copying->feeds ? table_sink_feed(rewrite->sink, worker, copied, err)
                            : table_sink_add_batches(rewrite->sink, copied, 1, err));
-        const uint64_t rows = copying->rows += stored->selection.count;
+        const uint64_t added = stored->selection.count;
+        const uint64_t rows = atomic_fetch_add(&copying->rows, added) + added;
         if (execution->report_progress != NULL &&
             pthread_equal(pthread_self(), copying->session_thread))
             execution->report_progress(execution, "rows", rows, 0);

@@ -1,5 +1,6 @@
 #include "exec/write/writer.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "exec/query/runner.h"
@@ -181,7 +182,8 @@ static enum status feed_sink(void *context, unsigned worker, const struct batch 
     struct feeding *feeding = context;
     const struct execution *execution = feeding->execution;
     TRY(table_sink_feed(feeding->sink, worker, batch, err));
-    const uint64_t rows = feeding->rows += batch->selection.count;
+    const uint64_t count = batch->selection.count;
+    const uint64_t rows = atomic_fetch_add(&feeding->rows, count) + count;
     if (execution->report_progress != NULL &&
         pthread_equal(pthread_self(), feeding->session_thread))
         execution->report_progress(execution, "rows", rows, 0);

@@ -204,6 +204,35 @@ TEST(every_kind_of_statement_survives_each_failed_allocation)
     sim_disk_free(rig.disk);
 }
 
+TEST(statements_on_many_rows_survive_each_failed_allocation)
+{
+    static const char *const bulk[] = {
+        "DELETE FROM t",
+        "DELETE FROM t WHERE id BETWEEN 5 AND 90",
+        "UPDATE t SET n = n + 1",
+        "INSERT INTO t SELECT id + 100, n, note FROM t",
+        "UPSERT INTO t (id, extra TEXT) SELECT id, note FROM t",
+        "ALTER TABLE t ALTER n TYPE BIGINT",
+        "SELECT count(*), max(value) FROM cells('t')",
+        "SELECT * FROM t ORDER BY id DESC LIMIT 1 OFFSET 90",
+        "SELECT sum((SELECT id FROM t WHERE n = o.n AND id > o.id ORDER BY id LIMIT 1)) FROM t o",
+        "SELECT count(*) FROM t WHERE id < ANY (SELECT n FROM t)",
+        "SELECT sum(r) FROM (SELECT rank() OVER (PARTITION BY n ORDER BY note) AS r FROM t) AS s",
+    };
+    struct rig rig = make_rig((struct store_tuning){0});
+    assert_true(rig_open(&rig));
+    must(rig.conn, "SET bulk_load_rows = 30");
+    must(rig.conn, "CREATE TABLE t (id INTEGER PRIMARY KEY, n INTEGER, note TEXT)");
+    must(rig.conn, "INSERT INTO t SELECT n, mod(n, 7), n FROM generate_series(1, 100) AS g(n)");
+    must(rig.conn, "SET paged_scans = on");
+    for (size_t i = 0; i < COUNT_OF(bulk); i++)
+        sweep_statement(&rig, bulk[i], true);
+    must_give(rig.conn, "SELECT count(*), sum(n) FROM t", "100|297");
+    must_give(rig.conn, "CHECK TABLE t", "ok");
+    assert_true(rig_close(&rig));
+    sim_disk_free(rig.disk);
+}
+
 /* ---- Queries that spill or use threads, which do too much for every N to be tried ---- */
 
 static void sample_failures(struct rig *rig, const char *sql, bool of_io)
@@ -289,6 +318,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_workload_survives_each_failed_allocation),
         cmocka_unit_test(every_kind_of_statement_survives_each_failed_allocation),
+        cmocka_unit_test(statements_on_many_rows_survive_each_failed_allocation),
         cmocka_unit_test(large_queries_survive_failed_allocations_and_io),
         cmocka_unit_test(a_warm_upsert_does_not_allocate),
     };
