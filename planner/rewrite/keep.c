@@ -58,6 +58,69 @@ static enum status stop_at_unfit(void *r, const struct expr **expr,
     return reads_unmarked(r, *expr) || may_fail_unguarded(r, *expr) ? STATUS_ERROR : STATUS_OK;
 }
 
+/* Whether a term equates the column with something that reads only the join's other side. */
+static bool equates(const struct rewriter *r, const struct expr *condition, uint32_t id,
+                    unsigned other_side)
+{
+    if (condition == NULL)
+        return false;
+    for (uint32_t i = 0; condition->kind == EXPR_AND && i < condition->count; i++)
+        if (equates(r, condition->args[i], id, other_side))
+            return true;
+    if (condition->kind != EXPR_COMPARE || condition->compare != COMPARE_EQ)
+        return false;
+    for (int i = 0; i < 2; i++) {
+        const struct expr *own = condition->args[i], *other = condition->args[!i];
+        if (own->kind == EXPR_CAST && type_is_integer(own->type) &&
+            type_is_integer(own->args[0]->type))
+            own = own->args[0];
+        if (own->kind == EXPR_COLUMN && own->index == id &&
+            (rewriter_sides(r, other) & ~other_side) == 0 && !reads_unmarked(r, other))
+            return true;
+    }
+    return false;
+}
+
+/* Whether that side is a table whose whole key the marked join equates with the other side. */
+static bool matches_once(const struct rewriter *r, const struct relation *join,
+                         const struct expr *where, unsigned side)
+{
+    const struct relation *scan = side == SIDE_LEFT ? join->input : join->join.right;
+    while (scan->kind == RELATION_FILTER || scan->kind == RELATION_PROJECT)
+        scan = scan->input;
+    if (scan->kind != RELATION_SCAN)
+        return false;
+    const struct keyspace *keyspace = &scan->scan.table->keyspace;
+    for (uint32_t i = 0; i < keyspace->field_count; i++) {
+        const uint32_t id = scan->scan.first_id + keyspace->fields[i].value.expr->index;
+        if (!equates(r, join->join.condition, id, SIDE_BOTH ^ side) &&
+            !equates(r, where, id, SIDE_BOTH ^ side))
+            return false;
+    }
+    return keyspace->field_count > 0;
+}
+
+/* Clears `*bounded` if a join may multiply rows: the whole could dwarf what the query reads. */
+static enum status check_growth(struct rewriter *r, struct relation *relation,
+                                const struct expr *where, bool *bounded)
+{
+    if (relation->kind == RELATION_JOIN) {
+        TRY(rewriter_mark_join(r, relation));
+        const enum join_kind kind = relation->join.kind;
+        const bool pairs = kind == JOIN_INNER || kind == JOIN_LEFT || kind == JOIN_FULL;
+        *bounded &= !pairs || matches_once(r, relation, where, SIDE_RIGHT) ||
+                    (!relation->join.lateral && matches_once(r, relation, where, SIDE_LEFT));
+        if (kind != JOIN_INNER)
+            where = NULL;
+    } else {
+        where = relation->kind == RELATION_FILTER ? relation->filter : NULL;
+    }
+    struct relation **input;
+    for (size_t i = 0; *bounded && (input = relation_input(relation, i)) != NULL; i++)
+        TRY(check_growth(r, *input, where, bounded));
+    return STATUS_OK;
+}
+
 static enum status mark_outer(struct rewriter *r, const id_list *outer)
 {
     TRY(rewriter_unmark(r));
@@ -77,7 +140,7 @@ static enum status is_worth_keeping(struct rewriter *r, struct relation **slot,
     *worth = *worth && joins && !lift_is_volatile(r, *slot) &&
              relation_visit_tree(*slot, stop_at_unfit, r, r->err) == STATUS_OK &&
              decorrelate_wants_hash(r, *slot, &conditions);
-    return STATUS_OK;
+    return *worth ? check_growth(r, *slot, NULL, worth) : STATUS_OK;
 }
 
 enum status keep_join(struct rewriter *r, struct relation **slot, const id_list *outer)

@@ -58,7 +58,8 @@ SELECT sum((SELECT sum(l.id) FROM items i, LATERAL (SELECT o.id FROM orders o JO
 -- case: a correlated term still guards what may fail in a join, and a failed WITH query is an error
 CREATE TABLE a AS SELECT x AS id, x % 28 AS g FROM generate_series(1, 30) x;
 CREATE TABLE b AS SELECT x AS id, x % 23 AS i, x % 44 AS g FROM generate_series(1, 130) x;
-CREATE TABLE c AS SELECT x AS id, x % 25 AS i FROM generate_series(1, 30) x;
+CREATE TABLE c (id INTEGER, i INTEGER PRIMARY KEY);
+INSERT INTO c SELECT x, x % 25 FROM generate_series(1, 25) x;
 EXPLAIN SELECT (SELECT b.id FROM b JOIN c ON c.i = b.i WHERE b.g = a.g AND c.id > 3 ORDER BY 1 LIMIT 1) FROM a;
 -- has: READ WITH QUERY
 SELECT count((SELECT b.id FROM b JOIN c ON c.i = b.i WHERE b.g = a.g AND 10 / (b.g - 43) > -100 ORDER BY 1 LIMIT 1)) FROM a;
@@ -66,3 +67,13 @@ SELECT count((SELECT b.id FROM b JOIN c ON c.i = b.i WHERE b.g = a.g AND 10 / (b
 WITH w AS MATERIALIZED (SELECT g, 10 / (g - 43) AS q FROM b)
 SELECT count((SELECT q FROM w WHERE w.g = a.g LIMIT 1)) FROM a;
 -- error: 22012
+
+-- case: a join that multiplies rows is not computed whole
+CREATE TABLE a (id INTEGER PRIMARY KEY, n INTEGER, m INTEGER);
+INSERT INTO a SELECT x, x, x % 3 FROM generate_series(1, 300) x;
+EXPLAIN SELECT (SELECT b.id FROM a b JOIN a c ON c.m = b.m WHERE b.n = a.id LIMIT 1) FROM a;
+-- lacks: READ WITH QUERY
+EXPLAIN SELECT (SELECT b.id FROM a b, a c WHERE c.id = a.m AND b.n = a.id LIMIT 1) FROM a;
+-- lacks: READ WITH QUERY
+EXPLAIN SELECT (SELECT b.id FROM a b, a c WHERE c.id = b.m AND b.n = a.id LIMIT 1) FROM a;
+-- has: READ WITH QUERY
