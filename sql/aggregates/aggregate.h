@@ -50,9 +50,9 @@ struct aggregate {
     const struct aggregate *(*specialize)(const struct expr *call);
     /*
      * Optional, for an `ordered` one: another, which takes the rows in any order and gives the
-     * result for the last argument's ascending order.
+     * result for the last argument's order.
      */
-    const struct aggregate *(*self_sorting)(const struct expr *call);
+    const struct aggregate *(*self_sorting)(const struct expr *call, bool descending);
     /* Optional: passes each part of the state through the codec, so that it can travel (partial.h).
      */
     void (*transfer)(struct state_codec *codec, void *state);

@@ -1,7 +1,7 @@
 /*
  * The aggregates that gather all their values: into text, JSON or an array, or to pick from them
  * by rank. Those of the last kind are called WITHIN GROUP, so their rows arrive sorted; except that
- * percentiles, in ascending order, are quicker found than sorted for.
+ * percentiles are quicker found than sorted for.
  */
 #include <math.h>
 
@@ -211,7 +211,8 @@ struct ranking {
     int64_t count;
     struct slice *marks; /* For a sorted list. Otherwise the selector has the values. */
     struct selector selector;
-    int32_t scale; /* Of decimals, whose units the selector has. */
+    int32_t scale;   /* Of decimals, whose units the selector has. */
+    bool descending; /* The selector's ranks are then counted from the end. */
 };
 
 static enum status rank_list(struct call *call, const struct collection *list,
@@ -231,6 +232,8 @@ static enum status rank_list(struct call *call, const struct collection *list,
 static struct value value_at_rank(struct ranking *ranking, double rank)
 {
     if (ranking->marks == NULL) {
+        if (ranking->descending)
+            rank = (double)(ranking->count - 1) - rank;
         const struct value found = selector_find(&ranking->selector, (size_t)rank);
         if (ranking->kind != KIND_DECIMAL || ranking->selector.values != NULL)
             return found;
@@ -315,10 +318,39 @@ COLD static enum status find_units(const struct call *call, struct decimal numbe
     return number.units == (int64_t)number.units ? STATUS_OK : decimal_overflow(err);
 }
 
+/* Whether the rows are all for one list that has its lead, and are held as its items are. */
+static bool are_words_of_one_list(const struct call *call, const struct aggregate_rows *rows)
+{
+    const struct vector *numbers = &rows->args[1];
+    if (rows->groups != NULL || ((const struct collection *)(void *)rows->states)->count == 0)
+        return false;
+    return numbers->kind != KIND_DECIMAL ||
+           (numbers->form == VECTOR_PACKED && numbers->scale == item_type(call).scale);
+}
+
+static enum status append_words(struct call *call, const struct aggregate_rows *rows,
+                                struct error *err)
+{
+    struct collection *list = aggregate_group(rows, 0);
+    const struct vector numbers = rows->args[1];
+    const size_t start = list->bytes.size;
+    TRY(state_bytes_resize(call, &list->bytes, start + rows->selection.count * sizeof(int64_t),
+                           err));
+    char *end = list->bytes.data + start;
+    FOR_EACH_SELECTED(rows->selection, row, {
+        store_u64(end, (uint64_t)vector_get(&numbers, row).integer);
+        end += sizeof(int64_t);
+    });
+    list->count += rows->selection.count;
+    return STATUS_OK;
+}
+
 /* For these two an item is just the eight bytes of a number. */
 static enum status numbers_add_rows(struct call *call, const struct aggregate_rows *rows,
                                     struct error *err)
 {
+    if (are_words_of_one_list(call, rows))
+        return append_words(call, rows, err);
     for (uint32_t i = 0; i < rows->selection.count; i++) {
         const uint32_t row = selection_row(rows->selection, i);
         struct collection *list = aggregate_state(rows, row);
@@ -339,47 +371,58 @@ static enum status numbers_add_rows(struct call *call, const struct aggregate_ro
     return STATUS_OK;
 }
 
-static enum status numbers_finish(struct call *call, const void *state, struct value *result,
-                                  struct error *err)
+static bool has_word_items(struct type type)
 {
-    const struct collection *list = state;
-    struct ranking ranking = {type_kind(item_type(call)), list->count,
-                              .scale = item_type(call).scale};
-    if (list->count == 0)
-        return give(result, VALUE_NULL);
-    TRY(selector_init(&ranking.selector, ranking.kind, items_of(list), call->arena, err));
-    return percentiles(call, list, &ranking, result, err);
+    if (type_kind(type) == KIND_DECIMAL)
+        return type.constrained && type.scale >= 0 && type.length <= DECIMAL_INT64_DIGITS;
+    return type_kind(type) != KIND_BYTES;
 }
 
-static enum status values_finish(struct call *call, const void *state, struct value *result,
-                                 struct error *err)
+static enum status unsorted_finish(struct call *call, const struct collection *list,
+                                   bool descending, struct value *result, struct error *err)
 {
-    const struct collection *list = state;
-    struct ranking ranking = {type_kind(item_type(call)), list->count};
+    const struct type type = item_type(call);
+    struct ranking ranking = {type_kind(type), list->count, .scale = type.scale,
+                              .descending = descending};
     struct value *values;
     if (list->count == 0)
         return give(result, VALUE_NULL);
-    TRY(read_items(call, list, &values, err));
-    TRY(selector_init_values(&ranking.selector, item_type(call), values, (size_t)list->count,
-                             call->arena, err));
+    if (has_word_items(type)) {
+        TRY(selector_init(&ranking.selector, ranking.kind, items_of(list), call->arena, err));
+    } else {
+        TRY(read_items(call, list, &values, err));
+        TRY(selector_init_values(&ranking.selector, type, values, (size_t)list->count, call->arena,
+                                 err));
+    }
     return percentiles(call, list, &ranking, result, err);
 }
 
-static const struct aggregate *unsorted_percentile(const struct expr *call)
+static enum status ascending_finish(struct call *call, const void *state, struct value *result,
+                                    struct error *err)
+{
+    return unsorted_finish(call, state, false, result, err);
+}
+
+static enum status descending_finish(struct call *call, const void *state, struct value *result,
+                                     struct error *err)
+{
+    return unsorted_finish(call, state, true, result, err);
+}
+
+static const struct aggregate *unsorted_percentile(const struct expr *call, bool descending)
 {
 #define UNSORTED(...)                                                                          \
     {                                                                                          \
         .size = sizeof(struct collection), .has_bytes = true, .merge = list_merge, __VA_ARGS__ \
     }
-    static const struct aggregate of_numbers =
-        UNSORTED(.add_rows = numbers_add_rows, .finish = numbers_finish);
-    static const struct aggregate of_values = UNSORTED(.add = list_add, .finish = values_finish);
-    const struct type type = call->args[call->count - 1]->type;
-    if (type_kind(type) == KIND_DECIMAL)
-        return type.constrained && type.scale >= 0 && type.length <= DECIMAL_INT64_DIGITS
-                   ? &of_numbers
-                   : &of_values;
-    return type_kind(type) == KIND_BYTES ? &of_values : &of_numbers;
+    static const struct aggregate of_numbers[] = {
+        UNSORTED(.add_rows = numbers_add_rows, .finish = ascending_finish),
+        UNSORTED(.add_rows = numbers_add_rows, .finish = descending_finish)};
+    static const struct aggregate of_values[] = {
+        UNSORTED(.add = list_add, .finish = ascending_finish),
+        UNSORTED(.add = list_add, .finish = descending_finish)};
+    return has_word_items(call->args[call->count - 1]->type) ? &of_numbers[descending]
+                                                             : &of_values[descending];
 }
 
 #define DEFINE(name, ...)                       \

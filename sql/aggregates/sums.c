@@ -439,9 +439,24 @@ static bool tally_reals(const struct aggregate_rows *rows, struct real_sum *tota
     return finite;
 }
 
+/* In order, as each addition rounds. False, with no change, unless the total is ordinary. */
+static bool add_singles(struct real_sum *sum, const double *data, struct selection selection)
+{
+    float total = (float)sum->total;
+    FOR_EACH_SELECTED(selection, row, total += (float)data[row]);
+    if (!isfinite(total) || total == 0)
+        return false;
+    *sum = (struct real_sum){total, sum->count + selection.count};
+    return true;
+}
+
 static enum status real_add_rows(struct call *call, const struct aggregate_rows *rows,
                                  struct error *err)
 {
+    if (rows->args->form == VECTOR_FLAT && call->expr->type.id == TYPE_REAL &&
+        rows->groups == NULL &&
+        add_singles(aggregate_group(rows, 0), rows->args->data, rows->selection))
+        return STATUS_OK;
     if (rows->args->form != VECTOR_FLAT || call->expr->type.id == TYPE_REAL)
         return aggregate_add_each(call, rows, err);
     const double *data = rows->args->data;

@@ -61,6 +61,13 @@ static uint32_t find_element(const struct call *call, const struct value *args, 
     struct type type = element_type(call);
     const enum value_kind kind = type_kind(type);
     const uint32_t count = count_of(args);
+    const char *words = count > 0 && kind == KIND_INTEGER ? array_words(args->bytes) : NULL;
+    if (words != NULL && !args[1].null) {
+        while (start < count &&
+               load_u64(words + start * sizeof(uint64_t)) != (uint64_t)args[1].integer)
+            start++;
+        return MIN(start, count);
+    }
     for (; start < count; start++) {
         const struct value element = array_get(args->bytes, kind, start);
         if (kind == KIND_INTEGER && !element.null && !args[1].null
@@ -354,7 +361,7 @@ SCALAR(subscripts)
     return give_elements(call, elements, count, result, err);
 }
 
-DEFINE_ROWS(element_rows, function_identity, .column_count = 0)
+DEFINE_ROWS(element_rows, function_identity, .gives_elements = true)
 DEFINE_ROWS(field_rows, from_string, .column_count = 0)
 DEFINE_ROWS(subscript_rows, subscripts, .column_count = 0)
 

@@ -245,12 +245,36 @@ DEFINE_BASE(to_bin, 1)
 DEFINE_BASE(to_oct, 3)
 DEFINE_BASE(to_hex, 4)
 
-/* One system call serves several UUIDs. */
+/* One system call serves this many UUIDs. */
+#define UUIDS_PER_SYSTEM_CALL 16
+/* OpenSSL's secure generator is several times quicker, which repays loading it after so many. */
+#define UUIDS_BEFORE_OPENSSL 32768
+
 struct uuid_source {
     uint64_t last_time;
+    uint64_t from_system;
+    bool has_openssl;
     size_t left;
-    char random[16][UUID_SIZE];
+    char random[128][UUID_SIZE];
 };
+
+/* Where OpenSSL cannot be loaded, the system goes on serving. */
+static enum status refill_uuids(struct uuid_source *source, struct error *err)
+{
+    if (source->has_openssl &&
+        openssl.RAND_bytes((unsigned char *)source->random, sizeof source->random) == 1) {
+        source->left = COUNT_OF(source->random);
+        return STATUS_OK;
+    }
+    TRY(random_fill(source->random, UUIDS_PER_SYSTEM_CALL * sizeof *source->random, err));
+    source->left = UUIDS_PER_SYSTEM_CALL;
+    source->from_system += UUIDS_PER_SYSTEM_CALL;
+    if (source->from_system == UUIDS_BEFORE_OPENSSL) {
+        struct error ignored;
+        source->has_openssl = openssl_load(&ignored) == STATUS_OK;
+    }
+    return STATUS_OK;
+}
 
 /* RFC 9562. Version 7 starts with the time, to a 4,096th of a millisecond, and ascends in one call.
  */
@@ -262,10 +286,8 @@ static enum status make_uuid(struct call *call, int version, struct value *resul
     if (call->state == NULL)
         TRY_ALLOC(call->state = arena_calloc(call->lasting, 1, sizeof(struct uuid_source)), err);
     struct uuid_source *source = call->state;
-    if (source->left == 0) {
-        TRY(random_fill(source->random, sizeof source->random, err));
-        source->left = COUNT_OF(source->random);
-    }
+    if (source->left == 0)
+        TRY(refill_uuids(source, err));
     memcpy(bytes, source->random[--source->left], UUID_SIZE);
     if (version == 7) {
         uint64_t *last = &source->last_time;

@@ -57,6 +57,7 @@ struct set_function {
     /* Fills a buffer for each column with up to VECTOR_SIZE rows; 0 at the end. */
     enum status (*next)(struct call *call, struct vector_buffer *columns, uint32_t *count,
                         struct error *err);
+    bool gives_elements; /* Its rows are those of its one array, which a caller may read itself. */
 };
 
 struct function {

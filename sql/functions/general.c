@@ -52,10 +52,34 @@ SCALAR(least)
     return give(result, extreme(call, args, -1));
 }
 
-/* Of whole numbers, none NULL. With all bits flipped, the least is the greatest. */
+/* Of two. The one chosen keeps its scale, and the first wins a tie. */
+KERNEL static bool extreme_decimals(struct loop *loop, int64_t flip)
+{
+    struct words left, right;
+    if (!loop_pair(loop, &left, &right) || MAX(left.scale, right.scale) > DECIMAL_INT64_DIGITS)
+        return false;
+    if (left.scale == right.scale) {
+        int64_t *restrict out = loop->out;
+        LOOP_BINARY(loop, int64_t, left, right, out[row] = MAX(a ^ flip, b ^ flip) ^ flip);
+        loop_pack(loop, 8, left.scale);
+        return true;
+    }
+    const int64_t left_unit = (int64_t)decimal_powers[left.scale];
+    const int64_t right_unit = (int64_t)decimal_powers[right.scale];
+    struct decimal *restrict out = loop->out;
+    LOOP_BINARY(loop, int64_t, left, right, {
+        const bool second = ((int128)b * left_unit ^ flip) > ((int128)a * right_unit ^ flip);
+        out[row] = (struct decimal){second ? b : a, second ? right.scale : left.scale};
+    });
+    return true;
+}
+
+/* Of numbers, none NULL. With all bits flipped, the least is the greatest. */
 KERNEL static bool extreme_loop(struct loop *loop, int64_t flip)
 {
     int64_t *restrict out = loop->out;
+    if (loop->result.kind == KIND_DECIMAL && loop->call->expr->count == 2)
+        return loop->result.nulls == NULL && extreme_decimals(loop, flip);
     if (loop->result.kind != KIND_INTEGER || loop->result.nulls != NULL)
         return false;
     FOR_EACH_SELECTED(loop->selection, row, out[row] = INT64_MIN ^ flip);

@@ -4,13 +4,13 @@
 
 #include "sql/types/calendar.h"
 #include "sql/types/decimal.h"
+#include "sql/types/interval.h"
 #include "sql/types/number.h"
 
 static bool pack_decimals(const struct vector *vector, struct selection selection, int64_t *out,
                           int32_t *scale)
 {
     const struct decimal *numbers = vector->data;
-    bool alike = true;
     *scale = -1;
     FOR_EACH_SELECTED(selection, row, {
         out[row] = 0;
@@ -18,9 +18,10 @@ static bool pack_decimals(const struct vector *vector, struct selection selectio
             continue;
         *scale = *scale < 0 ? numbers[row].scale : *scale;
         out[row] = (int64_t)numbers[row].units;
-        alike &= (out[row] == numbers[row].units) & (numbers[row].scale == *scale) & (*scale >= 0);
+        if ((out[row] != numbers[row].units) | (numbers[row].scale != *scale) | (*scale < 0))
+            return false;
     });
-    return alike && *scale >= 0;
+    return *scale >= 0;
 }
 
 bool loop_words(struct loop *loop, uint32_t argument, struct words *words)
@@ -44,15 +45,22 @@ bool loop_words(struct loop *loop, uint32_t argument, struct words *words)
                          spare->data, &words->scale);
 }
 
+/* What is added to a magnitude before it is divided by `unit`. */
+static inline uint64_t rounding_lift(enum rounding rounding, uint64_t unit, bool negative)
+{
+    if (rounding == ROUND_NEAREST)
+        return unit / 2;
+    return rounding == (negative ? ROUND_DOWN : ROUND_UP) ? unit - 1 : 0;
+}
+
 bool loop_round(struct loop *loop, struct words *words, int64_t scale, enum rounding rounding)
 {
     if (scale < 0 || scale >= words->scale || words->scale - scale > DECIMAL_INT64_DIGITS)
         return false;
     const uint64_t unit = (uint64_t)decimal_powers[words->scale - scale];
     const struct reciprocal reciprocal = reciprocal_of(unit);
-    const uint64_t half = rounding == ROUND_NEAREST ? unit / 2 : 0;
-    const uint64_t if_positive = rounding == ROUND_UP ? unit - 1 : half;
-    const uint64_t if_negative = rounding == ROUND_DOWN ? unit - 1 : half;
+    const uint64_t if_positive = rounding_lift(rounding, unit, false);
+    const uint64_t if_negative = rounding_lift(rounding, unit, true);
     uint64_t *restrict out = loop->out;
     uint64_t reached = 0;
     LOOP_UNARY(loop, int64_t, *words, {
@@ -64,6 +72,45 @@ bool loop_round(struct loop *loop, struct words *words, int64_t scale, enum roun
     *words = (struct words){loop->out, .scale = (int32_t)scale};
     loop_pack(loop, 8, words->scale);
     return reached >> 63 == 0;
+}
+
+bool loop_round_each(struct loop *loop, int64_t scale, enum rounding rounding)
+{
+    const struct vector numbers = *loop->args;
+    uint64_t *restrict out = loop->out;
+    if (numbers.form != VECTOR_FLAT || scale < 0 || scale > DECIMAL_INT64_DIGITS)
+        return false;
+    FOR_EACH_SELECTED(loop->selection, row, {
+        out[row] = 0;
+        if (vector_is_null(&numbers, row))
+            continue;
+        const struct decimal number = ((const struct decimal *)numbers.data)[row];
+        const int64_t excess = number.scale - scale;
+        if (number.units != (int64_t)number.units || number.scale < 0 ||
+            excess > DECIMAL_INT64_DIGITS)
+            return false;
+        const uint64_t sign = (uint64_t)((int64_t)number.units >> 63);
+        const uint64_t unit = (uint64_t)decimal_powers[excess < 0 ? -excess : excess];
+        uint64_t magnitude = ((uint64_t)number.units ^ sign) - sign;
+        if (excess > 0)
+            magnitude = (magnitude + rounding_lift(rounding, unit, sign != 0)) / unit;
+        else if (__builtin_mul_overflow(magnitude, unit, &magnitude) || magnitude > INT64_MAX)
+            return false;
+        out[row] = (magnitude ^ sign) - sign;
+    });
+    loop_pack(loop, 8, (int32_t)scale);
+    return true;
+}
+
+struct interval *loop_intervals(struct loop *loop)
+{
+    const size_t extent = selection_row(loop->selection, loop->selection.count - 1) + 1;
+    struct interval *intervals = arena_alloc(loop->call->arena, extent * sizeof *intervals);
+    struct slice *restrict out = loop->out;
+    if (intervals != NULL)
+        FOR_EACH_SELECTED(loop->selection, row,
+                          out[row] = slice_make(&intervals[row], sizeof *intervals));
+    return intervals;
 }
 
 /* Whole numbers that only need to lie from `least` to `most` stay as they are held. */
@@ -141,6 +188,38 @@ static bool doubles_to_declared(struct loop *loop, struct words words, struct ty
     return true;
 }
 
+static NO_INLINE bool convert_double_slowly(double real, struct decimal *number)
+{
+    struct error ignored;
+    return decimal_from_double(real, DBL_DIG, number, &ignored) == STATUS_OK;
+}
+
+ALWAYS_INLINE void drop_zeros(int64_t *units, int32_t *scale, int64_t unit, int32_t count)
+{
+    const bool whole = *units % unit == 0;
+    *units = whole ? *units / unit : *units;
+    *scale -= whole ? count : 0;
+}
+
+/* A decimal of at most 15 digits that reads back as the double is what the cast would give. */
+static bool doubles_to_decimals(struct loop *loop, struct words words)
+{
+    struct decimal *restrict out = loop->out;
+    LOOP_UNARY(loop, double, words, {
+        int64_t units = fabs(a) < 1e8 ? (int64_t)(a * 1e7 + copysign(0.5, a)) : 0;
+        int32_t scale = 7;
+        if ((double)units / 1e7 == a) {
+            drop_zeros(&units, &scale, 10000, 4);
+            drop_zeros(&units, &scale, 100, 2);
+            drop_zeros(&units, &scale, 10, 1);
+            out[row] = (struct decimal){units, scale};
+        } else if (!convert_double_slowly(a, &out[row])) {
+            return false;
+        }
+    });
+    return true;
+}
+
 KERNEL static bool timestamps_to_dates(struct loop *loop, struct words words)
 {
     int64_t *restrict out = loop->out;
@@ -208,8 +287,9 @@ bool cast_loop(struct loop *loop)
     }
     if (type_kind(to) == KIND_BYTES || !loop_varying(loop, 0, &words))
         return false;
-    if (from.id == TYPE_DOUBLE && to.id == TYPE_NUMERIC && to.constrained)
-        return doubles_to_declared(loop, words, to);
+    if (from.id == TYPE_DOUBLE && to.id == TYPE_NUMERIC)
+        return to.constrained ? doubles_to_declared(loop, words, to)
+                              : doubles_to_decimals(loop, words);
     if (type_is_integer(from) && to.id == TYPE_REAL)
         return integers_to_reals(loop, words);
     if (type_kind(from) == KIND_REAL)

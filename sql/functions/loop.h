@@ -61,6 +61,12 @@ ALWAYS_INLINE uint64_t reciprocal_divide(uint64_t magnitude, struct reciprocal r
 /* Makes the result, and `words`, those decimals rounded to a lower scale that is not negative. */
 bool loop_round(struct loop *loop, struct words *words, int64_t scale, enum rounding rounding);
 
+/* The same for the first argument's decimals, which may differ in scale or have a lower one. */
+bool loop_round_each(struct loop *loop, int64_t scale, enum rounding rounding);
+
+/* Makes the result intervals, by row, for the caller to write. NULL without memory. */
+struct interval *loop_intervals(struct loop *loop);
+
 /* The loop of EXPR_CAST. */
 loop_function cast_loop;
 

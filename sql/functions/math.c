@@ -181,12 +181,14 @@ static enum status round_numeric(struct call *call, const struct value *args,
     return give_decimal(result, number);
 }
 
-static bool round_numerics(struct loop *loop, struct words words, enum rounding rounding)
+static bool round_numerics(struct loop *loop, enum rounding rounding)
 {
-    if (!call_has(loop->call, 1))
-        return loop_round(loop, &words, 0, rounding);
-    return loop->args[1].form == VECTOR_CONSTANT &&
-           loop_round(loop, &words, vector_get(&loop->args[1], 0).integer, rounding);
+    struct words words;
+    if (call_has(loop->call, 1) && loop->args[1].form != VECTOR_CONSTANT)
+        return false;
+    const int64_t scale = call_has(loop->call, 1) ? vector_get(&loop->args[1], 0).integer : 0;
+    return loop_varying(loop, 0, &words) ? loop_round(loop, &words, scale, rounding)
+                                         : loop_round_each(loop, scale, rounding);
 }
 
 #define DEFINE_ROUNDING(name, function, rounding)                            \
@@ -199,10 +201,10 @@ static bool round_numerics(struct loop *loop, struct words words, enum rounding 
     static bool name##_loop(struct loop *loop)                               \
     {                                                                        \
         struct words words;                                                  \
+        if (loop->result.kind == KIND_DECIMAL)                               \
+            return round_numerics(loop, rounding);                           \
         if (!loop_varying(loop, 0, &words))                                  \
             return false;                                                    \
-        if (loop->result.kind == KIND_DECIMAL)                               \
-            return round_numerics(loop, words, rounding);                    \
         name##_doubles(loop, words);                                         \
         return true;                                                         \
     }                                                                        \

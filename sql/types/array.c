@@ -97,6 +97,33 @@ struct value array_get(struct slice array, enum value_kind kind, uint32_t index)
     return element_value(kind, slice_make(array.data + start, end - start));
 }
 
+/* A NULL takes no bytes, so words that fill all their room have none among them. */
+const char *array_words(struct slice array)
+{
+    const size_t count = array_count(array), head = sizeof(uint32_t) * (count + 1);
+    return array.size == head + count * sizeof(uint64_t) ? array.data + head : NULL;
+}
+
+void array_spread(struct slice array, struct vector_buffer *out, size_t first)
+{
+    const uint32_t count = array_count(array);
+    const char *source =
+        out->kind == KIND_INTEGER || out->kind == KIND_REAL ? array_words(array) : NULL;
+    if (source != NULL) {
+        uint64_t *words = out->data;
+        uint8_t *nulls = out->nulls;
+        for (size_t i = 0; i < count; i++) {
+            words[first + i] = load_u64(source + i * sizeof *words);
+            nulls[first + i] = false;
+        }
+        return;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        const struct value element = array_get(array, out->kind, i);
+        vector_buffer_set(out, first + i, &element);
+    }
+}
+
 enum status array_unpack(struct slice array, enum value_kind kind, size_t spare,
                          struct arena *arena, struct value **elements, struct error *err)
 {

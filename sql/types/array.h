@@ -1,6 +1,7 @@
 /* One-dimensional arrays that count from 1, and anonymous rows. array.c describes their bytes. */
 #pragma once
 
+#include "base/vector.h"
 #include "sql/types/type.h"
 
 static inline struct type type_element(struct type array)
@@ -23,6 +24,10 @@ bool array_is_well_formed(struct slice array, enum value_kind kind);
 uint32_t array_count(struct slice array);
 /* `index` is from 0. The element's bytes lie in the array's. */
 struct value array_get(struct slice array, enum value_kind kind, uint32_t index);
+/* For integers or reals: their eight bytes each, side by side, or NULL if any is NULL. */
+const char *array_words(struct slice array);
+/* Puts all elements in `out`, from row `first` on. */
+void array_spread(struct slice array, struct vector_buffer *out, size_t first);
 /* All elements, in `arena`, with room for `spare` more. */
 MUST_USE enum status array_unpack(struct slice array, enum value_kind kind, size_t spare,
                                   struct arena *arena, struct value **elements, struct error *err);

@@ -90,4 +90,10 @@ MUST_USE enum status json_unquote(struct slice string, struct arena *arena, stru
                                   struct error *err);
 /* Appends the normal form (sql/types/type.h) of a jsonb value. */
 void jsonb_append_normal(struct buffer *out, struct slice jsonb);
+/*
+ * Bytes that are identical for equal jsonb values, but do not order as they do: the text without
+ * its numbers' trailing zeros. They lie in the value's or in `arena`.
+ */
+MUST_USE enum status jsonb_identity(struct slice jsonb, struct arena *arena, struct slice *identity,
+                                    struct error *err);
 int jsonb_compare(struct slice a, struct slice b);

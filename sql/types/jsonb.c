@@ -26,9 +26,12 @@
 /* A member of an object, which was written with a separator after it. */
 struct member {
     struct slice key;
-    size_t start;
-    size_t size;
+    uint32_t start;
+    uint32_t size;
+    uint64_t head; /* In a large object, the key's first bytes after those that all keys share. */
 };
+
+static_assert(LIMIT_VALUE_SIZE <= UINT32_MAX / 4, "a spelling may outgrow its text");
 
 /* Valid JSON on its way to the spelling of jsonb, in one pass. */
 struct spelling {
@@ -93,6 +96,8 @@ static int compare_members(const void *left, const void *right)
 {
     const struct member *a = left;
     const struct member *b = right;
+    if (a->key.size == b->key.size && a->head != b->head)
+        return COMPARE(a->head, b->head);
     int order = compare_keys(a->key, b->key);
     return order != 0 ? order : COMPARE(a->start, b->start);
 }
@@ -157,7 +162,7 @@ NO_INLINE static enum status spell_key(struct spelling *spelling, struct error *
     struct slice key;
     TRY(spell_string(spelling, &key, err));
     TRY_PUSH(&spelling->arena, &spelling->members, err,
-             (struct member){{key.data, key.size}, start});
+             (struct member){{key.data, key.size}, (uint32_t)start});
     buffer_append(&spelling->out, SLICE(": "));
     scan_while(&spelling->rest, json_is_separator);
     return STATUS_OK;
@@ -171,9 +176,23 @@ static bool are_in_order(const struct member *members, size_t count)
     return true;
 }
 
+/* So that most comparisons need not fetch the keys. */
+static void note_heads(struct member *members, size_t count)
+{
+    size_t shared = members->key.size;
+    for (size_t i = 1; i < count; i++) {
+        const size_t most = MIN(shared, members[i].key.size);
+        for (shared = 0; shared < most && members->key.data[shared] == members[i].key.data[shared];)
+            shared++;
+    }
+    for (size_t i = 0; i < count; i++)
+        members[i].head = key_head(slice_skip(members[i].key, shared));
+}
+
 static void sort_members(struct member *members, size_t count)
 {
     if (count > INSERTED_MEMBERS_MAX) {
+        note_heads(members, count);
         qsort(members, count, sizeof *members, compare_members);
         return;
     }
@@ -193,7 +212,8 @@ NO_INLINE static void order_members(struct buffer *out, struct member *members, 
         return;
     const size_t start = members->start, size = out->size - start;
     for (size_t i = 0; i < count; i++)
-        members[i].size = (i + 1 < count ? members[i + 1].start : out->size) - members[i].start;
+        members[i].size =
+            (i + 1 < count ? members[i + 1].start : (uint32_t)out->size) - members[i].start;
     sort_members(members, count);
     if (buffer_reserve(out, size) == NULL || out->failed)
         return;
@@ -332,6 +352,37 @@ void jsonb_append_normal(struct buffer *out, struct slice jsonb)
         take_normal(&work);
     out->failed |= work.part.failed;
     buffer_free(&work.part);
+}
+
+static struct slice without_trailing_zeros(struct slice number)
+{
+    if (whole_size(number) == number.size)
+        return number;
+    while (number.data[number.size - 1] == '0')
+        number.size--;
+    number.size -= number.data[number.size - 1] == '.';
+    return number;
+}
+
+enum status jsonb_identity(struct slice jsonb, struct arena *arena, struct slice *identity,
+                           struct error *err)
+{
+    *identity = jsonb;
+    if (memchr(jsonb.data, '.', jsonb.size) == NULL)
+        return STATUS_OK;
+    char *start;
+    TRY_ALLOC(start = arena_alloc(arena, jsonb.size), err);
+    char *end = start;
+    while (jsonb.size > 0) {
+        if (jsonb.data[0] == '"')
+            end = slice_write(end, json_take_value(&jsonb));
+        else if (ascii_is_digit(jsonb.data[0]))
+            end = slice_write(end, without_trailing_zeros(json_take_value(&jsonb)));
+        else
+            *end++ = *scan_take(&jsonb, 1).data;
+    }
+    *identity = slice_make(start, (size_t)(end - start));
+    return STATUS_OK;
 }
 
 static int compare_strings(struct slice a, struct slice b)

@@ -5,6 +5,7 @@
  */
 #include "exec/query/stages/stages.h"
 #include "sql/functions/function.h"
+#include "sql/types/array.h"
 #include "sql/types/value_copy.h"
 
 /* A call may add a whole vector to buffers that are nearly full. */
@@ -100,6 +101,33 @@ static enum status continue_call(struct expansion *expansion, struct error *err)
     return STATUS_OK;
 }
 
+/* In place of calls, while arrays are short. Their bytes last as long as the left's batch. */
+static void take_elements(struct expansion *expansion)
+{
+    struct vector_buffer made = expansion->buffers[expansion->base.input->width];
+    const struct vector arrays = expansion->arg_vectors[0];
+    const struct selection left = expansion->left.selection;
+    uint16_t *origins = expansion->origins;
+    uint32_t started = expansion->started, at = expansion->count;
+    for (; started < left.count && at < VECTOR_SIZE; started++) {
+        const uint32_t row = selection_row(left, started);
+        const struct value array = vector_get(&arrays, row);
+        if (array.null)
+            continue;
+        const uint32_t count = array_count(array.bytes);
+        if (count > VECTOR_SIZE)
+            break;
+        array_spread(array.bytes, &made, at);
+        for (uint32_t i = 0; i < count; i++)
+            origins[at + i] = (uint16_t)row;
+        for (uint32_t i = 0; expansion->function->function.ordinality && i < count; i++)
+            ((int64_t *)expansion->buffers[expansion->base.input->width + 1].data)[at + i] = i + 1;
+        at += count;
+    }
+    expansion->started = started;
+    expansion->count = at;
+}
+
 static enum status read_left(struct expansion *expansion, struct error *err)
 {
     struct stage *stage = &expansion->base;
@@ -127,6 +155,9 @@ static enum status refill(struct expansion *expansion, struct error *err)
     TRY(scope_check_cancel(expansion->base.scope, err));
     if (!has_more_for_left(expansion))
         TRY(read_left(expansion, err));
+    if (expansion->call.expr->function->set->gives_elements && !expansion->calling &&
+        has_more_for_left(expansion))
+        take_elements(expansion);
     while (has_more_for_left(expansion) && expansion->count < VECTOR_SIZE &&
            expansion->byte_count < KEPT_BYTES_MAX)
         TRY(expansion->calling ? continue_call(expansion, err) : start_call(expansion, err));

@@ -70,7 +70,7 @@ static enum status set_up_keys(struct group_table *table, struct error *err)
     TRY_NEW(kinds, arena, count, err);
     TRY(key_probe_init(&table->probe, table->layout->key_types, count, arena, err));
     for (uint32_t i = 0; i < count; i++) {
-
+        table->probe.normalizers[i].unordered = true;
         if (!table->probe.normalizers[i].plain)
             kinds[spelled_count++] = table->layout->partial_kinds[i];
     }

@@ -1,6 +1,7 @@
 #include "exec/query/rows/normalizer.h"
 
 #include "sql/types/decimal.h"
+#include "sql/types/json.h"
 #include "sql/types/order.h"
 
 static bool has_integer_units(struct type type)
@@ -68,11 +69,15 @@ enum status normalizer_apply(struct normalizer *normalizer, const struct vector 
         *keys = (struct vector){.kind = KIND_INTEGER, .data = integers, .nulls = source.nulls};
         return STATUS_OK;
     }
+    const bool by_identity = normalizer->unordered && type_is(normalizer->type, TYPE_JSONB);
     arena_reset(&normalizer->bytes);
     for (uint32_t i = 0; i < selection.count; i++) {
         uint32_t row = selection_row(selection, i);
-        struct value value = vector_get(&source, row), key;
-        TRY(normalizer_key(normalizer->type, &value, &normalizer->bytes, &key, err));
+        struct value value = vector_get(&source, row), key = value;
+        if (by_identity && !value.null)
+            TRY(jsonb_identity(value.bytes, &normalizer->bytes, &key.bytes, err));
+        else
+            TRY(normalizer_key(normalizer->type, &value, &normalizer->bytes, &key, err));
         vector_buffer_set(&normalizer->keys, row, &key);
     }
     *keys = vector_of_buffer(&normalizer->keys, source.nulls != NULL);

@@ -13,6 +13,7 @@ struct normalizer {
     struct type type;
     enum value_kind kind; /* Of the keys. */
     bool plain;           /* Values are their own keys. */
+    bool unordered;       /* The owner may set it if keys only meet others made so, for equality. */
     struct arena *arena;
     struct vector_buffer keys;
     struct arena bytes;

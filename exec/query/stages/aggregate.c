@@ -14,10 +14,20 @@
 
 #define PARALLEL_DETOUR_ROWS 32768
 
+struct spared_column {
+    const struct value *constant; /* Or NULL. */
+    uint32_t source;              /* The first column with the same values. */
+};
+
 struct planned_call {
     int32_t filter;        /* These two are columns of the input. The filter is -1 for none. */
     uint32_t first_column; /* The arguments, then the order's keys. */
     uint32_t column_count;
+    /*
+     * For DISTINCT, by column: a constant, or a column that an argument repeats, tells no rows
+     * apart. It passes the grouper as NULL, and is put back afterwards.
+     */
+    struct spared_column *spared;
     struct group_layout distinct_layout;
     struct grouper *distinct;
     struct sorter *sorter;
@@ -52,10 +62,14 @@ static bool has_detour(const struct planned_call *call)
 
 /* ---- Taking rows ---- */
 
-static enum status add_distinct(struct planned_call *call, unsigned worker,
+/* `args` are the call's columns in the batch. */
+static enum status add_distinct(struct planned_call *call, unsigned worker, struct vector *args,
                                 const struct batch *batch, struct error *err)
 {
     struct group_table *table;
+    for (uint32_t i = 0; i < call->column_count; i++)
+        if (call->spared[i].constant != NULL || call->spared[i].source != i)
+            args[i] = vector_of_nulls(args[i].kind);
     TRY(grouper_table(call->distinct, worker, &table, err));
     return group_table_locate(table, batch->columns, batch->selection, err);
 }
@@ -76,8 +90,9 @@ static enum status add_to_call(struct aggregate_stage *stage, uint32_t index, un
     if (!has_detour(call))
         return group_table_update(table, index, args, batch.selection, err);
     memcpy(keys + stage->layout.key_count, args, call->column_count * sizeof *args);
-    return call->distinct != NULL ? add_distinct(call, worker, &batch, err)
-                                  : sorter_add(call->sorter, worker, &batch, err);
+    return call->distinct != NULL
+               ? add_distinct(call, worker, keys + stage->layout.key_count, &batch, err)
+               : sorter_add(call->sorter, worker, &batch, err);
 }
 
 /* Sets the keys as a grouping set sees them. They point at `number`. NULL `given` are all NULL. */
@@ -156,6 +171,19 @@ static enum status arrive(struct aggregate_stage *stage, unsigned worker, const 
                               batch->selection, err);
 }
 
+static void restore_spared(struct aggregate_stage *stage, unsigned worker, struct batch *batch)
+{
+    const struct planned_call *call = &stage->calls[stage->detour];
+    struct vector *columns = stage->scratch + worker * stage->scratch_width;
+    struct vector *args = columns + stage->layout.key_count;
+    batch->columns =
+        memcpy(columns, batch->columns, call->distinct_layout.key_count * sizeof *columns);
+    for (uint32_t i = 0; i < call->column_count; i++)
+        args[i] = call->spared[i].constant != NULL
+                      ? vector_constant(args[i].kind, call->spared[i].constant)
+                      : args[call->spared[i].source];
+}
+
 static enum status pass_on_distinct(void *context, unsigned worker, struct error *err)
 {
     struct aggregate_stage *stage = context;
@@ -164,6 +192,7 @@ static enum status pass_on_distinct(void *context, unsigned worker, struct error
         TRY(grouper_next(call->distinct, worker, &batch, err));
         if (batch.selection.count == 0)
             return STATUS_OK;
+        restore_spared(stage, worker, &batch);
         TRY(call->sorter != NULL ? sorter_add(call->sorter, worker, &batch, err)
                                  : arrive(stage, worker, &batch, err));
     }
@@ -357,9 +386,25 @@ static enum status plan_sorter(struct aggregate_stage *stage, uint32_t index,
         keys[count] = (struct sort_column){width + count, call->order.items[count].descending,
                                            call->order.items[count].nulls_first};
     for (uint32_t i = 0; i < call->call->count && call->distinct; i++)
-        keys[count++].column = first_arg + i;
+        if (i == 0 || call->call->args[i]->kind != EXPR_CONSTANT)
+            keys[count++].column = first_arg + i;
     return sorter_create(scope->arena, types, width, (struct ordering){keys, count},
                          scope->run->worker_limit, &stage->calls[index].sorter, err);
+}
+
+static void find_spared(const struct aggregate_call *call, struct spared_column *spared)
+{
+    const uint32_t count = call->call->count;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct expr *arg = call->call->args[i];
+        spared[i] = (struct spared_column){arg->kind == EXPR_CONSTANT ? &arg->constant : NULL, i};
+    }
+    for (uint32_t i = 0; i < call->order.count; i++) {
+        spared[count + i].source = count + i;
+        for (uint32_t arg = count; arg-- > 0;)
+            if (expr_equal(call->order.items[i].expr, call->call->args[arg]))
+                spared[count + i].source = arg;
+    }
 }
 
 static enum status plan_detour(struct aggregate_stage *stage, uint32_t index, struct error *err)
@@ -382,6 +427,8 @@ static enum status plan_detour(struct aggregate_stage *stage, uint32_t index, st
         TRY(plan_sorter(stage, index, types, err));
     if (!call->distinct)
         return STATUS_OK;
+    TRY_NEW(planned->spared, scope->arena, planned->column_count, err);
+    find_spared(call, planned->spared);
     planned->distinct_layout = (struct group_layout){.key_types = types, .key_count = width};
     TRY(group_layout_complete(&planned->distinct_layout, scope->arena, err));
     return grouper_create(scope->arena, &planned->distinct_layout, scope->run->worker_limit,
@@ -391,9 +438,9 @@ static enum status plan_detour(struct aggregate_stage *stage, uint32_t index, st
 static const struct aggregate *choose_aggregate(const struct aggregate_call *call)
 {
     const struct aggregate *aggregate = aggregate_of(call->call);
-    if (aggregate->self_sorting == NULL || call->order.count != 1 || call->order.items->descending)
+    if (aggregate->self_sorting == NULL || call->order.count != 1)
         return aggregate;
-    return aggregate->self_sorting(call->call);
+    return aggregate->self_sorting(call->call, call->order.items->descending);
 }
 
 static enum status plan_groups(struct aggregate_stage *stage, struct error *err)

@@ -214,3 +214,100 @@ enum status picture_write_date(struct call *call, const struct value *args, stru
     }
     return give_text(call, result, err);
 }
+
+/* ---- Many rows ---- */
+
+/* What the text of a timestamp depends on. */
+enum { NEEDS_MONTH = 1, NEEDS_YEAR = 2, NEEDS_WEEKDAY = 4, NEEDS_DATE = 8, NEEDS_TIME = 16 };
+
+#define RECENT_TEXTS 256
+
+static unsigned needs_of(enum date_code code)
+{
+    if (code == CODE_LITERAL)
+        return 0;
+    if (code == CODE_MONTH || code == CODE_MONTH_NAME || code == CODE_ROMAN_MONTH ||
+        code == CODE_QUARTER)
+        return NEEDS_MONTH;
+    if (code == CODE_YEAR || code == CODE_YEAR_WITH_COMMA || code == CODE_CENTURY ||
+        code == CODE_ERA)
+        return NEEDS_YEAR;
+    if (code == CODE_WEEKDAY || code == CODE_ISO_WEEKDAY || code == CODE_DAY_NAME)
+        return NEEDS_WEEKDAY;
+    return code > CODE_YEAR && code <= CODE_JULIAN ? NEEDS_DATE : NEEDS_TIME;
+}
+
+/* Days that have the same key have the same text. */
+static int32_t key_of_day(unsigned needs, int64_t days)
+{
+    if (needs == NEEDS_WEEKDAY)
+        return calendar_weekday(days);
+    if (needs >= NEEDS_WEEKDAY)
+        return (int32_t)days;
+    const struct civil_date date = calendar_date(days);
+    return (needs & NEEDS_YEAR ? date.year * 12 : 0) + date.month;
+}
+
+static bool write_row(struct loop *loop, size_t row, struct slice *text)
+{
+    const struct value args[] = {vector_get(loop->args, row), vector_get(&loop->args[1], row)};
+    struct value result;
+    struct error ignored;
+    if (picture_write_date(loop->call, args, &result, &ignored) != STATUS_OK || result.null)
+        return false;
+    *text = result.bytes;
+    return true;
+}
+
+static bool find_needs(struct loop *loop, unsigned *needs)
+{
+    const struct date_picture *picture;
+    struct error ignored;
+    if (loop->args[1].form != VECTOR_CONSTANT ||
+        date_picture_find(loop->call, vector_get(&loop->args[1], 0).bytes, &picture, &ignored) !=
+            STATUS_OK)
+        return false;
+    *needs = 0;
+    for (size_t i = 0; i < picture->items.count; i++)
+        *needs |= needs_of(picture->items.items[i].code);
+    return true;
+}
+
+/* A picture without the time of day has few texts in a batch, and each is written once. */
+bool picture_write_dates(struct loop *loop)
+{
+    const struct time_zone *zone = call_zone(loop->call, call_type(loop->call, 0));
+    struct words times;
+    unsigned needs;
+    if (!find_needs(loop, &needs) || (needs & NEEDS_TIME) || !loop_varying(loop, 0, &times))
+        return false;
+    struct slice *out = loop->out;
+    int32_t keys[RECENT_TEXTS];
+    uint16_t rows[RECENT_TEXTS];
+    for (size_t i = 0; i < RECENT_TEXTS; i++)
+        keys[i] = INT32_MIN;
+    int64_t last_days = INT64_MIN;
+    struct slice text = SLICE("");
+    LOOP_UNARY(loop, int64_t, times, {
+        out[row] = text;
+        if (loop->result.nulls != NULL && loop->result.nulls[row])
+            continue;
+        if (!timestamp_in_range(a))
+            return false;
+        const int64_t days =
+            floor_divide(zone != NULL ? a + time_zone_offset(zone, a) : a, MICROS_PER_DAY);
+        if (days == last_days)
+            continue;
+        last_days = days;
+        const int32_t key = key_of_day(needs, days);
+        const size_t slot = (uint32_t)key % RECENT_TEXTS;
+        if (keys[slot] != key) {
+            if (!write_row(loop, row, &out[row]))
+                return false;
+            keys[slot] = key;
+            rows[slot] = (uint16_t)row;
+        }
+        out[row] = text = out[rows[slot]];
+    });
+    return true;
+}

@@ -177,10 +177,11 @@ static const struct function functions[] = {
      .summary = "The value as a quoted literal."},
     {"quote_nullable", TEXT, {ANY_TYPE}, .flags = NULLABLE, .scalar = quote_literal,
      .summary = "As quote_literal, with the word NULL for NULL."},
-    {"to_char", TEXT, {TIMESTAMP, TEXT}, .scalar = picture_write_date,
+    {"to_char", TEXT, {TIMESTAMP, TEXT}, .scalar = picture_write_date, .loop = picture_write_dates,
      .summary = "Writes a value by one of PostgreSQL's pictures, such as 'YYYY-MM-DD' or "
                 "'FM999.00'."},
-    {"to_char", TEXT, {TIMESTAMPTZ, TEXT}, .flags = FUNCTION_STABLE, .scalar = picture_write_date},
+    {"to_char", TEXT, {TIMESTAMPTZ, TEXT}, .flags = FUNCTION_STABLE, .scalar = picture_write_date,
+     .loop = picture_write_dates},
     TO_CHAR(INTERVAL, picture_write_date),
     TO_CHAR(INT4, picture_write_number),
     TO_CHAR(INT8, picture_write_number),

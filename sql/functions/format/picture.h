@@ -63,3 +63,5 @@ MUST_USE enum status date_picture_find(struct call *call, struct slice text,
 
 /* The bodies of to_char(), to_date(), to_timestamp() and to_number(). */
 scalar_function picture_write_date, picture_read_date, picture_write_number, picture_read_number;
+/* The loop of to_char() for timestamps. */
+loop_function picture_write_dates;

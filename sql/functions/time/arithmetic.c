@@ -130,6 +130,22 @@ SCALAR(timestamp_difference)
     return give_interval(call, span, result, err);
 }
 
+static bool timestamp_difference_loop(struct loop *loop)
+{
+    struct words left, right;
+    struct interval *restrict out = loop_pair(loop, &left, &right) ? loop_intervals(loop) : NULL;
+    bool fits = out != NULL;
+    if (fits)
+        LOOP_BINARY(loop, int64_t, left, right, {
+            int64_t micros;
+            fits &= !__builtin_sub_overflow(a, b, &micros) && timestamp_in_range(a) &&
+                    timestamp_in_range(b);
+            out[row] =
+                (struct interval){micros % MICROS_PER_DAY, (int32_t)(micros / MICROS_PER_DAY)};
+        });
+    return fits;
+}
+
 SCALAR(interval_sum)
 {
     struct interval a = value_as_interval(&args[0]);
@@ -337,8 +353,10 @@ static const struct function functions[] = {
     MOVES("-"),
     {"-", INT4, {DATE, DATE}, .scalar = date_difference, .loop = date_difference_loop},
     {"-", INTERVAL, {TIME, TIME}, .scalar = time_difference},
-    {"-", INTERVAL, {TIMESTAMP, TIMESTAMP}, .scalar = timestamp_difference},
-    {"-", INTERVAL, {TIMESTAMPTZ, TIMESTAMPTZ}, .scalar = timestamp_difference},
+    {"-", INTERVAL, {TIMESTAMP, TIMESTAMP}, .scalar = timestamp_difference,
+     .loop = timestamp_difference_loop},
+    {"-", INTERVAL, {TIMESTAMPTZ, TIMESTAMPTZ}, .scalar = timestamp_difference,
+     .loop = timestamp_difference_loop},
     {"-", INTERVAL, {INTERVAL}, .scalar = interval_negative},
     {"/", INTERVAL, {INTERVAL, FLOAT8}, .scalar = interval_quotient,
      .summary = "Divides an interval."},

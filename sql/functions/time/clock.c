@@ -161,6 +161,39 @@ SCALAR(make_interval)
     return give_interval(call, sum, result, err);
 }
 
+/* For whole seconds, and parts so small that no sum overflows. */
+static bool make_interval_loop(struct loop *loop)
+{
+    static const struct interval units[] = {
+        {.months = 12},    {.months = 1},       {.days = 7},        {.days = 1},
+        {MICROS_PER_HOUR}, {MICROS_PER_MINUTE}, {MICROS_PER_SECOND}};
+    const int64_t limit = INT32_MAX / 16;
+    struct interval *restrict out = loop_intervals(loop);
+    if (out == NULL)
+        return false;
+    FOR_EACH_SELECTED(loop->selection, row, out[row] = (struct interval){0});
+    for (uint32_t i = 0; i < COUNT_OF(units) && call_has(loop->call, i); i++) {
+        const struct vector *parts = &loop->args[i];
+        if (parts->form == VECTOR_CONSTANT && vector_get(parts, 0).integer == 0)
+            continue;
+        const void *words = vector_flatten(parts, loop->selection, loop->spares).data;
+        const bool real = parts->kind == KIND_REAL;
+        const struct interval unit = units[i];
+        FOR_EACH_SELECTED(loop->selection, row, {
+            const double seconds = real ? ((const double *)words)[row] : 0;
+            if (!(fabs(seconds) <= (double)limit) || seconds != (double)(int64_t)seconds)
+                return false;
+            const int64_t part = real ? (int64_t)seconds : ((const int64_t *)words)[row];
+            if (part < -limit || part > limit)
+                return false;
+            out[row].micros += part * unit.micros;
+            out[row].days += (int32_t)part * unit.days;
+            out[row].months += (int32_t)part * unit.months;
+        });
+    }
+    return true;
+}
+
 SCALAR(from_epoch)
 {
     if (isnan(args->real))
@@ -217,7 +250,8 @@ static const struct function functions[] = {
     {"make_interval", INTERVAL, {INT4, INT4, INT4, INT4}, .scalar = make_interval},
     {"make_interval", INTERVAL, {INT4, INT4, INT4, INT4, INT4}, .scalar = make_interval},
     {"make_interval", INTERVAL, {INT4, INT4, INT4, INT4, INT4, INT4}, .scalar = make_interval},
-    {"make_interval", INTERVAL, {INT4, DAY_AND_TIME}, .scalar = make_interval},
+    {"make_interval", INTERVAL, {INT4, DAY_AND_TIME}, .scalar = make_interval,
+     .loop = make_interval_loop},
     {"make_time", TIME, {INT4, INT4, FLOAT8}, .scalar = make_time,
      .summary = "From hour, minute and second."},
     {"make_timestamp", TIMESTAMP, {DAY_AND_TIME}, .scalar = make_timestamp,

@@ -95,7 +95,7 @@ static enum status bad_unit(struct slice name, bool known, struct type type, str
                      known ? "supported" : "recognized", type_name(type));
 }
 
-static struct decimal interval_field(enum time_unit unit, struct interval a)
+ALWAYS_INLINE struct decimal interval_field(enum time_unit unit, struct interval a)
 {
     if (unit == UNIT_EPOCH) {
         int128 quarter_days = (int128)(a.months / 12) * 1461 +
@@ -182,7 +182,7 @@ SCALAR(date_part)
                         : give_real(result, decimal_to_double(value_as_decimal(result)));
 }
 
-/* Gives the loop's constant unit and its timestamps or dates, if no zone is in play. */
+/* Gives the loop's constant unit and its second argument, if no zone is in play. */
 static bool loop_unit(struct loop *loop, enum time_unit *unit, struct words *words)
 {
     struct error err;
@@ -281,11 +281,39 @@ KERNEL static bool extract_timestamps(struct loop *loop, struct words words, enu
     return !infinite;
 }
 
+static bool extract_intervals(struct loop *loop, struct words words, enum time_unit unit)
+{
+    const uint8_t *nulls = loop->result.nulls;
+    int64_t *restrict out = loop->out;
+    bool fits = true;
+#define LOOP(unit)                                             \
+    LOOP_UNARY(loop, struct slice, words, {                    \
+        struct interval span = {0};                            \
+        if (nulls == NULL || !nulls[row])                      \
+            memcpy(&span, a.data, sizeof span);                \
+        const int128 units = interval_field(unit, span).units; \
+        out[row] = (int64_t)units;                             \
+        fits &= out[row] == units;                             \
+    })
+    switch (unit) {
+        COMMON_UNITS(UNIT_CASE)
+        UNIT_CASE(UNIT_EPOCH)
+    default:
+        LOOP(unit);
+    }
+#undef LOOP
+    loop_pack(loop, 8, interval_field(unit, (struct interval){0}).scale);
+    return fits;
+}
+
 static bool extract_loop(struct loop *loop)
 {
     enum time_unit unit;
     struct words words;
     bool dates = call_type(loop->call, 1).id == TYPE_DATE;
+    if (call_type(loop->call, 1).id == TYPE_INTERVAL)
+        return loop_unit(loop, &unit, &words) && unit != UNIT_UNKNOWN &&
+               has_field(TYPE_INTERVAL, unit) && extract_intervals(loop, words, unit);
     if (!loop_unit(loop, &unit, &words) || unit >= UNIT_JULIAN || is_zone_field(unit) ||
         (dates && (unit < UNIT_DAY || unit == UNIT_EPOCH)))
         return false;
@@ -463,7 +491,7 @@ DEFINE_FIELD(second, UNIT_SECOND)
          .scalar = name,                                                               \
          .loop = name##_loop},                                                         \
     {                                                                                  \
-#name, type, {TEXT, INTERVAL }, .scalar = name                                 \
+#name, type, {TEXT, INTERVAL }, .scalar = name, .loop = name##_loop            \
     }
 #define ROUNDS(name, body, text)                                                               \
     {                                                                                          \
