@@ -6,7 +6,8 @@
 #include "base/hash.h"
 
 #define LOG_MAGIC "BennuLog"
-#define LOG_VERSION 1
+/* Version 1 is still read. It differs only in that it has no RECORD_ERASE. */
+#define LOG_VERSION 2
 #define CHECKSUM_SIZE 8
 
 struct parsed_record {
@@ -20,15 +21,21 @@ void log_format_name(char name[LOG_NAME_SIZE], uint64_t number)
     snprintf(name, LOG_NAME_SIZE, "%06" PRIu64 ".log", number);
 }
 
-void log_format_header(char header[LOG_HEADER_SIZE], struct log_segment_id id,
-                       uint64_t previous_end)
+static void format_header(char header[LOG_HEADER_SIZE], uint32_t version, struct log_segment_id id,
+                          uint64_t previous_end)
 {
     slice_write(header, SLICE(LOG_MAGIC));
-    store_u64(header + 8, LOG_VERSION);
+    store_u64(header + 8, version);
     store_u64(header + 16, id.identity);
     store_u64(header + 24, id.number);
     store_u64(header + 32, previous_end);
     store_u64(header + 40, hash_bytes(slice_make(header, LOG_HEADER_SIZE - CHECKSUM_SIZE)));
+}
+
+void log_format_header(char header[LOG_HEADER_SIZE], struct log_segment_id id,
+                       uint64_t previous_end)
+{
+    format_header(header, LOG_VERSION, id, previous_end);
 }
 
 bool log_parse_header(struct slice header, struct log_segment_id id, uint64_t *previous_end)
@@ -37,8 +44,10 @@ bool log_parse_header(struct slice header, struct log_segment_id id, uint64_t *p
         return false;
     char expected[LOG_HEADER_SIZE];
     *previous_end = load_u64(header.data + 32);
-    log_format_header(expected, id, *previous_end);
-    return memcmp(expected, header.data, LOG_HEADER_SIZE) == 0;
+    const uint32_t version = load_u32(header.data + 8);
+    format_header(expected, version, id, *previous_end);
+    return version >= 1 && version <= LOG_VERSION &&
+           memcmp(expected, header.data, LOG_HEADER_SIZE) == 0;
 }
 
 /* Never 0, which unwritten space holds. */
