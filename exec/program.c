@@ -111,6 +111,7 @@ struct plan_request program_plan_request(const struct program *program)
         .view = execution->view,
         .statistics = execution->statistics,
         .context = execution->context,
+        .budget = execution->budget,
         .parameters = execution->parameters,
         .plain = session_of(execution)->settings.numbers[SETTING_PLAIN_PLANS] != 0,
         .no_pushdown = session_of(execution)->settings.numbers[SETTING_PUSHDOWN] == 0,

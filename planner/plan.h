@@ -179,6 +179,7 @@ struct subplan {
     id_list inputs;
     const struct expr *result;
     bool correlated; /* `root` reads an input; otherwise its rows are computed once and kept. */
+    bool remembers;  /* Unless it is volatile, it need run only once for the same arguments. */
 };
 
 /* One read of a stored table, for the counters behind system.indexes and system.advice. */

@@ -48,6 +48,7 @@ static enum status plan_subquery(struct planning *planning, const struct subquer
     planning_use(planning, subquery->result, -1);
     subplan->root = stream.node;
     subplan->correlated = planning->outer.count > 0;
+    subplan->remembers = subplan->correlated && !planning->request->plain;
     planning_set_layout(planning, stream.ids, stream.node->width);
     TRY(planning_translate(planning, subquery->result, &subplan->result, err));
     for (size_t i = 0; i < subquery->inputs.count; i++) {
@@ -90,6 +91,7 @@ static enum status plan_parts(struct planning *planning, struct error *err)
     TRY(plan_whole(planning, query->root, query->outputs, &plan->root, err));
     for (size_t i = 0; i < query->subqueries.count; i++) {
         plan->subplans.items[i].kind = query->subqueries.items[i].kind;
+        planning->repeating = planning->repeated != NULL && planning->repeated[i];
         if (query->subqueries.items[i].relation != NULL)
             TRY(plan_subquery(planning, &query->subqueries.items[i], &plan->subplans.items[i],
                               err));
@@ -100,14 +102,16 @@ static enum status plan_parts(struct planning *planning, struct error *err)
 enum status plan_query(struct arena *arena, struct query *query, const struct plan_request *request,
                        const struct plan **plan, struct error *err)
 {
+    const bool *repeated = NULL;
     if (!request->plain)
-        TRY(rewrite_query(arena, query, request->context, err));
+        TRY(rewrite_query(arena, query, request->context, &repeated, err));
     struct planning planning = {
         .arena = arena,
         .query = query,
         .request = request,
         .costs = read_costs_of(request->store),
         .estimator = estimator_make(request, query->parameter_count),
+        .repeated = repeated,
         .stack_start = (uintptr_t)__builtin_frame_address(0),
     };
     TRY_NEW(planning.plan, arena, 1, err);

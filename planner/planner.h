@@ -16,6 +16,7 @@ struct plan_request {
     struct store_view *view; /* For estimates only. */
     struct statistics *statistics;
     const struct sql_context *context;
+    const struct budget *budget; /* For estimates only; or NULL. */
     /* The user's, for estimates only: the plan is right for any values. NULL if unknown. */
     const struct value *parameters;
     bool plain; /* No rewrites, key ranges or indexes: the oracle that tests compare against. */

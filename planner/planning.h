@@ -40,7 +40,9 @@ struct planning {
     id_list layout;               /* The ids of the row that expressions are translated for. */
     id_list outer;                /* The columns that have parameters which nothing sets yet. */
     struct probe probe;
-    bool joining; /* Then even a small table's estimates matter. */
+    const bool *repeated; /* By subquery: it runs for all the rows of a table. Or NULL. */
+    bool repeating;       /* Such a one is being planned. */
+    bool joining;         /* Then even a small table's estimates matter. */
     uintptr_t stack_start;
     uintptr_t stack_end;
 };

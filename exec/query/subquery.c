@@ -1,5 +1,6 @@
 #include "exec/query/subquery.h"
 
+#include "exec/query/answers.h"
 #include "exec/query/crew.h"
 #include "exec/query/extremes.h"
 #include "exec/query/rows/key_index.h"
@@ -35,6 +36,7 @@ struct kept_query {
     struct row_store *rows; /* Of a WITH query, or for ANY. */
     struct key_set *set;    /* ANY may have one of these. */
     struct extremes *extremes;
+    struct answers answers; /* All that a correlated subquery uses here. */
 };
 
 /* What one scope needs to run one subquery. */
@@ -77,6 +79,7 @@ void subquery_forget(struct run *run)
     for (size_t i = 0; i < kept_count(run); i++) {
         if (run->subplans[i].ready)
             forget(&run->subplans[i]);
+        answers_clear(&run->subplans[i].answers);
     }
 }
 
@@ -84,6 +87,7 @@ static void free_kept(void *object)
 {
     struct run *run = object;
     for (size_t i = 0; i < kept_count(run); i++) {
+        answers_free(&run->subplans[i].answers);
         arena_free(&run->subplans[i].value_bytes);
         arena_free(&run->subplans[i].arena);
     }
@@ -95,8 +99,10 @@ enum status subquery_set_up(struct run *run, struct arena *arena, struct error *
         return STATUS_OK;
     TRY_NEW(run->subplans, arena, kept_count(run), err);
     run->ctes = run->subplans + run->plan->subplans.count;
-    for (size_t i = 0; i < kept_count(run); i++)
+    for (size_t i = 0; i < kept_count(run); i++) {
         run->subplans[i].mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+        answers_init(&run->subplans[i].answers);
+    }
     return arena_defer(arena, free_kept, run, err);
 }
 
@@ -478,6 +484,13 @@ enum status subquery_run(struct eval_env *env, const struct expr *expr, const st
             return STATUS_OK;
         }
     }
+    /* A serial plan may lock rows or read the session's state, which differ from run to run. */
+    const bool repeats = subplan->remembers && !plan->serial && !(expr->traits & EXPR_VOLATILE);
+    const struct value *known = repeats ? answers_find(&kept->answers, expr, args) : NULL;
+    if (known != NULL) {
+        *result = *known;
+        return STATUS_OK;
+    }
     TRY(ensure_state(scope, expr->index, err));
     struct subquery_state *state = scope->subqueries[expr->index];
     for (size_t i = 0; i < subplan->inputs.count; i++)
@@ -490,7 +503,9 @@ enum status subquery_run(struct eval_env *env, const struct expr *expr, const st
     if (status == STATUS_OK)
         status = read_value(subplan->kind, state->stage, &state->result, arena, result, err);
     stage_stop(state->stage);
-    return status;
+    if (status != STATUS_OK || !repeats)
+        return status;
+    return answers_add(&kept->answers, expr, args, result, scope->run->execution->budget, err);
 }
 
 /* ---- Testing a batch ---- */

@@ -15,6 +15,7 @@
 struct lookup_cost {
     uint64_t outer; /* The leaves whose values it looks up by. */
     double cost;
+    bool hashed; /* It is a scan whose rows will be hashed once, for all lookups. */
 };
 
 struct join_leaf {

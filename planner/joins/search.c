@@ -1,6 +1,7 @@
 /* Finds a cheap order of joins: among all orders for a few leaves, and greedily for many. */
 #include "planner/access/scan.h"
 #include "planner/joins/graph.h"
+#include "planner/ranges/key_condition.h"
 
 #define EXHAUSTIVE_LEAVES_MAX 9
 /* An anti join is taken to keep at least this share of its rows. */
@@ -8,12 +9,54 @@
 #define ROWS_MAX 1e30
 /* A hash table of more rows than this has left the processor's caches. */
 #define CACHED_BUILD_ROWS 100000
+#define COST_HASHED_LOOKUP 100.0
+/* The bytes of a hashed column or key, and the share of the queries' memory that is relied on. */
+#define HASHED_VALUE_SIZE 24
+#define HASHED_MEMORY_SHARE 0.25
+
+/* Whether a term equates something of the row with something from outside. */
+static bool has_hash_key(const struct expr *filter, uint32_t known)
+{
+    for (uint32_t i = 0; filter->kind == EXPR_AND && i < filter->count; i++)
+        if (has_hash_key(filter->args[i], known))
+            return true;
+    if (filter->kind != EXPR_COMPARE || filter->compare != COMPARE_EQ)
+        return false;
+    const bool swapped = expr_is_row_free(filter->args[0]);
+    return !expr_is_known(filter, known) && expr_is_known(filter->args[swapped], known) &&
+           !expr_is_row_free(filter->args[swapped]) && expr_is_row_free(filter->args[!swapped]);
+}
+
+/* Whether the executor will hash the rows of a scan that runs often (exec/query/scan/rescan.h). */
+static bool will_be_hashed(const struct planning *planning, const struct join_leaf *leaf,
+                           const struct plan_node *node)
+{
+    const struct plan_request *request = planning->request;
+    if (!planning->repeating || node->kind != PLAN_SCAN || request->budget == NULL ||
+        request->paged || store_abilities(request->store)->remote ||
+        relation_scanned(leaf->relation) == NULL)
+        return false;
+    const struct access *access = &node->scan.access;
+    const struct expr *filter = node->scan.filter;
+    const double size = leaf->table_rows * (access->column_count + 1) * HASHED_VALUE_SIZE;
+    return access->table->kind != TABLE_CELLS && access->keys == NULL && access->sieve == NULL &&
+           access->as_of == NULL && filter != NULL && !(filter->traits & EXPR_VOLATILE) &&
+           has_hash_key(filter, planning->plan->user_parameter_count) &&
+           size < (double)budget_ceiling(request->budget, BUDGET_QUERIES) * HASHED_MEMORY_SHARE;
+}
+
+static double cost_hashed_lookups(double lookups, double matches)
+{
+    return lookups * COST_HASHED_LOOKUP + matches * COST_HASH_PROBE;
+}
 
 static struct join_tree leaf_tree(const struct join_graph *graph, size_t position)
 {
     const struct join_leaf *leaf = &graph->leaves.items[position];
-    return (struct join_tree){leaf_bit(position), leaf->neighbors, .rows = leaf->stream.node->rows,
-                              .cost = leaf->stream.node->cost};
+    const struct plan_node *node = leaf->stream.node;
+    const bool hashed = will_be_hashed(graph->planning, leaf, node);
+    return (struct join_tree){leaf_bit(position), leaf->neighbors, .rows = node->rows,
+                              .cost = hashed ? cost_hashed_lookups(1, node->rows) : node->cost};
 }
 
 static bool can_join(const struct join_graph *graph, uint64_t left, uint64_t right)
@@ -108,14 +151,14 @@ static double cost_hash(const struct join_tree *tree, enum join_kind kind, doubl
 
 /* What looking up one row of `left` in the leaf `right` costs. */
 static enum status cost_lookup(struct join_graph *graph, uint64_t left, uint64_t right,
-                               double *cost, struct error *err)
+                               struct lookup_cost *cost, struct error *err)
 {
     struct planning *planning = graph->planning;
     struct join_leaf *leaf = join_graph_leaf(graph, right);
     struct lookup_cost lookup = {left & leaf->neighbors};
     for (size_t i = 0; i < leaf->lookups.count; i++) {
         if (leaf->lookups.items[i].outer == lookup.outer) {
-            *cost = leaf->lookups.items[i].cost;
+            *cost = leaf->lookups.items[i];
             return STATUS_OK;
         }
     }
@@ -125,7 +168,9 @@ static enum status cost_lookup(struct join_graph *graph, uint64_t left, uint64_t
     TRY(join_plan_lookup(graph, left, right, &stream, err));
     planning_forget_outer(planning, outer_count);
     *planning->plan = before;
-    *cost = lookup.cost = COST_LOOP + stream.node->cost;
+    lookup.cost = COST_LOOP + stream.node->cost;
+    lookup.hashed = will_be_hashed(planning, leaf, stream.node);
+    *cost = lookup;
     TRY_PUSH(planning->arena, &leaf->lookups, err, lookup);
     return STATUS_OK;
 }
@@ -156,13 +201,17 @@ static enum status join_pair(struct join_graph *graph, const struct join_tree *l
     if (looping)
         work = INFINITY;
     if (can_look_up(graph, right->leaves) &&
-        left->rows * (COST_LOOP + graph->planning->costs->get) < work) {
-        double lookup;
+        (graph->planning->repeating ||
+         left->rows * (COST_LOOP + graph->planning->costs->get) < work)) {
+        struct lookup_cost lookup;
         TRY(cost_lookup(graph, left->leaves, right->leaves, &lookup, err));
+        const bool hashed = lookup.hashed && shares.keyed && !looping;
+        const double lookups =
+            hashed ? cost_hashed_lookups(left->rows, matches) : left->rows * lookup.cost;
         /* A lookup that scans would be ruinous if the left had more rows than it seems to. */
-        if (left->rows * lookup < work &&
-            lookup < MAX(right->cost, graph->planning->costs->scan_start)) {
-            work = left->rows * lookup;
+        if (lookups < work &&
+            (hashed || lookup.cost < MAX(right->cost, graph->planning->costs->scan_start))) {
+            work = lookups;
             tree->method = PLAN_LOOP_JOIN;
             tree->build_left = false;
         }

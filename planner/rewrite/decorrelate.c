@@ -544,9 +544,10 @@ static enum status replace_subqueries(struct site *site, const struct expr **exp
     if (node->kind == EXPR_SUBQUERY) {
         struct subquery *subquery = &r->query->subqueries.items[node->index];
         TRY(try_value_join(site, node, guarded, expr));
-        return subquery->relation != NULL && node->count > 0 && !site->few_rows
-                   ? keep_join(r, &subquery->relation, &subquery->inputs)
-                   : STATUS_OK;
+        if (subquery->relation == NULL || node->count == 0 || site->few_rows)
+            return STATUS_OK;
+        r->repeated[node->index] = true;
+        return keep_join(r, &subquery->relation, &subquery->inputs);
     }
     bool guards = node->kind == EXPR_CASE || node->kind == EXPR_COALESCE ||
                   node->kind == EXPR_AND || node->kind == EXPR_OR || node->kind == EXPR_IN;

@@ -45,12 +45,16 @@ static enum status reshape(struct rewriter *r, struct relation **slot, bool limi
 }
 
 enum status rewrite_query(struct arena *arena, struct query *query,
-                          const struct sql_context *context, struct error *err)
+                          const struct sql_context *context, const bool **repeated,
+                          struct error *err)
 {
     struct rewriter *r =
         &(struct rewriter){arena, err, query, context != NULL ? context->cancel : NULL};
-    if (query->subqueries.count > 0)
+    if (query->subqueries.count > 0) {
+        TRY_NEW(r->repeated, arena, query->subqueries.count, err);
+        *repeated = r->repeated;
         TRY(decorrelate_prepare(r));
+    }
     /* A subquery comes after those inside it. */
     for (size_t i = 0; i < query->subqueries.count; i++)
         if (query->subqueries.items[i].relation != NULL)

@@ -17,6 +17,8 @@
 
 #include "sql/bind/relation.h"
 
-/* `arena` is the query's own. */
+/* `arena` is the query's own. If it has subqueries, `*repeated` says of each whether it is
+ * left to run for all the rows of a table. */
 MUST_USE enum status rewrite_query(struct arena *arena, struct query *query,
-                                   const struct sql_context *context, struct error *err);
+                                   const struct sql_context *context, const bool **repeated,
+                                   struct error *err);

@@ -27,6 +27,7 @@ struct rewriter {
     uint32_t marking;
     id_list scratch;
     uint32_t *subquery_uses;
+    bool *repeated; /* By subquery: see rewrite_query(). */
     uint32_t new_joins;
     LIST(struct relation *)
     kept_joins; /* The readers of the last WITH queries, which keep.c made. */

@@ -12,6 +12,7 @@
 #define COST_CURSOR_ROW 16
 #define RUNS_BEFORE_HASHING_MIN 2
 #define ROWS_BETWEEN_CHECKS 1024
+#define CHOICES_MAX 16
 
 enum hash_state { HASH_UNBUILT, HASH_READY, HASH_ABANDONED };
 
@@ -35,7 +36,7 @@ struct rescan {
     const struct fragment *fragment; /* It has this or `kept_query`. */
     const struct plan_node *kept_query;
     expr_list inner;          /* The keys of a row. */
-    expr_list outer;          /* What they must equal. */
+    expr_list outer;          /* What they must equal; or the choices for a single key. */
     const struct expr *fixed; /* The terms that are the same in each run. */
     struct operand varying;   /* The others that are not keys. */
     id_list kept;             /* The columns that are read after the lookup. */
@@ -57,6 +58,7 @@ struct rescan {
     struct value *row;
     uint32_t *matches;
     uint32_t next_match;
+    uint32_t *choice_matches; /* The next match of each choice; NULL if there are none. */
     uint32_t steps;
 };
 
@@ -214,8 +216,10 @@ static enum status find_hash(struct run *run, const void *part, struct rescan_ha
 static NO_INLINE enum status prepare_lookups(struct rescan *rescan, struct error *err)
 {
     struct scope *scope = rescan->base.scope;
-    const uint32_t key_count = (uint32_t)rescan->outer.count, width = rescan->base.width;
-    TRY(operands_create(scope, rescan->outer.items, key_count, &rescan->keys, err));
+    const uint32_t key_count = (uint32_t)rescan->inner.count, width = rescan->base.width;
+    TRY(operands_create(scope, rescan->outer.items, rescan->outer.count, &rescan->keys, err));
+    if (rescan->outer.count > key_count)
+        TRY_NEW(rescan->choice_matches, scope->arena, rescan->outer.count, err);
     TRY_NEW(rescan->key_values, scope->arena, key_count, err);
     TRY_NEW(rescan->key_vectors, scope->arena, key_count, err);
     TRY(key_probe_init(&rescan->probe, rescan->key_types, key_count, scope->arena, err));
@@ -233,26 +237,54 @@ static NO_INLINE enum status prepare_lookups(struct rescan *rescan, struct error
     return STATUS_OK;
 }
 
-static enum status find_first_match(struct rescan *rescan, struct error *err)
+static enum status find_keys(struct rescan *rescan, struct operand *keys, uint32_t *match,
+                             struct error *err)
 {
     const struct key_index *index = &rescan->hash->table.index;
     const struct selection one = {NULL, 1};
     struct value *values = rescan->key_values;
-    rescan->next_match = ROW_NONE;
-    for (size_t i = 0; i < rescan->outer.count; i++) {
-        TRY(operand_row(&rescan->keys[i], rescan->base.scope, NULL, &values[i], err));
+    *match = ROW_NONE;
+    for (size_t i = 0; i < rescan->inner.count; i++) {
+        TRY(operand_row(&keys[i], rescan->base.scope, NULL, &values[i], err));
         if (values[i].null)
             return STATUS_OK;
         rescan->key_vectors[i] = vector_constant(type_kind(rescan->key_types[i]), &values[i]);
     }
-    if (rescan->outer.count == 1 && rescan->probe.normalizers->plain) {
-        rescan->next_match = key_index_find_one(index, values);
+    if (rescan->inner.count == 1 && rescan->probe.normalizers->plain) {
+        *match = key_index_find_one(index, values);
         return STATUS_OK;
     }
     TRY(key_probe_load(&rescan->probe, rescan->key_vectors, one, err));
     TRY(key_index_find(index, &rescan->probe, one, err));
-    rescan->next_match = *rescan->probe.found;
+    *match = *rescan->probe.found;
     return STATUS_OK;
+}
+
+static enum status find_first_match(struct rescan *rescan, struct error *err)
+{
+    if (rescan->choice_matches == NULL)
+        return find_keys(rescan, rescan->keys, &rescan->next_match, err);
+    rescan->next_match = ROW_NONE;
+    for (size_t i = 0; i < rescan->outer.count; i++) {
+        TRY(find_keys(rescan, &rescan->keys[i], &rescan->choice_matches[i], err));
+        rescan->next_match = MIN(rescan->next_match, rescan->choice_matches[i]);
+    }
+    return STATUS_OK;
+}
+
+/* Each key's rows ascend, so merging those of the choices gives each row once, in order. */
+static uint32_t match_after(struct rescan *rescan, uint32_t match)
+{
+    const uint32_t *next = rescan->hash->table.next;
+    if (rescan->choice_matches == NULL)
+        return next[match];
+    uint32_t least = ROW_NONE;
+    for (size_t i = 0; i < rescan->outer.count; i++) {
+        if (rescan->choice_matches[i] == match)
+            rescan->choice_matches[i] = next[match];
+        least = MIN(least, rescan->choice_matches[i]);
+    }
+    return least;
 }
 
 static enum status rescan_start(struct stage *stage, struct error *err)
@@ -285,7 +317,7 @@ static enum status rescan_next_batch(struct stage *stage, struct batch *batch, s
     *batch = (struct batch){rescan->columns};
     while (batch->selection.count == 0 && rescan->next_match != ROW_NONE) {
         uint32_t count = 0, match = rescan->next_match;
-        for (; count < VECTOR_SIZE && match != ROW_NONE; match = table->next[match])
+        for (; count < VECTOR_SIZE && match != ROW_NONE; match = match_after(rescan, match))
             rescan->matches[count++] = match;
         rescan->next_match = match;
         if (count == VECTOR_SIZE)
@@ -310,7 +342,7 @@ static enum status rescan_next_row(struct stage *stage, const struct value **row
     const struct vector *kept = table->rows.columns + table->shape.key_count;
     bool holds = false;
     for (; !holds && rescan->next_match != ROW_NONE;
-         rescan->next_match = table->next[rescan->next_match]) {
+         rescan->next_match = match_after(rescan, rescan->next_match)) {
         if (++rescan->steps % ROWS_BETWEEN_CHECKS == 0)
             TRY(scope_check_cancel(stage->scope, err));
         for (size_t i = 0; i < rescan->kept.count; i++)
@@ -359,6 +391,45 @@ static bool is_fixed(const struct scope *scope, const struct expr *expr)
     return expr_is_known(expr, scope->run->plan->user_parameter_count);
 }
 
+/* Whether the term equates its operand `*side`, which is the row's, with a value from outside. */
+static bool is_key_term(const struct scope *scope, const struct expr *term, bool *side)
+{
+    if (term->kind != EXPR_COMPARE || term->compare != COMPARE_EQ)
+        return false;
+    *side = expr_is_row_free(term->args[0]);
+    return is_fixed(scope, term->args[*side]) && expr_is_row_free(term->args[!*side]);
+}
+
+/* Takes the key from a term such as `k = a OR k = b` or `k IN (a, b)`, if it is one. */
+static enum status take_choices(struct rescan *rescan, const struct scope *scope,
+                                const struct expr *term, struct error *err)
+{
+    const bool listed = term->kind == EXPR_IN;
+    if ((!listed && term->kind != EXPR_OR) || term->count - listed > CHOICES_MAX)
+        return STATUS_OK;
+    const struct expr *key = listed ? term->args[0] : NULL;
+    expr_list choices = {0};
+    for (uint32_t i = listed; i < term->count; i++) {
+        const struct expr *choice = term->args[i];
+        if (!listed) {
+            bool side;
+            if (!is_key_term(scope, choice, &side) ||
+                (key != NULL && !expr_equal(key, choice->args[side])))
+                return STATUS_OK;
+            key = choice->args[side];
+            choice = choice->args[!side];
+        }
+        if (!expr_is_row_free(choice))
+            return STATUS_OK;
+        TRY_PUSH(scope->arena, &choices, err, choice);
+    }
+    if (choices.count == 0 || !is_fixed(scope, key) || expr_is_row_free(key))
+        return STATUS_OK;
+    TRY_PUSH(scope->arena, &rescan->inner, err, key);
+    rescan->outer = choices;
+    return STATUS_OK;
+}
+
 static enum status sort_terms(struct rescan *rescan, const struct scope *scope,
                               const struct expr *filter, struct error *err)
 {
@@ -367,18 +438,18 @@ static enum status sort_terms(struct rescan *rescan, const struct scope *scope,
     TRY(expr_conjuncts(arena, filter, &terms, err));
     for (size_t i = 0; i < terms.count; i++) {
         const struct expr *term = terms.items[i];
-        const bool equates = term->kind == EXPR_COMPARE && term->compare == COMPARE_EQ;
-        const bool swapped = equates && expr_is_row_free(term->args[0]);
+        bool swapped;
         if (is_fixed(scope, term)) {
             TRY_PUSH(arena, &fixed, err, term);
-        } else if (equates && is_fixed(scope, term->args[swapped]) &&
-                   expr_is_row_free(term->args[!swapped])) {
+        } else if (is_key_term(scope, term, &swapped)) {
             TRY_PUSH(arena, &rescan->inner, err, term->args[swapped]);
             TRY_PUSH(arena, &rescan->outer, err, term->args[!swapped]);
         } else {
             TRY_PUSH(arena, &varying, err, term);
         }
     }
+    for (size_t i = 0; i < varying.count && rescan->inner.count == 0; i++)
+        TRY(take_choices(rescan, scope, varying.items[i], err));
     TRY(expr_junction(arena, EXPR_AND, fixed.items, fixed.count, &rescan->fixed, err));
     return expr_junction(arena, EXPR_AND, varying.items, varying.count, &rescan->varying.expr, err);
 }
@@ -403,8 +474,10 @@ static enum status add_rescan(struct stage **stage, struct rescan model, const s
         TRY_PUSH(scope->arena, &read, err, model.varying.expr);
     TRY(columns_of_exprs(scope->arena, read.items, read.count, (*stage)->width, &model.kept, err));
     TRY(types_of_exprs(scope->arena, model.inner, &model.key_types, err));
-    for (size_t i = 0; i < model.outer.count; i++)
-        model.key_types[i] = normalizer_common_type(model.key_types[i], model.outer.items[i]->type);
+    for (size_t i = 0; i < model.outer.count; i++) {
+        struct type *type = &model.key_types[MIN(i, model.inner.count - 1)];
+        *type = normalizer_common_type(*type, model.outer.items[i]->type);
+    }
     const void *part = model.fragment != NULL ? (const void *)model.fragment : model.kept_query;
     TRY(find_hash(scope->run, part, &model.hash, err));
     struct rescan *rescan;

@@ -3,7 +3,7 @@
  * runs once for each outer row. If its filter equates columns with the outer row's values, then
  * once the runs have cost as much as hashing would, its rows are hashed by those columns, for all
  * threads. Later runs look their rows up, in the scan's order. If the rows do not fit in memory,
- * the scans go on.
+ * the scans go on. One column that may equal any of a few values, by OR or IN, serves as well.
  */
 #pragma once
 

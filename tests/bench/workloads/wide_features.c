@@ -150,7 +150,9 @@ const struct feature wide_features[] = {
      "FROM source s WHERE id < $rows / 10"},
     {"descending OFFSET", PLAIN("") FILL,
      "SELECT id, note FROM t ORDER BY id DESC LIMIT 10 OFFSET $rows / 2"},
-    /* With no key on either side the join runs for each outer row, which is far slower. */
+    {"correlated: a join", NULL,
+     "[bd] SELECT sum((SELECT count(*) FROM t JOIN source u ON u.id = t.n WHERE t.n + 1 = s.id "
+     "AND u.kind > s.kind)) FROM source s"},
     {"correlated: a join by key", NULL,
      "[bd] SELECT sum((SELECT count(*) FROM source u JOIN t ON t.id = u.n WHERE u.n + 1 = s.id "
      "AND t.kind > s.kind)) FROM source s"},
