@@ -89,7 +89,7 @@ static enum status start_direct(struct key_cursor *cursor, struct error *err)
 
 ALWAYS_INLINE struct ranked_lane rank_lane(struct key_lane *lane)
 {
-    const uint64_t head = key_head(key_lane_key(lane));
+    const uint64_t head = key_head(slice_skip(lane->row.key, 1)); /* Only buckets are merged. */
     return (struct ranked_lane){lane->route->reverse ? ~head : head, lane};
 }
 

@@ -6,7 +6,6 @@
 #define ANNOUNCED_FIRST 64
 #define ANNOUNCED_FIRST_LIMITED 4
 #define ANNOUNCED_MAX 256
-#define WORK_PER_CANCEL_CHECK 1024
 
 void key_lane_free(struct key_lane *lane)
 {
@@ -215,11 +214,11 @@ static enum status enter_stretch(struct key_lane *lane, struct error *err)
                      err);
 }
 
-enum status key_lane_next(struct key_lane *lane, struct error *err)
+enum status key_lane_find_next(struct key_lane *lane, struct error *err)
 {
     lane->row.found = false;
     while (!lane->row.found) {
-        if (++lane->work % WORK_PER_CANCEL_CHECK == 0)
+        if (++lane->work % LANE_WORK_PER_CANCEL_CHECK == 0)
             TRY(cancel_check(lane->route->cancel, err));
         if (lane->reading)
             TRY(read_stretch(lane, err));

@@ -4,6 +4,8 @@
 #include "exec/read/fetch_queue.h"
 #include "planner/ranges/stretch.h"
 
+#define LANE_WORK_PER_CANCEL_CHECK 1024
+
 /* What the lanes of a cursor share during a run. */
 struct lane_route {
     const struct key_layout *layout;
@@ -45,14 +47,27 @@ void key_lane_start(struct key_lane *lane, int bucket);
 MUST_USE enum status key_lane_begin(struct key_lane *lane, struct error *err);
 /* For a lane just started: announces its first stretches. */
 MUST_USE enum status key_lane_announce(struct key_lane *lane, struct error *err);
-/* Moves `lane->row` on; it is not found at the end. Within a bucket, rows come in key order. */
-MUST_USE enum status key_lane_next(struct key_lane *lane, struct error *err);
+/* The general case of key_lane_next(). */
+MUST_USE enum status key_lane_find_next(struct key_lane *lane, struct error *err);
 
 /* Whether it has a row, and every further row that its reader finds is to be given. */
 static inline bool key_lane_is_dense(const struct key_lane *lane)
 {
     return lane->row.found && lane->reading && !lane->stretch->sparse &&
            lane->route->distinct_fields == 0;
+}
+
+/* Moves `lane->row` on; it is not found at the end. Within a bucket, rows come in key order. */
+MUST_USE ALWAYS_INLINE enum status key_lane_next(struct key_lane *lane, struct error *err)
+{
+    if (key_lane_is_dense(lane) && (lane->work + 1) % LANE_WORK_PER_CANCEL_CHECK != 0) {
+        lane->work++;
+        TRY(store_next(lane->reader, &lane->row, err));
+        if (LIKELY(lane->row.found))
+            return STATUS_OK;
+        lane->reading = false;
+    }
+    return key_lane_find_next(lane, err);
 }
 
 /* The current row's key without its salt. */

@@ -55,12 +55,14 @@ ALWAYS_INLINE uint64_t cell_read_varint(struct reader *in)
     return reader_varint(in);
 }
 
-/* Reads what cell_append_value() wrote, and returns its `extra`. */
-ALWAYS_INLINE uint64_t cell_read_value(struct reader *in, enum value_kind *kind,
-                                       struct value *value)
+static inline unsigned cell_tag_of(uint64_t head)
 {
-    uint64_t head = cell_read_varint(in);
-    unsigned tag = head & ((1U << CELL_TAG_BITS) - 1);
+    return head & ((1U << CELL_TAG_BITS) - 1);
+}
+
+ALWAYS_INLINE void cell_read_payload(struct reader *in, unsigned tag, enum value_kind *kind,
+                                     struct value *value)
+{
     *kind = KIND_INTEGER;
     if (tag < CELL_REAL) {
         uint64_t bits;
@@ -83,6 +85,25 @@ ALWAYS_INLINE uint64_t cell_read_value(struct reader *in, enum value_kind *kind,
     } else {
         *value = VALUE_NULL;
     }
+}
+
+ALWAYS_INLINE void cell_skip_payload(struct reader *in, unsigned tag)
+{
+    if (tag <= CELL_REAL) {
+        reader_take(in, MIN(tag, sizeof(double)));
+    } else if (tag == CELL_BYTES) {
+        reader_take(in, cell_read_varint(in));
+    } else if (tag == CELL_DECIMAL) {
+        (void)value_decode(in, KIND_DECIMAL);
+    }
+}
+
+/* Reads what cell_append_value() wrote, and returns its `extra`. */
+ALWAYS_INLINE uint64_t cell_read_value(struct reader *in, enum value_kind *kind,
+                                       struct value *value)
+{
+    const uint64_t head = cell_read_varint(in);
+    cell_read_payload(in, cell_tag_of(head), kind, value);
     return head >> CELL_TAG_BITS;
 }
 

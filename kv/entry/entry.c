@@ -86,7 +86,12 @@ enum status row_fill_init(struct row_fill *fill, const struct space_field *field
         fill->wanted[fill->count++] = (struct fill_field){.field = fields[i], .index = i};
         fill->column_count += fields[i].source == FIELD_COLUMN;
     }
-    qsort(fill->wanted, fill->count, sizeof *fill->wanted, compare_wanted);
+    for (uint32_t i = 1; i < fill->count; i++) {
+        if (compare_wanted(&fill->wanted[i - 1], &fill->wanted[i]) > 0) {
+            qsort(fill->wanted, fill->count, sizeof *fill->wanted, compare_wanted);
+            break;
+        }
+    }
     return STATUS_OK;
 }
 
@@ -106,16 +111,44 @@ static void fill_dynamic(struct slice section, struct row_fill *fill)
     }
 }
 
+/* Moves on to the payload of the first cell from column `id` on. False if there is none. */
+ALWAYS_INLINE bool seek_cell(struct cell_reader *cells, uint32_t id, unsigned *tag)
+{
+    while (cells->in.rest.size > 0) {
+        const uint64_t head = cell_read_varint(&cells->in);
+        cells->next_column += (uint32_t)(head >> CELL_TAG_BITS) + 1;
+        *tag = cell_tag_of(head);
+        if (cells->next_column > id)
+            return true;
+        cell_skip_payload(&cells->in, *tag);
+    }
+    return false;
+}
+
+/* A value is decoded in its place: one copied just after it was built would stall the processor. */
 void entry_fill(const struct entry *entry, struct row_fill *fill)
 {
     struct cell_reader cells = {{entry->cells}};
     struct fill_field *wanted = fill->wanted;
     const struct fill_field *end = wanted + fill->column_count;
-    struct cell cell;
-    while (wanted < end && cell_next(&cells, &cell))
-        for (; wanted < end && wanted->field.id <= cell.column; wanted++)
-            if (wanted->field.id == cell.column && !wanted->known)
-                row_fill_set(fill, wanted, &cell.value);
+    unsigned tag;
+    while (wanted < end && seek_cell(&cells, wanted->field.id, &tag)) {
+        const uint32_t column = cells.next_column - 1;
+        while (wanted < end && (wanted->field.id < column || wanted->known))
+            wanted++;
+        if (wanted == end || wanted->field.id != column) {
+            cell_skip_payload(&cells.in, tag);
+            continue;
+        }
+        struct value *value = &fill->values[wanted->index];
+        enum value_kind kind;
+        cell_read_payload(&cells.in, tag, &kind, value);
+        wanted->known = true;
+        fill->missing--;
+        while (++wanted < end && UNLIKELY(wanted->field.id == column))
+            if (!wanted->known)
+                row_fill_set(fill, wanted, value);
+    }
     if (UNLIKELY(fill->count > fill->column_count))
         fill_dynamic(entry->dynamic, fill);
 }

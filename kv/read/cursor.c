@@ -2,8 +2,6 @@
  * Reading in key order: a merge of the memtables and runs of one region at a time, under the
  * transaction's own. The regions of a local space interleave, so they are merged all at once.
  */
-#include <stdlib.h>
-
 #include "kv/read/reader.h"
 #include "kv/run/tombstones.h"
 #include "kv/upkeep/upkeep.h"
@@ -51,9 +49,6 @@ void ordered_read_free(struct ordered_read *read)
 {
     for (uint32_t i = 0; i < read->source_room; i++)
         run_cursor_free(&read->sources[i].run);
-    free(read->sources);
-    free(read->order);
-    buffer_free(&read->bounds);
 }
 
 /* ---- Sources ---- */
@@ -126,16 +121,20 @@ static enum status seek_run(struct store_reader *reader, uint32_t index, struct 
     return settle_source(read, index, err);
 }
 
-static NO_INLINE enum status grow_sources(struct ordered_read *read, uint32_t needed,
+static NO_INLINE enum status grow_sources(struct store_reader *reader, uint32_t needed,
                                           struct error *err)
 {
+    struct ordered_read *read = &reader->ordered;
     uint32_t room = MAX(needed, 2 * read->source_room);
     uint32_t *order;
     struct source *sources;
-    TRY_ALLOC(order = realloc(read->order, room * sizeof *order), err);
+    TRY_NEW(order, &reader->arena, room, err);
+    TRY_NEW(sources, &reader->arena, room, err);
+    if (read->source_room > 0) {
+        memcpy(order, read->order, read->source_room * sizeof *order);
+        memcpy(sources, read->sources, read->source_room * sizeof *sources);
+    }
     read->order = order;
-    TRY_ALLOC(sources = realloc(read->sources, room * sizeof *sources), err);
-    memset(&sources[read->source_room], 0, (room - read->source_room) * sizeof *sources);
     read->sources = sources;
     read->source_room = room;
     return STATUS_OK;
@@ -191,9 +190,9 @@ static enum status add_layers(struct store_reader *reader, const struct region *
     struct region_shard *shard = &region->activity->shards[reader->space.shard];
     if (UNLIKELY(reader->as_of < region->forgotten_until))
         return entry_error_version_gone(err);
-    uint32_t needed = read->source_count + 2 + region->run_count;
+    uint32_t needed = read->source_count + 1 + (region->sealed != NULL) + region->run_count;
     if (UNLIKELY(needed > read->source_room))
-        TRY(grow_sources(read, needed, err));
+        TRY(grow_sources(reader, needed, err));
     if (region->tier_count > 1)
         counter_bump(&shard->run_toll, (uint64_t)(region->tier_count - 1) * SEEK_TOLL);
     if (region->run_count > 0 && !read->probed)
@@ -223,15 +222,20 @@ static enum status open_regions(struct store_reader *reader, struct error *err)
     return STATUS_OK;
 }
 
-static enum status keep_range(struct ordered_read *read, struct key_range range, struct error *err)
+static enum status keep_range(struct store_reader *reader, struct key_range range,
+                              struct error *err)
 {
-    struct buffer *bounds = &read->bounds;
-    buffer_clear(bounds);
-    buffer_append(bounds, range.start);
-    buffer_append(bounds, range.end);
-    TRY(buffer_check(bounds, err));
-    read->range.start = slice_make(bounds->data, range.start.size);
-    read->range.end = slice_make(bounds->data + range.start.size, range.end.size);
+    struct ordered_read *read = &reader->ordered;
+    const size_t size = range.start.size + range.end.size;
+    if (UNLIKELY(size >= read->bounds_room)) {
+        char *bounds;
+        TRY_ALLOC(bounds = arena_alloc(&reader->arena, 2 * (size + 1)), err);
+        read->bounds = bounds;
+        read->bounds_room = 2 * (size + 1);
+    }
+    slice_write(slice_write(read->bounds, range.start), range.end);
+    read->range.start = slice_make(read->bounds, range.start.size);
+    read->range.end = slice_make(read->bounds + range.start.size, range.end.size);
     return STATUS_OK;
 }
 
@@ -243,7 +247,7 @@ enum status embedded_seek(struct store_reader *reader, struct store_view *view,
     read->regions = (struct region_span){0};
     read->sole = NULL;
     reader->expected.count = 0;
-    TRY(keep_range(read, range, err));
+    TRY(keep_range(reader, range, err));
     TRY(view_find(view, reader->space_id, &reader->space, err));
     reader->cancel = view->session->cancel;
     read->reverse = reverse;
@@ -395,8 +399,8 @@ static enum status resume_merge(struct store_reader *reader, struct store_row *r
 }
 
 /* With one run left there is nothing to merge, for as long as its entries are whole rows. */
-ALWAYS_INLINE enum status next_of_sole_run(struct store_reader *reader, struct source *source,
-                                           struct store_row *row, struct error *err)
+static NO_INLINE enum status next_of_sole_run(struct store_reader *reader, struct source *source,
+                                              struct store_row *row, struct error *err)
 {
     struct ordered_read *read = &reader->ordered;
     TRY(run_cursor_step(&source->run, err));
@@ -413,8 +417,9 @@ ALWAYS_INLINE enum status next_of_sole_run(struct store_reader *reader, struct s
 }
 
 /* Likewise with one memtable, which is all that a small or new table has. */
-ALWAYS_INLINE enum status next_of_sole_memtable(struct store_reader *reader, struct source *source,
-                                                struct store_row *row, struct error *err)
+static NO_INLINE enum status next_of_sole_memtable(struct store_reader *reader,
+                                                   struct source *source, struct store_row *row,
+                                                   struct error *err)
 {
     struct ordered_read *read = &reader->ordered;
     memtable_next(&source->memory);
@@ -431,12 +436,18 @@ ALWAYS_INLINE enum status next_of_sole_memtable(struct store_reader *reader, str
     return reader_give_row(reader, 0, key, row, err);
 }
 
+static NO_INLINE enum status next_of_many(struct store_reader *reader, struct store_row *row,
+                                          struct error *err)
+{
+    TRY(step_taken(&reader->ordered, err));
+    return merge_next(reader, row, err);
+}
+
 enum status embedded_next(struct store_reader *reader, struct store_row *row, struct error *err)
 {
     struct ordered_read *read = &reader->ordered;
     if (read->sole != NULL)
         return read->sole->ref != NULL ? next_of_sole_run(reader, read->sole, row, err)
                                        : next_of_sole_memtable(reader, read->sole, row, err);
-    TRY(step_taken(read, err));
-    return merge_next(reader, row, err);
+    return next_of_many(reader, row, err);
 }

@@ -176,8 +176,8 @@ ALWAYS_INLINE enum status fill_key_fields(struct store_reader *reader, struct sl
     return STATUS_OK;
 }
 
-enum status reader_give_row(struct store_reader *reader, int64_t time, struct slice key,
-                            struct store_row *row, struct error *err)
+enum status reader_complete_row(struct store_reader *reader, int64_t time, struct slice key,
+                                struct error *err)
 {
     if (reader->fill.missing > 0)
         row_fill_finish(&reader->fill, &reader->space.definition->schema);
@@ -185,9 +185,6 @@ enum status reader_give_row(struct store_reader *reader, int64_t time, struct sl
         TRY(fill_key_fields(reader, key, err));
     for (uint32_t i = 0; i < reader->time_field_count; i++)
         reader->fill.values[reader->time_fields[i]] = value_integer(time);
-    reader->rows++;
-    reader->key = key;
-    *row = (struct store_row){.found = true, .key = key, .values = reader->fill.values};
     return STATUS_OK;
 }
 

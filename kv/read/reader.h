@@ -77,7 +77,9 @@ struct ordered_read {
     uint64_t memory_toll;
     uint64_t run_toll;
 
-    struct buffer bounds;
+    /* Like `sources` and `order`, this lies in the reader's arena, and grows by doubling. */
+    char *bounds;
+    size_t bounds_room;
 };
 
 /* For `as_of`: the present, and deleted rows too. */
@@ -117,7 +119,7 @@ struct store_reader {
     struct key_probe probe; /* The lookup's. */
     struct key_probe start; /* The ordered read's. */
     struct key_probe end;
-    _Alignas(ARENA_ALIGNMENT) char room[768]; /* Where `arena` starts. */
+    _Alignas(ARENA_ALIGNMENT) char room[2048]; /* Where `arena` starts. */
 };
 
 /* A row as it is gathered from its key's entries, newest first. */
@@ -178,9 +180,38 @@ MUST_USE static inline enum status gather_run(struct store_reader *reader, struc
 /* Gathers the row at the reader's `as_of` time from the key's whole history. */
 MUST_USE enum status reader_gather_past(struct store_reader *reader, struct slice key,
                                         struct gather *gather, struct error *err);
+/* Sets the values of a row that its cells did not. */
+MUST_USE enum status reader_complete_row(struct store_reader *reader, int64_t time,
+                                         struct slice key, struct error *err);
+
+/* The same for the parts of its key. False unless they are all integers that cannot be NULL. */
+ALWAYS_INLINE bool reader_fill_integer_key(struct store_reader *reader, struct slice key)
+{
+    const struct key_part *part = reader->space.definition->schema.key.parts;
+    struct value *const *place = reader->part_values;
+    for (struct value *const *end = place + reader->key_parts; place < end; place++, part++) {
+        if (part->kind != KIND_INTEGER || part->nullable || part->width > key.size)
+            return false;
+        if (*place != &reader->unwanted_part)
+            **place = value_integer(key_integer(key_head(key), *part));
+        key = slice_skip(key, part->width);
+    }
+    return reader->repeated_count == 0;
+}
+
 /* Completes the values of a row that was found, and gives it. */
-MUST_USE enum status reader_give_row(struct store_reader *reader, int64_t time, struct slice key,
-                                     struct store_row *row, struct error *err);
+MUST_USE ALWAYS_INLINE enum status reader_give_row(struct store_reader *reader, int64_t time,
+                                                   struct slice key, struct store_row *row,
+                                                   struct error *err)
+{
+    if (reader->fill.missing > 0 || reader->time_field_count > 0 ||
+        (reader->key_parts > 0 && !reader_fill_integer_key(reader, key)))
+        TRY(reader_complete_row(reader, time, key, err));
+    reader->rows++;
+    reader->key = key;
+    *row = (struct store_row){.found = true, .key = key, .values = reader->fill.values};
+    return STATUS_OK;
+}
 
 static inline enum status reader_find_region(struct store_reader *reader, struct slice key,
                                              const struct region **region, struct error *err)

@@ -84,27 +84,6 @@ static void gather(struct choice *choice, const struct function *function, size_
     }
 }
 
-static void gather_named(const struct sql_context *context, struct choice *choice, const char *name)
-{
-    const struct function *first;
-    /* No other kind of function has an aggregate's name. */
-    size_t total = function_find(&aggregate_functions, name, &first);
-    gather(choice, first, total);
-    if ((choice->name_is_known = total > 0))
-        return;
-    for (const struct function_group *const *group = function_groups; *group != NULL; group++) {
-        size_t count = function_find(*group, name, &first);
-        gather(choice, first, count);
-        total += count;
-    }
-    if (total == 0 && context != NULL && context->hooks != NULL &&
-        context->hooks->find_functions != NULL) {
-        total = context->hooks->find_functions(context->session, name, &first);
-        gather(choice, first, total);
-    }
-    choice->name_is_known = total > 0;
-}
-
 typedef size_t scorer(const struct choice *choice, const struct function *function);
 
 /* Keeps the candidates with the highest score, and returns it. */
@@ -143,6 +122,37 @@ static size_t score_identical(const struct choice *choice, const struct function
             return 0;
     }
     return 1;
+}
+
+/* Stops at the group that has an overload for the very types, which no other could beat. */
+static void gather_named(const struct sql_context *context, struct choice *choice, const char *name)
+{
+    const struct function *first;
+    /* No other kind of function has an aggregate's name. */
+    size_t total = function_find(&aggregate_functions, name, &first);
+    gather(choice, first, total);
+    if ((choice->name_is_known = total > 0))
+        return;
+    for (const struct function_group *const *group = function_groups; *group != NULL; group++) {
+        size_t count = function_find(*group, name, &first);
+        size_t next = choice->candidate_count;
+        gather(choice, first, count);
+        total += count;
+        for (; next < choice->candidate_count; next++) {
+            if (score_identical(choice, choice->candidates[next]) > 0) {
+                choice->candidates[0] = choice->candidates[next];
+                choice->candidate_count = 1;
+                choice->name_is_known = true;
+                return;
+            }
+        }
+    }
+    if (total == 0 && context != NULL && context->hooks != NULL &&
+        context->hooks->find_functions != NULL) {
+        total = context->hooks->find_functions(context->session, name, &first);
+        gather(choice, first, total);
+    }
+    choice->name_is_known = total > 0;
 }
 
 static size_t score_fit(const struct choice *choice, const struct function *function)
@@ -214,8 +224,8 @@ static struct type only_known_type(const struct choice *choice)
 static void choose(const struct typing *typing, struct choice *choice, const char *name,
                    bool is_operator)
 {
-    gather_named(typing->context, choice, name);
     choice->assumed = is_operator ? only_known_type(choice) : TYPE(UNKNOWN);
+    gather_named(typing->context, choice, name);
     bool identical = keep_best(choice, score_identical) > 0;
     choice->assumed = TYPE(UNKNOWN);
     if (identical || keep_best(choice, score_fit) == 0) {

@@ -272,6 +272,11 @@ bool cast_loop(struct loop *loop)
     struct type to = loop->call->expr->type;
     bool exact = type_is_integer(from) || type_is(from, TYPE_NUMERIC);
     struct words words;
+    if ((type_is(from, TYPE_JSON) || type_is(from, TYPE_JSONB)) && type_is(to, TYPE_TEXT) &&
+        !type_is_modified(to)) {
+        loop->result = *loop->args;
+        return true;
+    }
     if (to.array || to.non_negative || type_kind(from) == KIND_BYTES)
         return false;
     if (type_is(from, TYPE_BOOLEAN) && type_is_integer(to)) {

@@ -208,15 +208,15 @@ NO_INLINE static void append_array(struct buffer *out, struct type type, struct 
                                    const struct sql_context *context)
 {
     const struct type element = type_element(type);
+    const char *words = type_is_integer(element) ? array_words(array) : NULL;
     buffer_append_byte(out, '[');
-    for (uint32_t i = 0; i < array_count(array); i++) {
+    if (words != NULL)
+        integer_format_list(out, words, array_count(array));
+    for (uint32_t i = 0; words == NULL && i < array_count(array); i++) {
         const struct value value = array_get(array, type_kind(element), i);
         if (i > 0)
             buffer_append_byte(out, ',');
-        if (type_is_integer(element) && !value.null)
-            integer_format(out, value.integer);
-        else
-            json_append_value(out, element, &value, context);
+        json_append_value(out, element, &value, context);
     }
     buffer_append_byte(out, ']');
 }

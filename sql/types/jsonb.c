@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "base/limit.h"
+#include "base/prefetch.h"
 #include "kv/key.h"
 #include "sql/types/json.h"
 #include "sql/types/order.h"
@@ -22,6 +23,7 @@
 #define SPELLING_ROOM 1024
 #define SHORT_TOKEN_SIZE 32
 #define INSERTED_MEMBERS_MAX 16
+#define COMPARED_MEMBERS_MAX 64
 
 /* A member of an object, which was written with a separator after it. */
 struct member {
@@ -192,7 +194,6 @@ static void note_heads(struct member *members, size_t count)
 static void sort_members(struct member *members, size_t count)
 {
     if (count > INSERTED_MEMBERS_MAX) {
-        note_heads(members, count);
         qsort(members, count, sizeof *members, compare_members);
         return;
     }
@@ -205,6 +206,39 @@ static void sort_members(struct member *members, size_t count)
     }
 }
 
+/* The key's size, as far as a byte tells it, and then the bytes of its head. */
+static inline size_t digit_of(const struct member *member, size_t place)
+{
+    return place == 0 ? MIN(member->key.size, UINT8_MAX)
+                      : (uint8_t)(member->head >> (64 - 8 * place));
+}
+
+/* A radix sort in place, of members whose digits before `place` are the same. */
+static void spread_members(struct member *members, size_t count, size_t place)
+{
+    if (count <= COMPARED_MEMBERS_MAX || place > sizeof members->head ||
+        (place > 0 && members->key.size >= UINT8_MAX)) {
+        sort_members(members, count);
+        return;
+    }
+    uint32_t next[UINT8_MAX + 1], ends[UINT8_MAX + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        ends[digit_of(&members[i], place)]++;
+    for (uint32_t digit = 0, total = 0; digit <= UINT8_MAX; digit++) {
+        next[digit] = total;
+        ends[digit] = total += ends[digit];
+    }
+    for (size_t digit = 0, start = 0; digit <= UINT8_MAX; start = ends[digit++]) {
+        while (next[digit] < ends[digit]) {
+            const struct member moved = members[next[digit]];
+            const size_t home = digit_of(&moved, place);
+            members[next[digit]] = members[next[home]];
+            members[next[home]++] = moved;
+        }
+        spread_members(members + start, ends[digit] - start, place + 1);
+    }
+}
+
 /* Rewrites the members that `out` ends with in order, and keeps the last of each key. */
 NO_INLINE static void order_members(struct buffer *out, struct member *members, size_t count)
 {
@@ -214,14 +248,18 @@ NO_INLINE static void order_members(struct buffer *out, struct member *members, 
     for (size_t i = 0; i < count; i++)
         members[i].size =
             (i + 1 < count ? members[i + 1].start : (uint32_t)out->size) - members[i].start;
-    sort_members(members, count);
+    if (count > INSERTED_MEMBERS_MAX)
+        note_heads(members, count);
+    spread_members(members, count, 0);
     if (buffer_reserve(out, size) == NULL || out->failed)
         return;
     memcpy(out->data + out->size, out->data + start, size);
     out->size = start;
     for (size_t i = 0; i < count; i++) {
-        if (i + 1 < count && compare_keys(members[i].key, members[i + 1].key) == 0)
+        if (i + 1 < count && members[i].head == members[i + 1].head &&
+            compare_keys(members[i].key, members[i + 1].key) == 0)
             continue;
+        PREFETCH(out->data + members[MIN(i + 8, count - 1)].start + size);
         memcpy(out->data + out->size, out->data + members[i].start + size, members[i].size);
         out->size += members[i].size;
     }

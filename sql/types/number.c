@@ -226,6 +226,25 @@ void integer_format(struct buffer *out, int64_t value)
     digits_append(out, value < 0 ? 0 - (uint64_t)value : (uint64_t)value, 1);
 }
 
+void integer_format_list(struct buffer *out, const char *words, size_t count)
+{
+    enum { ITEM_SIZE_MAX = sizeof ",-9223372036854775808" };
+    for (size_t i = 0; i < count; i++) {
+        char *end = buffer_reserve(out, ITEM_SIZE_MAX);
+        if (end == NULL)
+            return;
+        const uint64_t word = load_u64(words + i * sizeof word), negative = word >> 63;
+        const uint64_t magnitude = negative ? 0 - word : word;
+        const int width = MAX(decimal_digits((struct decimal){magnitude}), 1);
+        *end = ',';
+        end += i > 0;
+        *end = '-';
+        end += negative + (size_t)width;
+        digits_write(end, magnitude, width);
+        out->size = (size_t)(end - out->data);
+    }
+}
+
 void decimal_format(struct buffer *out, struct decimal a)
 {
     if (a.units < 0)

@@ -41,5 +41,7 @@ char *digits_write(char *end, uint128 value, int width);
 /* Appends at least `width` digits. */
 void digits_append(struct buffer *out, uint64_t value, int width);
 void integer_format(struct buffer *out, int64_t value);
+/* Integers of eight bytes each, which need not be aligned, with commas between them. */
+void integer_format_list(struct buffer *out, const char *words, size_t count);
 /* The shortest text that reads back as the same real or double. */
 void real_format(struct buffer *out, enum type_id id, double value);

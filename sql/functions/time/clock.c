@@ -176,7 +176,9 @@ static bool make_interval_loop(struct loop *loop)
         const struct vector *parts = &loop->args[i];
         if (parts->form == VECTOR_CONSTANT && vector_get(parts, 0).integer == 0)
             continue;
-        const void *words = vector_flatten(parts, loop->selection, loop->spares).data;
+        struct vector_buffer room = *loop->spares;
+        room.kind = parts->kind; /* A double takes the room of an integer. */
+        const void *words = vector_flatten(parts, loop->selection, &room).data;
         const bool real = parts->kind == KIND_REAL;
         const struct interval unit = units[i];
         FOR_EACH_SELECTED(loop->selection, row, {

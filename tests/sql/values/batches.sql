@@ -73,8 +73,23 @@ SELECT jsonb_agg(DISTINCT j::jsonb) FROM unnest(ARRAY['10', '9', '"a"', '[1]', '
 -- case: a large jsonb object is sorted by its keys
 SELECT md5(jsonb_object_agg('shared/' || i * 7919 % 2003 || repeat('é', i % 5), i ORDER BY i)::text), md5(jsonb_object_agg(repeat('k', i % 20), i ORDER BY i)::text) FROM generate_series(1, 12000) i;
 -- expect: 8fac6a9f71b561556164c1b92b08afbb|85ec2252b271cf3027cbc7c23cbdfe87
+SELECT md5(jsonb_object_agg(repeat('ab', i % 200) || i % 7, i ORDER BY i)::text) FROM generate_series(1, 3000) i;
+-- expect: 9e5fa046c31489e3382ad2edc987f869
+
+-- case: arrays of integers as JSON, and JSON as text
+SELECT to_json(ARRAY[0, -1, 9, 10, 9223372036854775807, -9223372036854775808]), to_json('{}'::int[]), to_json(ARRAY[1, NULL]), max(to_json(ARRAY[i, -i])::text), count(to_jsonb(nullif(i, 5))::text), max(to_jsonb(ARRAY[i, i])::varchar(3)) FROM generate_series(1, 3000) i;
+-- expect: [0,-1,9,10,9223372036854775807,-9223372036854775808]|[]|[1,null]|[999,-999]|2999|[99
 
 -- case: days in pictures follow the session's zone
 SET TIME ZONE 'America/New_York';
 SELECT to_char(t, 'Dy DD'), count(*) FROM (SELECT timestamptz '2024-03-09 12:00+00' + i * interval '1 min' AS t FROM generate_series(1, 3000) i) s GROUP BY 1 ORDER BY 1;
 -- expect: Mon 11|601 ; Sat 09|1019 ; Sun 10|1380
+
+-- case: cells of every kind are passed over, and integer keys are read in part
+CREATE TABLE t (a smallint, b bigint, r float8, d numeric, s text, z int DEFAULT 4, n int, PRIMARY KEY (a, b)) SALT_BUCKETS=4;
+INSERT INTO t SELECT i % 3 - 1, i * -7000000000, i / 4.0, i * 1e20 + 0.5, repeat('x', i * 60), NULL, i FROM generate_series(1, 6) i;
+UPDATE t SET d = -1.5, n = NULL WHERE n = 2;
+SELECT b, n FROM t ORDER BY a, b LIMIT 3 OFFSET 2;
+-- expect: -28000000000|4 ; -7000000000|1 ; -35000000000|5
+SELECT a, d, z, d, length(s) FROM t ORDER BY a DESC, b DESC LIMIT 2;
+-- expect: 1|-1.5|NULL|-1.5|120 ; 1|500000000000000000000.5|NULL|500000000000000000000.5|300
