@@ -211,6 +211,7 @@ INSERT INTO t SELECT id, CASE WHEN id = 66000 THEN -1 ELSE n END FROM source;
 -- error: 23514
 -- has: (66000, -1, 0)
 INSERT INTO t SELECT id, n FROM source WHERE n <> 5;
+-- hbase runs: DELETE FROM t; INSERT INTO t SELECT id, n FROM source WHERE n <> 5;
 UPDATE t SET n = CASE WHEN id = 66001 THEN -2 ELSE n END;
 -- error: 23514
 -- has: (66001, -2, -1)
