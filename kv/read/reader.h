@@ -192,6 +192,7 @@ ALWAYS_INLINE bool reader_fill_integer_key(struct store_reader *reader, struct s
     for (struct value *const *end = place + reader->key_parts; place < end; place++, part++) {
         if (part->kind != KIND_INTEGER || part->nullable || part->width > key.size)
             return false;
+        assert(part->width > 0 && key.data != NULL);
         if (*place != &reader->unwanted_part)
             **place = value_integer(key_integer(key_head(key), *part));
         key = slice_skip(key, part->width);
