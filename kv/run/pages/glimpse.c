@@ -79,13 +79,13 @@ static enum status acquire(struct run_pool *pool, struct glimpses **glimpses, st
     return STATUS_OK;
 }
 
-void glimpses_release(struct run_pool *pool, struct glimpses **released)
+void glimpses_release(struct run_pool *pool, struct glimpses **list)
 {
-    struct glimpses *glimpses = *released;
+    struct glimpses *glimpses = *list;
     size_t memory = window_memory(&glimpses->near) + window_memory(&glimpses->far);
     for (uint32_t i = 0; i < glimpses->used_before; i++)
         memory += glimpses->items[i].data.capacity;
-    *released = NULL;
+    *list = NULL;
     glimpses->count = 0;
     glimpses->near.run = glimpses->far.run = 0;
     const size_t places = pool->budget->limit / SPARE_SHARE / (memory + sizeof *glimpses);

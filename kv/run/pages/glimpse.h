@@ -36,10 +36,10 @@ struct glimpse_request {
 
 /*
  * Gives the page from the cache if that admits it; else one that lasts until the column's next.
- * `*glimpses` is NULL at first.
+ * `*list` is NULL at first.
  */
-MUST_USE enum status glimpse_page(struct glimpses **glimpses, const struct glimpse_request *request,
+MUST_USE enum status glimpse_page(struct glimpses **list, const struct glimpse_request *request,
                                   const struct page **page, struct error *err);
-/* The pool keeps a few, so that the next lookup allocates nothing. Sets `*glimpses` to NULL. */
-void glimpses_release(struct run_pool *pool, struct glimpses **glimpses);
+/* The pool keeps a few, so that the next lookup allocates nothing. Sets `*list` to NULL. */
+void glimpses_release(struct run_pool *pool, struct glimpses **list);
 void glimpses_free_spares(struct run_pool *pool);
