@@ -51,6 +51,8 @@ struct access {
     bool is_long;         /* By row: so many are expected that they are given in batches. */
     const struct expr *as_of; /* FOR SYSTEM_TIME, which is read by row from the table; or NULL. */
     const struct access_notes *notes;
+    /* Set only by the executor: the type of one more column (exec/query/scan/cell_casts.h). */
+    const struct type *cell_type;
 };
 
 /*

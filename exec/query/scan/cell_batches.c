@@ -1,6 +1,7 @@
 #include "exec/query/scan/cell_batches.h"
 
 #include "base/search.h"
+#include "exec/query/scan/cell_casts.h"
 #include "exec/read/cell_rows.h"
 
 static void free_text(void *batches)
@@ -19,8 +20,11 @@ enum status cell_batches_create(struct scope *scope, const struct fragment *frag
     *made = (struct cell_batches){fragment, scope};
     TRY(arena_defer(arena, free_text, made, err));
     TRY_NEW(made->fields, arena, access->column_count, err);
-    TRY_NEW(made->columns, arena, access->column_count, err);
-    TRY_NEW(made->buffers, arena, access->column_count, err);
+    TRY_NEW(made->columns, arena, access->column_count + 1, err);
+    TRY_NEW(made->buffers, arena, access->column_count + 1, err);
+    if (access->cell_type != NULL)
+        TRY(vector_buffer_init(&made->buffers[access->column_count], type_kind(*access->cell_type),
+                               arena, err));
     TRY_NEW(made->constants, arena, access->column_count, err);
     TRY_NEW(made->taken, arena, VECTOR_SIZE, err);
     TRY_NEW(made->taken_columns, arena, VECTOR_SIZE, err);
@@ -93,9 +97,34 @@ static uint32_t take_cells(struct cell_batches *batches, bool *alike)
     return count;
 }
 
+/* Fills the column of `access.cell_type`. Returns whether that leaves no value for the text. */
+static bool fill_typed(struct cell_batches *batches, uint32_t count)
+{
+    const struct access *access = &batches->fragment->access;
+    struct vector_buffer *buffer = &batches->buffers[access->column_count];
+    const struct value null = VALUE_NULL;
+    const struct column *column = NULL;
+    bool kept = false, all_kept = true;
+    for (uint32_t i = 0; i < count; i++) {
+        if (batches->taken_columns[i] != column) {
+            column = batches->taken_columns[i];
+            kept = column != NULL && cell_casts_keep(column->type, *access->cell_type);
+        }
+        vector_buffer_set(buffer, i, kept ? &batches->taken[i]->value : &null);
+        all_kept &= kept;
+    }
+    batches->columns[access->column_count] =
+        vector_of_buffer(buffer, memchr(buffer->nulls, 1, count) != NULL);
+    return all_kept;
+}
+
 static enum status format_values(struct cell_batches *batches, uint32_t count, uint8_t *nulls,
                                  struct vector *vector, struct error *err)
 {
+    if (batches->fragment->access.cell_type != NULL && fill_typed(batches, count)) {
+        *vector = vector_of_nulls(KIND_BYTES);
+        return STATUS_OK;
+    }
     struct buffer *text = &batches->text;
     const struct sql_context *context = batches->scope->env.context;
     buffer_clear(text);

@@ -303,7 +303,10 @@ enum status scan_create(struct scope *scope, const struct fragment *fragment, st
 {
     const struct access *access = &fragment->access;
     struct type *types;
-    TRY_NEW(types, scope->arena, access->column_count, err);
+    const uint32_t width = access->column_count + (access->cell_type != NULL);
+    TRY_NEW(types, scope->arena, width, err);
+    if (access->cell_type != NULL)
+        types[width - 1] = *access->cell_type;
     for (uint32_t i = 0; i < access->column_count; i++)
         types[i] = access->table->columns[access->columns[i]].type;
     if (access->by_row)
@@ -311,7 +314,7 @@ enum status scan_create(struct scope *scope, const struct fragment *fragment, st
     else
         TRY(vector_scan_create(scope, fragment, types, stage, err));
     (*stage)->types = types;
-    (*stage)->width = access->column_count;
+    (*stage)->width = width;
     if (access->by_row && fragment->filter != NULL)
         TRY(row_cursor_foresee(scan_row_cursor(*stage), scope->arena, fragment->filter, err));
     if (fragment->filter != NULL && (access->by_row || access->table->kind == TABLE_CELLS))

@@ -1,5 +1,6 @@
 /* Turns plan nodes into stages. */
 #include "exec/fragment/shipped_scan.h"
+#include "exec/query/scan/cell_casts.h"
 #include "exec/query/scan/rescan.h"
 #include "exec/query/stages/stages.h"
 
@@ -24,6 +25,9 @@ static enum status build_fragment(struct scope *scope, const struct fragment *fr
             TRY(filter_add(stage, fragment->filter, err));
         TRY(project_add(stage, fragment->projection, err));
     } else {
+        /* Rescans know a fragment by its address, so one that may run again is not copied. */
+        if (scope->parent == NULL)
+            TRY(cell_casts_fold(scope->arena, &fragment, err));
         TRY(scan_create(scope, fragment, stage, err));
     }
     if (fragment->aggregation != NULL)

@@ -8,6 +8,33 @@ SELECT (SELECT array_agg(k) FROM (SELECT k FROM t ORDER BY k DESC LIMIT 50 OFFSE
      = (SELECT array_agg(k) FROM (SELECT k FROM t ORDER BY k || '' DESC LIMIT 50 OFFSET 40) b);
 -- expect: t
 
+-- case: a cast of the values of cells gives what their text would, whatever type they have
+CREATE TABLE t (k INTEGER PRIMARY KEY, a INTEGER, big BIGINT, d NUMERIC(6,2), s VARCHAR) VERSIONS=3;
+UPSERT INTO t SELECT g, g, 3000000000, 1.25, '7' FROM generate_series(1, 3000) g;
+UPSERT INTO t (k, a, extra INTEGER) SELECT g, nullif(g, 2), 5 FROM generate_series(1, 4) g;
+SELECT count(value::int), sum(value::int), max(value::int) FILTER (WHERE value::int < 9) FROM cells('t') WHERE qualifier = 'a';
+-- expect: 3003|4501508|8
+SELECT sum(value::int) FROM cells('t') WHERE qualifier IN ('a', 's', 'extra');
+-- expect: 4522528
+SELECT sum(value::bigint) FROM cells('t') WHERE qualifier IN ('a', 'big');
+-- expect: 9000004501508
+SELECT sum(value::int), sum(value::bigint), max(value) FROM cells('t') WHERE qualifier = 'a';
+-- expect: 4501508|4501508|999
+SELECT sum(value::int) FROM cells('t') WHERE qualifier = 'a' AND value LIKE '299_';
+-- expect: 29945
+SELECT k, value::int + 1 FROM cells('t') WHERE qualifier = 'a' AND value::int > 2998 ORDER BY 2 DESC;
+-- expect: 3000|3001 ; 2999|3000
+SELECT value::numeric, count(*) FROM cells('t') WHERE qualifier IN ('d', 's') GROUP BY 1 ORDER BY 1;
+-- expect: 1.25|3000 ; 7|3000
+SELECT sum(value::numeric(6,2)) FROM cells('t') WHERE qualifier = 'd';
+-- expect: 3750.00
+SELECT sum(value::numeric(6,1)) FROM cells('t') WHERE qualifier = 'd';
+-- expect: 3900.0
+SELECT sum(value::int) FROM cells('t') WHERE qualifier = 'big';
+-- error: 22003
+SELECT sum(value::int) FROM cells('t') WHERE qualifier = 'd';
+-- error: 22P02
+
 -- case: a filter on the names of cells drops whole columns, and no others
 CREATE TABLE t (k INTEGER PRIMARY KEY, a INTEGER, b VARCHAR, "7" INTEGER) VERSIONS=3;
 UPSERT INTO t SELECT g, g, 'x', 1 FROM generate_series(1, 10) g;
