@@ -38,6 +38,13 @@ void log_format_header(char header[LOG_HEADER_SIZE], struct log_segment_id id,
     format_header(header, LOG_VERSION, id, previous_end);
 }
 
+bool log_header_is_newer(const char header[LOG_HEADER_SIZE])
+{
+    const size_t size = LOG_HEADER_SIZE - CHECKSUM_SIZE;
+    return load_u32(header + 8) > LOG_VERSION &&
+           load_u64(header + size) == hash_bytes(slice_make(header, size));
+}
+
 bool log_parse_header(struct slice header, struct log_segment_id id, uint64_t *previous_end)
 {
     if (header.size < LOG_HEADER_SIZE)

@@ -36,6 +36,8 @@ static inline uint64_t log_record_size(size_t payload_size)
     return LOG_RECORD_HEADER_SIZE + ((payload_size + 7) & ~(uint64_t)7);
 }
 
+/* Whether a later release has written the header. */
+bool log_header_is_newer(const char header[LOG_HEADER_SIZE]);
 /* False unless `header` is that of segment `id`. */
 bool log_parse_header(struct slice header, struct log_segment_id id, uint64_t *previous_end);
 

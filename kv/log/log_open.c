@@ -61,6 +61,10 @@ static enum status read_header(const struct log *log, uint64_t number, uint64_t 
     enum status status = fs_read(file, 0, header, sizeof header, err);
     fs_close(file);
     TRY(status);
+    if (log_header_is_newer(header))
+        return error_set(err, SQLSTATE_UNSUPPORTED,
+                         "the log of database \"%s\" was written by a later version of Bennu",
+                         log->fs->path);
     struct log_segment_id id = {log->identity, number};
     if (!log_parse_header(slice_make(header, sizeof header), id, previous_end))
         return report_damage(log, number, "its header is not this database's", err);

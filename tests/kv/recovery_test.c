@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 
 #include "base/clock.h"
+#include "kv/log/log_format.h"
 #include "kv/state/manifest.h"
 #include "tests/base/sim_disk.h"
 #include "tests/kv/store_fixture.h"
@@ -444,6 +445,28 @@ TEST(a_strange_folder_or_a_newer_format_is_refused_untouched)
     sim_disk_free(database.disk);
 }
 
+TEST(a_newer_log_is_refused_and_not_called_damaged)
+{
+    struct error err;
+    struct database database;
+    struct fs_file *file;
+    char name[LOG_NAME_SIZE], header[LOG_HEADER_SIZE];
+    database_create(&database, 1);
+    run_steps(&database, 1, 2);
+    database_kill(&database);
+    struct fs *fs = sim_disk_mount(database.disk);
+    log_format_name(name, 1);
+    assert_ok(fs_open(fs, name, FS_WRITE, &file, &err));
+    assert_ok(fs_read(file, 0, header, sizeof header, &err));
+    store_u32(header + 8, load_u32(header + 8) + 1);
+    store_u64(header + sizeof header - 8, hash_bytes(slice_make(header, sizeof header - 8)));
+    assert_ok(fs_write(file, 0, slice_make(header, sizeof header), &err));
+    fs_close(file);
+    fs_free(fs);
+    assert_fails(database_open(&database, &err), "0A000");
+    sim_disk_free(database.disk);
+}
+
 TEST(a_database_has_one_holder_and_opens_on_a_full_disk_or_read_only)
 {
     struct error err;
@@ -515,6 +538,7 @@ int main(void)
         cmocka_unit_test(damage_is_reported_and_only_a_torn_tail_is_dropped),
         cmocka_unit_test(a_log_removed_after_a_crash_is_missed_if_commits_had_paused),
         cmocka_unit_test(a_strange_folder_or_a_newer_format_is_refused_untouched),
+        cmocka_unit_test(a_newer_log_is_refused_and_not_called_damaged),
         cmocka_unit_test(a_database_has_one_holder_and_opens_on_a_full_disk_or_read_only),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
