@@ -91,6 +91,12 @@ enum status runner_next_batch(struct runner *runner, struct batch *batch, struct
     return stage_next_batch(runner->reader, batch, err);
 }
 
+void runner_keep_order(struct runner *runner)
+{
+    if (!runner->root->filters)
+        runner->reader = runner->root;
+}
+
 enum status runner_drain(struct runner *runner, unsigned limit, batch_consumer *consume,
                          void *context, struct error *err)
 {

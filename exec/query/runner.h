@@ -13,6 +13,8 @@ struct runner;
 /* `plan` and `execution` outlive the runner. */
 MUST_USE enum status runner_create(const struct plan *plan, const struct execution *execution,
                                    struct runner **runner, struct error *err);
+/* Before a start: unless they are filtered or drained, rows come in the order they are read in. */
+void runner_keep_order(struct runner *runner);
 void runner_free(struct runner *runner);
 
 /* Starts a run with the execution's view and parameters. Stop it whether or not this fails. */

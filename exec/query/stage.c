@@ -23,6 +23,7 @@ void *stage_allocate(size_t size, const struct stage_methods *methods, struct sc
         stage->width = input->width;
         stage->filters = input->filters;
         stage->labours = input->labours && methods->shareable == stage_shares_input;
+        stage->is_stored = input->is_stored && methods->shareable == stage_shares_input;
         stage->by_row |= input->by_row && methods->next_row != NULL;
     }
     return stage;

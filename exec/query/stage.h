@@ -44,10 +44,10 @@ struct stage {
     struct stage *input;
     const struct type *types;
     uint32_t width;
-    bool by_row;  /* It works by `next_row`, and batches are put together from that. */
-    bool filters; /* It, or a stage that streams into it, may read far more rows than it gives. */
-    bool
-        labours; /* It, or a stage that streams into it, takes far longer over a row than a copy. */
+    bool by_row;    /* It works by `next_row`, and batches are put together from that. */
+    bool filters;   /* It, or a stage that streams into it, may read far more rows than it gives. */
+    bool labours;   /* The same, for taking far longer over a row than a copy would. */
+    bool is_stored; /* Its rows come from a stored result, which may have been sorted. */
     bool computes_batches; /* Though `by_row`, it has a `next_batch` that beats the rows. */
     bool started;
     bool measured;                  /* Its rows and time are those of its plan node. */

@@ -241,6 +241,8 @@ static enum status run_source(struct writer *writer, struct row_store *returned,
     if (writer->runner == NULL) {
         struct runner *runner;
         TRY(runner_create(writer->plan, writer->execution, &runner, err));
+        runner_keep_order(
+            runner); /* It decides the last of an upsert's rows, and serial numbers. */
         writer->runner = runner;
     }
     enum status status = runner_start(writer->runner, err);

@@ -333,6 +333,7 @@ enum status stored_scan_create(struct scope *scope, const struct plan_node *node
     struct stored_scan *scan;
     TRY_NEW_STAGE(scan, &methods, scope, NULL, err);
     stage_take_shape(&scan->base, node);
+    scan->base.is_stored = true;
     scan->node = node;
     scan->leader = scan;
     *stage = &scan->base;

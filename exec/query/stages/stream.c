@@ -190,7 +190,8 @@ enum status project_add_guarded(struct stage **stage, expr_list exprs, const int
         labour += labour_of(exprs.items[i]);
     }
     project->base.computes_batches = operations > 0 && operations <= FEW_OPERATIONS;
-    project->base.labours |= labour >= LABOUR_WORTH_A_COPY + exprs.count / 4;
+    project->base.labours |=
+        !project->base.is_stored && labour >= LABOUR_WORTH_A_COPY + exprs.count / 4;
     project->base.types = types;
     project->base.width = (uint32_t)exprs.count;
     project->base.by_row &= guards == NULL;

@@ -260,3 +260,15 @@ INSERT INTO u SELECT g - g / 1025, g FROM generate_series(1, 2000) g;
 INSERT INTO u SELECT (g - 1) % 1024 * 2 + (g - 1) / 1024, g FROM generate_series(1, 2048) g;
 SELECT count(*), sum(id::BIGINT * n) FROM u;
 -- expect: 2048|2505921024
+
+-- case: a costly select list keeps the order of a sorted WITH query and of a write's source
+SET threads = 3;
+CREATE TABLE source (id INTEGER PRIMARY KEY);
+INSERT INTO source SELECT generate_series(1, 60000);
+COMPACT source;
+CREATE TABLE last (n INTEGER PRIMARY KEY, id INTEGER, doc JSONB);
+UPSERT INTO last SELECT id / 9000, id, jsonb_build_array(id) FROM source;
+SELECT string_agg(id::text, ' ' ORDER BY n) FROM last;
+-- expect: 8999 17999 26999 35999 44999 53999 60000
+SELECT (ARRAY(WITH sorted AS MATERIALIZED (SELECT id FROM source ORDER BY id DESC) SELECT jsonb_build_array(id)::text FROM sorted))[40001];
+-- expect: [20000]
