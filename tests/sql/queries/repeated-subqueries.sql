@@ -51,6 +51,7 @@ CREATE TABLE b AS SELECT x AS id, nullif(x % 900, 5) AS i, x % 700 AS g FROM gen
 CREATE TABLE c AS SELECT x AS id, nullif(x % 800, 7) AS i, x % 31 AS g FROM generate_series(1, 3000) x;
 EXPLAIN SELECT (SELECT count(*) FROM b JOIN c ON c.i = b.i WHERE b.g = a.id AND c.g > a.g) FROM a;
 -- has: LOOKUP JOIN
+-- hbase has: HASH JOIN
 SELECT sum(id * (SELECT count(*) FROM b JOIN c ON c.i = b.i WHERE b.g = a.id AND c.g > a.g)) FROM a;
 -- expect: 103873
 SELECT sum(id * (SELECT count(*) + sum(c.id) FROM b LEFT JOIN c ON c.i = b.i AND c.g > a.g WHERE b.g = a.id)) FROM a;
