@@ -9,6 +9,7 @@
 #define STORED_BYTES_PER_ORDER 48
 #define LEAST_LIMIT_KB 4096
 #define SCAN_RUNS 3
+#define GROUPS "SELECT status, count(*), sum(cents) FROM orders GROUP BY status"
 
 static void measure_scan(struct sql_conn *conn, const char *name, const char *text, size_t count)
 {
@@ -30,13 +31,14 @@ void workload_large(const struct job *job)
                  MAX(count * STORED_BYTES_PER_ORDER / 10 / 1024, LEAST_LIMIT_KB));
     orders_measure_writes(keyed, "upserts, synced every 1,000", count);
     size_t reads = scaled(job, tight ? 1000000 : 3000000);
-    orders_measure_points(keyed, reads, count, false);
+    orders_measure_points(keyed, "point reads", reads, count, false);
     orders_measure_ranges(keyed, "latest 10 of a user", orders_latest_ten, reads / 3,
                           count / ORDERS_PER_USER, false);
-    measure_scan(conn, "rows scanned: groups",
-                 "SELECT status, count(*), sum(cents) FROM orders GROUP BY status", count);
+    measure_scan(conn, "rows scanned: groups", GROUPS, count);
     measure_scan(conn, "rows scanned: LIKE", "SELECT count(*) FROM orders WHERE note LIKE '%abc%'",
                  count);
+    orders_measure_points(keyed, "point reads, afterwards", reads / 2, count, false);
+    measure_scan(conn, "rows scanned: groups, afterwards", GROUPS, count);
     measure_value("peak memory", "MB", peak_megabytes());
     keyed_disconnect(keyed);
     keyed_close(store);

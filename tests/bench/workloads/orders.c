@@ -45,9 +45,10 @@ void orders_measure_writes(struct keyed *keyed, const char *name, size_t count)
     measure_rate(name, count, start, NULL);
 }
 
-void orders_measure_points(struct keyed *keyed, size_t reads, size_t count, bool compared)
+void orders_measure_points(struct keyed *keyed, const char *name, size_t reads, size_t count,
+                           bool compared)
 {
-    uint64_t random = 3;
+    uint64_t random = hash_bytes(slice_of(name));
     struct answer answer = {0};
     double start = seconds_now();
     for (size_t i = 0; i < reads; i++) {
@@ -57,7 +58,7 @@ void orders_measure_points(struct keyed *keyed, size_t reads, size_t count, bool
             die("a point read of user %ld gave a wrong row", (long)order.user);
         answer.digest += digest;
     }
-    measure_rate("point reads", reads, start, compared ? &answer : NULL);
+    measure_rate(name, reads, start, compared ? &answer : NULL);
 }
 
 void orders_measure_ranges(struct keyed *keyed, const char *name,
@@ -78,7 +79,7 @@ void workload_orders(const struct job *job)
     struct keyed_store *store = keyed_open(job, SCHEMA_ORDERS);
     struct keyed *keyed = keyed_connect(store);
     orders_measure_writes(keyed, "upserts, synced every 1,000", count);
-    orders_measure_points(keyed, scaled(job, 3000000), count, true);
+    orders_measure_points(keyed, "point reads", scaled(job, 3000000), count, true);
     orders_measure_ranges(keyed, "latest 10 of a user", orders_latest_ten, scaled(job, 1000000),
                           count / ORDERS_PER_USER, true);
     keyed_disconnect(keyed);

@@ -13,7 +13,8 @@ struct order orders_make(size_t number, size_t count);
 /* Writes all `count` in random order. */
 void orders_measure_writes(struct keyed *keyed, const char *name, size_t count);
 /* With `compared`, the other contenders must get the same answers. */
-void orders_measure_points(struct keyed *keyed, size_t reads, size_t count, bool compared);
+void orders_measure_points(struct keyed *keyed, const char *name, size_t reads, size_t count,
+                           bool compared);
 /* Calls `read` with random numbers below `keys`. */
 void orders_measure_ranges(struct keyed *keyed, const char *name,
                            uint64_t (*read)(struct keyed *, int64_t), size_t reads, size_t keys,
